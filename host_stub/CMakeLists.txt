@@ -1,0 +1,6 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+
+add_subdirectory(simulator)
+add_subdirectory(gateway)
+add_subdirectory(cli)

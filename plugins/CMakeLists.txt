@@ -1,0 +1,6 @@
+add_subdirectory(ep3)
+add_subdirectory(feed_kafka)
+add_subdirectory(feed_dropcopy)
+add_subdirectory(chain)
+add_subdirectory(telemetry_prometheus)
+add_subdirectory(telemetry_otlp)
