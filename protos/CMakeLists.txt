@@ -1,0 +1,50 @@
+# The stand-in EP3 schema: a descriptor set for the plugins, and generated code for the simulator
+# and the tests. No plugin links the generated code.
+set(stems
+  connamara/ep3/v1beta1/types
+  connamara/ep3/v1beta1/api
+  connamara/ep3/wire/v1beta1/wire
+  connamara/ep3/orders/v1beta1/orders
+  connamara/ep3/books/v1beta1/books
+  connamara/ep3/trades/v1beta1/trades
+  connamara/ep3/firms/v1beta1/firms)
+list(TRANSFORM stems APPEND .proto OUTPUT_VARIABLE protos)
+set(protoc protobuf::protoc -I . -I ${Protobuf_INCLUDE_DIR})
+
+add_custom_command(OUTPUT ${ACKLINE_SHARE_DIR}/ep3.binpb
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${ACKLINE_SHARE_DIR}
+  COMMAND ${protoc} --include_imports --descriptor_set_out=${ACKLINE_SHARE_DIR}/ep3.binpb ${protos}
+  DEPENDS ${protos} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
+add_custom_target(ep3_descriptor_set ALL DEPENDS ${ACKLINE_SHARE_DIR}/ep3.binpb)
+
+if(NOT ACKLINE_PROGRAMS)
+  return()
+endif()
+
+set(out ${CMAKE_CURRENT_BINARY_DIR})
+list(TRANSFORM stems PREPEND ${out}/)
+list(TRANSFORM stems APPEND .pb.cc OUTPUT_VARIABLE sources)
+list(TRANSFORM stems APPEND .pb.h OUTPUT_VARIABLE headers)
+set(api connamara/ep3/v1beta1/api)
+
+add_custom_command(OUTPUT ${sources} ${headers}
+  COMMAND ${protoc} --cpp_out=${out} ${protos}
+  DEPENDS ${protos} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
+add_library(ep3_protos STATIC ${sources})
+target_include_directories(ep3_protos SYSTEM PUBLIC ${out})
+target_link_libraries(ep3_protos PUBLIC protobuf::libprotobuf)
+target_compile_options(ep3_protos PRIVATE -w -g0)
+
+add_custom_command(OUTPUT ${out}/${api}.grpc.pb.cc ${out}/${api}.grpc.pb.h
+  COMMAND ${protoc} --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>
+          --grpc_out=${out} ${api}.proto
+  DEPENDS ${api}.proto WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
+add_library(ep3_grpc STATIC ${out}/${api}.grpc.pb.cc)
+target_link_libraries(ep3_grpc PUBLIC ep3_protos gRPC::grpc++)
+target_compile_options(ep3_grpc PRIVATE -w -g0 -O0)
+
+# Optimising generated code is slow. The types that synthesis reads and writes keep the build's own
+# level, because they are the benchmarks' baseline.
+set(cold ${sources})
+list(FILTER cold INCLUDE REGEX "/(api|trades|firms)\\.pb\\.cc$")
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS -O1)
