@@ -1,0 +1,3 @@
+add_library(ackline_recorder STATIC recorder.cpp)
+target_include_directories(ackline_recorder PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ackline_recorder PUBLIC ackline_sdk)
