@@ -9,6 +9,14 @@
 
 namespace ackline::sdk {
 
+// Why a request is refused. A value, not an exception, because refusals are everyday traffic.
+struct Refusal {
+  ackline_status status = ACKLINE_OK;
+  std::string_view message{};  // In static storage.
+  std::int32_t reject_reason = 0;
+  explicit operator bool() const noexcept { return status != ACKLINE_OK; }
+};
+
 [[nodiscard]] inline Strided<ackline_execution> executions(const ackline_batch& batch) noexcept {
   return {batch.executions, batch.execution_count, batch.execution_stride};
 }
@@ -41,6 +49,22 @@ namespace ackline::sdk {
   return state == ACKLINE_STATE_FILLED || state == ACKLINE_STATE_CANCELED ||
          state == ACKLINE_STATE_REJECTED || state == ACKLINE_STATE_EXPIRED ||
          state == ACKLINE_STATE_DONE_FOR_DAY;
+}
+
+// Whether the exchange may have acted on an RPC that failed.
+[[nodiscard]] constexpr bool effect_unknown(const ackline_completion& completion) noexcept {
+  const ackline_status status = completion.status;
+  return completion.not_sent == 0 &&
+         (status == ACKLINE_CANCELLED || status == ACKLINE_UNKNOWN ||
+          status == ACKLINE_DEADLINE_EXCEEDED || status == ACKLINE_INTERNAL ||
+          status == ACKLINE_UNAVAILABLE || status == ACKLINE_DATA_LOSS || status < 0 ||
+          status > ACKLINE_UNAUTHENTICATED);
+}
+
+// What to tell the client, if the feed has said nothing yet.
+[[nodiscard]] constexpr ackline_status reply_status(const ackline_completion& completion) noexcept {
+  if (effect_unknown(completion)) return ACKLINE_DEADLINE_EXCEEDED;
+  return completion.status == ACKLINE_DEADLINE_EXCEEDED ? ACKLINE_UNAVAILABLE : completion.status;
 }
 
 // The version that the exchange holds or ended on; before its first word, the place.

@@ -1,0 +1,114 @@
+// One order's lineage. It is an ackline_chain_record that owns its text, so the journal, queries
+// and an export borrow it with no copy.
+#pragma once
+
+#include <ackline/sdk/records.hpp>
+#include <boost/container/small_vector.hpp>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ackline::chain {
+
+// Inline up to the length of the ids in use, which saves an allocation and a cache miss.
+using IdText = boost::container::small_vector<char, 32>;
+
+inline ackline_str hold(IdText& storage, std::string_view text) {
+  storage.assign(text.begin(), text.end());
+  return {storage.data(), storage.size()};
+}
+
+inline ackline_str hold(std::string& storage, std::string_view text) {
+  return sdk::str(storage.assign(text));
+}
+
+struct Version : ackline_version {
+  IdText id_text;
+
+  [[nodiscard]] std::string_view id() const noexcept { return sdk::view(order_id); }
+  [[nodiscard]] bool in_flight() const noexcept { return status == ACKLINE_VERSION_IN_FLIGHT; }
+  [[nodiscard]] bool can_trade() const noexcept {
+    return in_flight() || status == ACKLINE_VERSION_LIVE;
+  }
+  // Unanswered, though its RPC was over before the given time.
+  [[nodiscard]] bool overdue(std::int64_t before_unix_ns) const noexcept {
+    return in_flight() && send_state == ACKLINE_SEND_DONE && sent_unix_ns < before_unix_ns;
+  }
+};
+
+struct Chain;
+
+// A list that a chain can leave in constant time, as each remembers its place in it.
+struct ChainList {
+  std::vector<Chain*> chains;
+};
+
+struct Chain : ackline_chain_record {
+  static constexpr std::uint32_t unlisted = UINT32_MAX;
+
+  std::vector<Version> lineage;
+  ChainList* account_list = nullptr;
+  std::uint32_t account_place = unlisted;
+  std::uint32_t unsettled_place = unlisted;
+  bool forgotten = false;
+  IdText id_text;
+  IdText exchange_id_text;
+  IdText account_text;
+  std::string user_text;
+  std::string symbol_text;
+  std::string tag_text;
+  std::string reject_text;
+
+  [[nodiscard]] std::string_view id() const noexcept { return sdk::view(chain_id); }
+  [[nodiscard]] bool ended() const noexcept { return sdk::has_ended(state); }
+  [[nodiscard]] bool awaits_ack() const noexcept { return state == ACKLINE_STATE_PENDING; }
+  [[nodiscard]] bool has_exchange_id() const noexcept { return exchange_order_id.size != 0; }
+  [[nodiscard]] bool being_canceled() const noexcept {
+    return cancel_wanted != 0 || cancel_sent_unix_ns != 0;
+  }
+  [[nodiscard]] bool cancel_overdue(std::int64_t before_unix_ns) const noexcept {
+    return cancel_sent_unix_ns != 0 && cancel_sent_unix_ns < before_unix_ns;
+  }
+  [[nodiscard]] bool overdue(std::int64_t before_unix_ns) const noexcept {
+    for (const Version& version : lineage) {
+      if (version.overdue(before_unix_ns)) return true;
+    }
+    return cancel_overdue(before_unix_ns);
+  }
+
+  [[nodiscard]] Version* find(std::string_view order_id) noexcept {
+    for (auto version = lineage.rbegin(); version != lineage.rend(); ++version) {
+      if (version->id() == order_id) return &*version;
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] Version& standing() noexcept {
+    return static_cast<Version&>(const_cast<ackline_version&>(sdk::standing_version(*this)));
+  }
+
+  // The client's latest intent. Derived, so that no order of answers can leave it wrong.
+  [[nodiscard]] const Version& head() const noexcept {
+    for (auto version = lineage.rbegin(); version != lineage.rend(); ++version) {
+      if (version->can_trade()) return *version;
+    }
+    return lineage.back();
+  }
+
+  [[nodiscard]] std::size_t replaces_in_flight() const noexcept {
+    std::size_t count = 0;
+    for (const Version& version : lineage) count += version.in_flight() ? 1 : 0;
+    return count - (awaits_ack() ? 1 : 0);
+  }
+
+  // Points the record at the versions again, after they have moved.
+  void relink() noexcept {
+    for (Version& version : lineage) version.order_id.data = version.id_text.data();
+    versions = lineage.data();
+    version_count = lineage.size();
+    version_stride = sizeof(Version);
+  }
+};
+
+}  // namespace ackline::chain

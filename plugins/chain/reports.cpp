@@ -1,0 +1,379 @@
+// What the exchange says of a chain. A search result is read as an execution with no id or type,
+// so both take one path, and that path never moves a chain backwards.
+#include "core.hpp"
+
+namespace ackline::chain {
+namespace {
+
+using sdk::str;
+using sdk::view;
+
+bool from_search(const ackline_execution& report) { return report.id.size == 0; }
+
+// The id for the event of the given type: the execution's own if that is its type, else none.
+std::string_view id_if(const ackline_execution& report, std::int32_t type) {
+  return report.type == type ? view(report.id) : std::string_view();
+}
+
+bool carries_new_fill(const Chain& chain, const ackline_execution& report) {
+  return report.last_qty_scaled > 0 && report.cum_qty_scaled > chain.announced_qty_scaled;
+}
+
+// The state in which the report leaves the order, or 0 if that is an open one.
+std::int32_t ending_of(const ackline_execution& report) {
+  if (sdk::has_ended(report.order_state)) return report.order_state;
+  switch (report.type) {
+    case ACKLINE_EXECUTION_CANCELED: return ACKLINE_STATE_CANCELED;
+    case ACKLINE_EXECUTION_REJECTED: return ACKLINE_STATE_REJECTED;
+    case ACKLINE_EXECUTION_EXPIRED: return ACKLINE_STATE_EXPIRED;
+    case ACKLINE_EXECUTION_DONE_FOR_DAY: return ACKLINE_STATE_DONE_FOR_DAY;
+    default: return 0;
+  }
+}
+
+bool same_terms(const ackline_version& version, const ackline_execution& report) {
+  return version.price_scaled == report.price_scaled &&
+         version.qty_scaled == report.order_qty_scaled;
+}
+
+// The exchange may move a post-only price, or raise a quantity to what has filled.
+void take_terms(ackline_version& version, const ackline_execution& report) {
+  if (report.order_qty_scaled <= 0) return;
+  version.price_scaled = report.price_scaled;
+  version.qty_scaled = report.order_qty_scaled;
+}
+
+ackline_version version_from(const ackline_execution& report, std::string_view order_id) {
+  auto version = sdk::sized<ackline_version>();
+  version.status = ACKLINE_VERSION_IN_FLIGHT;
+  version.order_id = str(order_id);
+  version.received_unix_ns = report.create_unix_ns;
+  version.time_in_force = report.time_in_force;
+  version.post_only = report.post_only;
+  take_terms(version, report);
+  return version;
+}
+
+// We told the client that the place failed, on an RPC's word or on a search's silence.
+bool is_ghost(Chain& chain, const ackline_execution& report) {
+  return chain.state == ACKLINE_STATE_REJECTED && chain.standing().presumed != 0 &&
+         ending_of(report) != ACKLINE_STATE_REJECTED;
+}
+
+// Whether the report shows that a version other than the standing one has taken effect.
+bool shows_successor(Chain& chain, const ackline_execution& report) {
+  const bool newer = report.transact_unix_ns > chain.transact_unix_ns;
+  const bool says_replace = report.type == ACKLINE_EXECUTION_REPLACE;
+  const Version* const named = chain.find(view(report.clord_id));
+  if (named == nullptr) {
+    // A cancel's id shows up here too, but with the terms unchanged.
+    return newer && report.clord_id.size != 0 &&
+           (says_replace || (from_search(report) && !same_terms(chain.standing(), report)));
+  }
+  if (named == &chain.standing() || named->status == ACKLINE_VERSION_SUPERSEDED) return false;
+  if (!named->in_flight() && !newer) return false;
+  return says_replace || from_search(report) || same_terms(*named, report);
+}
+
+bool is_news(Chain& chain, const ackline_execution& order) {
+  if (order.cum_qty_scaled > chain.cum_qty_scaled) return true;
+  if (chain.ended()) return is_ghost(chain, order);
+  if (order.order_state == ACKLINE_STATE_PENDING) return !chain.has_exchange_id();
+  return chain.awaits_ack() || chain.missing != 0 || ending_of(order) != 0 ||
+         shows_successor(chain, order);
+}
+
+}  // namespace
+
+// An execution usually beats the return of its InsertOrder, so the clord id must find it too.
+Chain* Core::chain_of(const ackline_execution& report) const {
+  if (Chain* const chain = store_.by_exchange_id(view(report.exchange_order_id))) return chain;
+  Chain* const chain = store_.by_order_id(view(report.clord_id));
+  const bool ours =
+      chain != nullptr && !chain->has_exchange_id() && view(chain->account) == view(report.account);
+  return ours ? chain : nullptr;
+}
+
+// An order of ours that we do not hold: placed elsewhere, lost with no journal, or a ghost.
+Chain& Core::adopt(const ackline_execution& report, Chain* ghost) {
+  auto record = sdk::sized<ackline_chain_record>();
+  std::string_view id = view(report.clord_id);
+  if (ghost != nullptr) {
+    store_.forget(*ghost);
+    id = ghost->id();
+    record.user = ghost->user;
+    record.tag = ghost->tag;
+    record.owner = ghost->owner;
+    if (ghost->has_cid != 0 && store_.by_cid(view(ghost->account), ghost->cid) == nullptr) {
+      record.has_cid = 1;
+      record.cid = ghost->cid;
+    }
+    host_.log(ACKLINE_LOG_WARN, "order ", id, " was reported rejected, but the exchange has it");
+  } else if (id.empty() || store_.by_order_id(id) != nullptr) {
+    id = view(report.exchange_order_id);
+  }
+  const ackline_version version = version_from(report, id);
+  record.state = ACKLINE_STATE_PENDING;
+  record.chain_id = str(id);
+  record.account = report.account;
+  record.symbol = report.symbol;
+  record.side = report.side;
+  record.versions = &version;
+  record.version_count = 1;
+  record.version_stride = sizeof version;
+  if (ghost == nullptr) record.cum_qty_scaled = report.cum_qty_scaled - report.last_qty_scaled;
+  return store_.add(record);
+}
+
+void Core::apply(const ackline_execution& execution, std::int64_t now_unix_ns) {
+  now_unix_ns_ = now_unix_ns;
+  if (execution.block_trade != 0) return;
+  check_report(execution);
+  if (from_search(execution))
+    sdk::fail(ACKLINE_DATA_LOSS, "an execution of order ", execution.exchange_order_id,
+              " has no id");
+  finish(absorb(chain_of(execution), execution));
+}
+
+void Core::check_report(const ackline_execution& report) {
+  if (report.exchange_order_id.size == 0) {
+    sdk::fail(ACKLINE_DATA_LOSS, "the report \"", report.id, "\" on \"", report.clord_id,
+              "\" has no order id");
+  }
+  if (report.last_qty_scaled < 0 || report.cum_qty_scaled < report.last_qty_scaled) {
+    sdk::fail(ACKLINE_DATA_LOSS, "order ", report.exchange_order_id, " reports a fill of ",
+              report.last_qty_scaled, " with a total of ", report.cum_qty_scaled);
+  }
+}
+
+Chain& Core::absorb(Chain* known, const ackline_execution& report) {
+  Chain& chain = known == nullptr || is_ghost(*known, report) ? adopt(report, known) : *known;
+  if (!chain.has_exchange_id()) store_.set_exchange_id(chain, view(report.exchange_order_id));
+  if (chain.ended()) {
+    book_quantities(chain, report);  // A closed chain stays closed, but no fill goes untold.
+  } else if (!from_search(report) || report.order_state != ACKLINE_STATE_PENDING) {
+    absorb_open(chain, report);
+  }
+  chain.transact_unix_ns = std::max(chain.transact_unix_ns, report.transact_unix_ns);
+  chain.missing = 0;
+  send_wanted_cancel(chain);
+  return chain;
+}
+
+void Core::absorb_open(Chain& chain, const ackline_execution& report) {
+  const std::int32_t ending = ending_of(report);
+  if (ending == ACKLINE_STATE_REJECTED) {
+    Version* const named = chain.find(view(report.clord_id));
+    if (named != nullptr && named != &chain.standing()) {
+      if (named->in_flight())
+        refuse_replace(chain, *named, report.reject_reason, view(report.text));
+      return;
+    }
+    if (from_search(report)) drop_stamp(chain.standing().stamp);
+    reject_place(chain, view(report.id), report.reject_reason, view(report.text));
+    return;
+  }
+  if (chain.awaits_ack()) accept(chain, report);
+  if (shows_successor(chain, report)) {
+    promote(chain, report);
+  } else if (chain.standing().id() == view(report.clord_id)) {
+    take_terms(chain.standing(), report);
+  }
+  if (!chain.ended()) book_quantities(chain, report);
+  if (ending != 0) end(chain, ending, report);
+}
+
+// Only an execution's own answer is timed: one that we infer after a gap would be a false sample.
+ackline_event Core::answer_to(Version& version, std::int32_t type, std::string_view execution_id,
+                              std::string_view suffix) {
+  if (execution_id.empty()) drop_stamp(version.stamp);
+  ackline_event event =
+      event_of(type, execution_id.empty() ? derived_id(version.id(), suffix) : execution_id);
+  event.stamp = std::exchange(version.stamp, {});
+  version.status = ACKLINE_VERSION_LIVE;
+  version.reject_reason = 0;
+  version.presumed = 0;
+  return event;
+}
+
+// Any word of an order but a rejection proves that it was accepted.
+void Core::accept(Chain& chain, const ackline_execution& report) {
+  Version& place = chain.standing();
+  if (place.id() == view(report.clord_id)) take_terms(place, report);
+  chain.state = chain.cum_qty_scaled > 0 ? ACKLINE_STATE_PARTIALLY_FILLED : ACKLINE_STATE_ACCEPTED;
+  emit(answer_to(place, ACKLINE_EVENT_ACCEPTED, id_if(report, ACKLINE_EXECUTION_NEW), ":accepted"),
+       chain, place);
+}
+
+// The version displaced is the one that was live, which need not be the one before.
+void Core::promote(Chain& chain, const ackline_execution& report) {
+  Version* successor = chain.find(view(report.clord_id));
+  if (successor == nullptr) {
+    if (store_.by_order_id(view(report.clord_id)) != nullptr) return;  // A pruned place's id.
+    successor = &store_.append(chain, version_from(report, view(report.clord_id)));
+  }
+  Version& displaced = chain.standing();
+  displaced.status = ACKLINE_VERSION_SUPERSEDED;
+  take_terms(*successor, report);
+  const ackline_event event = answer_to(*successor, ACKLINE_EVENT_REPLACED,
+                                        id_if(report, ACKLINE_EXECUTION_REPLACE), ":replaced");
+  // A replace down to what has filled ends the order, with no fill of its own.
+  if (ending_of(report) == ACKLINE_STATE_FILLED && report.cum_qty_scaled <= chain.cum_qty_scaled &&
+      !carries_new_fill(chain, report)) {
+    chain.state = ACKLINE_STATE_FILLED;
+  }
+  emit(event, chain, *successor, &displaced);
+  if (report.type == ACKLINE_EXECUTION_REPLACE) return;
+  // We missed executions. Should one of these arrive now, it must not displace its successor.
+  for (Version* version = chain.lineage.data(); version != successor; ++version) {
+    if (version->in_flight())
+      refuse_replace(chain, *version, 0, "a later replace has taken effect");
+  }
+}
+
+void Core::book_quantities(Chain& chain, const ackline_execution& report) {
+  const bool fills = carries_new_fill(chain, report);
+  const std::int64_t before_scaled = report.cum_qty_scaled - report.last_qty_scaled;
+  const bool missed = before_scaled > chain.cum_qty_scaled;
+  if (missed) {
+    missed_fills_.record(1);
+    host_.log(ACKLINE_LOG_ERROR, "order ", chain.id(), " has filled ", before_scaled,
+              ", but the feed told of only ", chain.cum_qty_scaled);
+  }
+  const std::int32_t state = chain.state;
+  chain.cum_qty_scaled = std::max(chain.cum_qty_scaled, report.cum_qty_scaled);
+  if (!chain.ended() && chain.cum_qty_scaled > 0) chain.state = ACKLINE_STATE_PARTIALLY_FILLED;
+  if (!chain.ended() && ending_of(report) == ACKLINE_STATE_FILLED)
+    chain.state = ACKLINE_STATE_FILLED;
+
+  if (fills) {
+    const bool own_id = report.type == 0 || report.type == ACKLINE_EXECUTION_FILL ||
+                        report.type == ACKLINE_EXECUTION_PARTIAL_FILL;
+    chain.announced_qty_scaled = report.cum_qty_scaled;
+    ackline_event event = event_of(ACKLINE_EVENT_FILL,
+                                   own_id ? view(report.id) : derived_id(view(report.id), ":fill"));
+    event.trade_id = report.trade_id;
+    event.last_price_scaled = report.last_price_scaled;
+    event.last_qty_scaled = report.last_qty_scaled;
+    event.commission_scaled = report.commission_scaled;
+    event.aggressor = report.aggressor;
+    event.event_unix_ns = report.transact_unix_ns;
+    emit(event, chain, chain.standing());
+  } else if (missed || chain.state != state) {
+    const std::string suffix = sdk::cat(":restated:", chain.cum_qty_scaled, ':', chain.state);
+    emit(event_of(ACKLINE_EVENT_RESTATED, derived_id(chain.id(), suffix)), chain, chain.standing());
+  }
+}
+
+void Core::end(Chain& chain, std::int32_t state, const ackline_execution& report) {
+  if (state != ACKLINE_STATE_FILLED) {  // The last fill has told of that ending.
+    const auto [event_type, execution_type] =
+        state == ACKLINE_STATE_CANCELED
+            ? std::pair(ACKLINE_EVENT_CANCELED, ACKLINE_EXECUTION_CANCELED)
+        : state == ACKLINE_STATE_EXPIRED
+            ? std::pair(ACKLINE_EVENT_EXPIRED, ACKLINE_EXECUTION_EXPIRED)
+            : std::pair(ACKLINE_EVENT_DONE_FOR_DAY, ACKLINE_EXECUTION_DONE_FOR_DAY);
+    const std::string_view id = id_if(report, execution_type);
+    chain.state = state;
+    ackline_event event = event_of(event_type, id.empty() ? derived_id(chain.id(), ":ended") : id);
+    event.text = report.text;
+    event.unsolicited = report.unsolicited;
+    if (state == ACKLINE_STATE_CANCELED && !id.empty())
+      event.stamp = std::exchange(chain.cancel_stamp, {});
+    emit(event, chain, chain.standing());
+  }
+  close(chain);
+}
+
+void Core::apply(const ackline_cancel_reject& reject, std::int64_t now_unix_ns) {
+  now_unix_ns_ = now_unix_ns;
+  const std::string_view clord_id = view(reject.clord_id);
+  Chain* chain = store_.by_exchange_id(view(reject.exchange_order_id));
+  if (chain == nullptr) chain = store_.by_order_id(clord_id);
+  if (chain == nullptr || chain->ended()) return;  // Its requests were answered when it ended.
+
+  // The id decides, because not every schema has is_replace.
+  Version* const named = chain->find(clord_id);
+  const bool names_standing = named == &chain->standing();
+  if (named != nullptr && !names_standing && named->in_flight()) {
+    refuse_replace(*chain, *named, reject.reject_reason, view(reject.text));
+  } else if (chain->cancel_sent_unix_ns != 0 &&
+             (clord_id == cancel_clord_id(*chain) || (names_standing && reject.is_replace == 0))) {
+    if (chain->missing != 0 && reject.reject_reason == ACKLINE_REJECT_UNKNOWN_ORDER) {
+      // Neither the searches nor the matching engine know it, so it can no longer trade.
+      auto gone = sdk::sized<ackline_execution>();
+      gone.text = str("the exchange no longer has this order");
+      gone.unsolicited = 1;
+      end(*chain, ACKLINE_STATE_CANCELED, gone);
+    } else {
+      refuse_cancel(*chain, reject.reject_reason, view(reject.text));
+    }
+  } else {
+    return;
+  }
+  finish(*chain);
+}
+
+bool Core::reconcile(const ackline_finding& finding, std::int64_t now_unix_ns) {
+  now_unix_ns_ = now_unix_ns;
+  if (finding.order == nullptr) return reconcile_absent(finding);
+  ackline_execution order = sdk::whole(finding.order, "the finding's order");
+  order.id = {};
+  order.type = 0;
+  order.last_qty_scaled = 0;
+  if (order.block_trade != 0) return false;
+  check_report(order);
+
+  Chain* const known = chain_of(order);
+  const bool pending = order.order_state == ACKLINE_STATE_PENDING;
+  const bool news = known == nullptr ? ending_of(order) == 0
+                                     : is_news(*known, order) ||
+                                           (!pending && known->overdue(finding.conclusive_unix_ns));
+  if (!news || finding.dry_run != 0) return news;
+  Chain& chain = absorb(known, order);
+  if (!pending) settle_overdue(chain, finding.conclusive_unix_ns);
+  finish(chain);
+  return true;
+}
+
+bool Core::reconcile_absent(const ackline_finding& finding) {
+  Chain* const chain = store_.by_order_id(view(finding.chain_id));
+  if (chain == nullptr || chain->ended()) return false;
+  // A search may trail the matching engine, so its silence on a fresh order means nothing.
+  const bool news =
+      chain->awaits_ack()
+          ? chain->standing().overdue(finding.conclusive_unix_ns)
+          : chain->overdue(finding.conclusive_unix_ns) ||
+                (chain->missing == 0 && chain->transact_unix_ns < finding.conclusive_unix_ns);
+  if (!news || finding.dry_run != 0) return news;
+  if (chain->awaits_ack()) {
+    chain->standing().presumed = 1;
+    drop_stamp(chain->standing().stamp);
+    reject_place(*chain, {}, 0, "the order never reached the exchange");
+  } else {
+    if (std::exchange(chain->missing, 1) == 0) {
+      missing_orders_.record(1);
+      host_.log(ACKLINE_LOG_ERROR, "no search finds the accepted order ", chain->id(),
+                "; it stays open, with its margin, until it is canceled");
+    }
+    settle_overdue(*chain, finding.conclusive_unix_ns);
+  }
+  finish(*chain);
+  return true;
+}
+
+void Core::settle_overdue(Chain& chain, std::int64_t conclusive_unix_ns) {
+  for (Version& version : chain.lineage) {
+    if (!version.overdue(conclusive_unix_ns)) continue;
+    version.presumed = 1;
+    refuse_replace(chain, version, 0, "the replace did not take effect at the exchange");
+  }
+  if (!chain.cancel_overdue(conclusive_unix_ns)) return;
+  if (chain.cancel_wanted != 0) {
+    chain.cancel_sent_unix_ns = 0;
+  } else {
+    refuse_cancel(chain, 0, "the cancel did not take effect at the exchange");
+  }
+}
+
+}  // namespace ackline::chain
