@@ -1,9 +1,7 @@
 // The registry of series, the lock-free writes to them, and snapshots.
 #include "recorder.hpp"
 
-#include <ackline/sdk/error.hpp>
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
+#include <ackline/sdk/series.hpp>
 
 #include <atomic>
 #include <cmath>
@@ -85,16 +83,12 @@ std::string checked_name(ackline_str raw, std::string_view what) {
   return std::string(name);
 }
 
-// Prometheus and OTLP both refuse a whole export for one string that is not UTF-8.
 std::string checked_text(ackline_str raw, const std::string& what) {
   if (raw.size > max_text_size) {
     fail(ACKLINE_INVALID_ARGUMENT, what, " is longer than ", max_text_size, " bytes");
   }
-  std::string text(sdk::view(raw));
-  boost::json::error_code error;
-  boost::json::parse(boost::json::serialize(boost::json::string_view(text)), error);
-  if (error) fail(ACKLINE_INVALID_ARGUMENT, what, " is not UTF-8");
-  return text;
+  if (!sdk::is_exportable(sdk::view(raw))) fail(ACKLINE_INVALID_ARGUMENT, what, " is not UTF-8");
+  return std::string(sdk::view(raw));
 }
 
 Labels checked_labels(const ackline_metric_desc& desc) {
