@@ -1,10 +1,16 @@
+add_library(ackline_control_client STATIC control_client.cpp status_view.cpp)
+target_include_directories(ackline_control_client PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ackline_control_client PUBLIC ackline_sdk)
+
 add_executable(ackline
   main.cpp
   config_file.cpp
   check.cpp
+  ctl.cpp
 )
 target_link_libraries(ackline PRIVATE
   ackline_sdk
+  ackline_control_client
   CLI11::CLI11
 )
 # Parsing arguments needs no speed, and CLI11 is slow to optimise.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace ackline::cli {
 
@@ -12,5 +13,13 @@ struct CheckOptions {
   std::string config;
 };
 int run_check(const CheckOptions& options);
+
+struct CtlOptions {
+  std::string config, socket;
+  std::string op, kind = "feed", role;
+  std::vector<std::string> names;
+  bool json = false, watch = false, dry_run = false, skip = false;
+};
+int run_ctl(const CtlOptions& options);
 
 }  // namespace ackline::cli

@@ -29,12 +29,47 @@ void add_check(CLI::App& app, int& exit_code) {
   add_config(command, on_run(command, run_check, exit_code).config);
 }
 
+void add_ctl(CLI::App& app, int& exit_code) {
+  CLI::App& ctl = *app.add_subcommand("ctl", "Inspect a running gateway, or swap its plugins");
+  CtlOptions& options = on_run(ctl, run_ctl, exit_code);
+  ctl.require_subcommand(1);
+  ctl.add_option("--config", options.config, "The gateway's config file")->type_name("FILE");
+  ctl.add_option("--socket", options.socket, "Or its control socket")->type_name("PATH");
+  const auto operation = [&](const std::string& op, const char* help) -> CLI::App& {
+    CLI::App& command = *ctl.add_subcommand(op, help)->fallthrough();
+    command.callback([&options, op] { options.op = op; });
+    command.add_flag("--json", options.json, "Print the result as JSON");
+    if (op != "status") command.add_flag("--dry-run", options.dry_run, "Check, and change nothing");
+    return command;
+  };
+  const auto plugin = [&](CLI::App& command, const std::vector<std::string>& kinds) -> CLI::App& {
+    command.add_option("kind", options.kind)->required()->check(CLI::IsMember(kinds));
+    command.add_option("name", options.names, "Such as kafka")->required()->expected(1);
+    return command;
+  };
+  operation("status", "Plugins, roles, lag, latches, parity, open chains and latency")
+      .add_flag("--watch", options.watch, "Refresh every second");
+  plugin(operation("swap", "Replace a plugin while orders flow"), {"feed", "chain", "telemetry"});
+  plugin(operation("add", "Start a second feed or another exporter"), {"feed", "telemetry"})
+      .add_option("--role", options.role, "A feed's role; shadow unless given")
+      ->check(CLI::IsMember({"shadow", "active"}));
+  operation("promote", "Make a shadow feed active, so that the two race")
+      .add_option("name", options.names, "[feed] NAME")
+      ->required()
+      ->expected(1, 2);
+  plugin(operation("remove", "Stop a feed or an exporter"), {"feed", "telemetry"});
+  CLI::App& retry = operation("retry", "Clear a feed's latch");
+  retry.add_option("name", options.names, "[feed] [NAME]")->expected(0, 2);
+  retry.add_flag("--skip", options.skip, "Restart at the live edge, as a counted gap");
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Order-gateway plugins that acknowledge EP3 orders from the Kafka bus", "ackline");
   app.set_version_flag("--version", "ackline " ACKLINE_VERSION);
   app.require_subcommand(0, 1);
   int exit_code = 0;
   add_check(app, exit_code);
+  add_ctl(app, exit_code);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
