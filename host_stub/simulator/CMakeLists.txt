@@ -7,4 +7,20 @@ target_include_directories(ackline_exchange PUBLIC ..)
 add_library(ackline_exchange_render STATIC bus_records.cpp native.cpp)
 target_link_libraries(ackline_exchange_render PUBLIC ackline_exchange ep3_protos)
 
-set_source_files_properties(scenarios.cpp stage.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# The exchange on a broker and behind gRPC.
+add_library(ackline_sim_server STATIC
+  api_messages.cpp broker.cpp dropcopy_log.cpp grpc_server.cpp loopback.cpp publisher.cpp
+  rpc_gate.cpp venue.cpp)
+target_link_libraries(ackline_sim_server PUBLIC
+  ackline_exchange_render ep3_grpc PkgConfig::RDKAFKA Threads::Threads)
+
+add_executable(ackline-sim
+  capture.cpp control.cpp control_socket.cpp gateway_config.cpp main.cpp serve.cpp truth.cpp)
+target_link_libraries(ackline-sim PRIVATE ackline_sim_server ackline_sdk absl::strings CLI11::CLI11)
+add_dependencies(ackline-sim ep3_descriptor_set)
+
+# Off the order path, optimising would only slow the build.
+set_source_files_properties(
+  broker.cpp capture.cpp control.cpp control_socket.cpp gateway_config.cpp main.cpp scenarios.cpp
+  serve.cpp stage.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(api_messages.cpp grpc_server.cpp PROPERTIES COMPILE_OPTIONS -O1)

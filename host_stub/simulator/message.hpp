@@ -42,4 +42,10 @@ using Messages = std::vector<Message>;
 // Appends a message for each event, followed by its trade reports if it has a few trades.
 void append_messages(Events events, Messages& messages);
 
+inline Messages messages_for(Events events) {
+  Messages messages;
+  append_messages(std::move(events), messages);
+  return messages;
+}
+
 }  // namespace ackline::sim

@@ -1,0 +1,93 @@
+// The two JSON Lines files of a paired capture.
+#include "simulator/capture.hpp"
+
+#include <absl/strings/escaping.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "connamara/ep3/v1beta1/types.pb.h"
+#include "simulator/files.hpp"
+#include "simulator/market.hpp"
+#include "simulator/native.hpp"
+#include "simulator/resume_token.hpp"
+#include "simulator/scenarios.hpp"
+
+namespace ackline::sim {
+namespace {
+
+namespace json = boost::json;
+
+constexpr std::int64_t capture_start_ns = 1'788'962'400'000'000'000;  // 2026-09-09 14:00 UTC
+
+json::value bus_line(const Record& record, std::int64_t offset) {
+  json::object headers;
+  for (const auto& [name, value] : record.headers) headers[name] = absl::Base64Escape(value);
+  return {{"partition", record.partition},
+          {"offset", offset},
+          {"headers", headers},
+          {"value", absl::Base64Escape(record.value)}};
+}
+
+template <typename Native, typename Source>
+json::value native_json(const Source& source) {
+  Native native;
+  render_native(source, native);
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  std::string text;
+  const auto status = google::protobuf::util::MessageToJsonString(native, &text, options);
+  if (!status.ok()) throw std::runtime_error(status.ToString());
+  return json::parse(text);
+}
+
+// Protobuf prints a map in an order that changes from run to run.
+void sort_fills(json::value& execution) {
+  json::value* fills = execution.at("order").as_object().if_contains("price_to_quantity_filled");
+  if (fills == nullptr) return;
+  std::map<std::string, json::value> sorted;
+  for (const auto& fill : fills->as_object()) sorted.emplace(fill.key(), fill.value());
+  *fills = json::object(sorted.begin(), sorted.end());
+}
+
+json::value dropcopy_line(const Message& message, const Offsets& offsets) {
+  json::array executions;
+  json::array rejects;
+  for (const Event& event : message.events) {
+    for (const Execution& execution : event.executions) {
+      sort_fills(executions.emplace_back(native_json<ep3::Execution>(execution)));
+    }
+    if (event.cancel_reject)
+      rejects.push_back(native_json<ep3::CancelReject>(*event.cancel_reject));
+  }
+  return {{"executions", executions},
+          {"cancel_rejects", rejects},
+          {"token", absl::Base64Escape(encode_token(offsets))}};
+}
+
+}  // namespace
+
+void write_capture(const std::string& scenario, const std::string& directory,
+                   ExchangeOptions exchange_options, BusOptions bus_options) {
+  exchange_options.instruments = scenario_instruments();
+  exchange_options.first_id = bus_options.first_id = capture_start_ns / 1'000;
+  Exchange exchange(exchange_options);
+  BusEncoder encoder(bus_options);
+  Offsets offsets(partition_count);
+  std::string bus;
+  std::string dropcopy;
+  for (const Message& message : run_scenario(scenario, exchange, capture_start_ns)) {
+    for (const Record& record : encoder.encode(message)) {
+      std::int64_t& offset = offsets[static_cast<std::size_t>(record.partition)];
+      bus += json::serialize(bus_line(record, offset++)) + '\n';
+    }
+    if (!message.events.empty())
+      dropcopy += json::serialize(dropcopy_line(message, offsets)) + '\n';
+  }
+  std::filesystem::create_directories(directory);
+  write_file(directory + "/bus.jsonl", bus);
+  write_file(directory + "/dropcopy.jsonl", dropcopy);
+}
+
+}  // namespace ackline::sim

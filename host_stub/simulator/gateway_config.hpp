@@ -1,0 +1,23 @@
+// The gateway config that matches a running simulator, and the line that announces both.
+#pragma once
+
+#include <string>
+
+namespace ackline::sim {
+
+struct Endpoints {
+  std::string brokers{};
+  bool embedded_broker = true;
+  std::string grpc{};
+  std::string control_socket{};
+  std::string certificate_path{};  // Empty for plaintext.
+  std::string token_path{};        // Empty when no token is required.
+  std::string token_scheme{};
+  int searches_per_minute = 0;
+};
+
+// Picks free ports for the gateway's own listeners.
+std::string gateway_config(const Endpoints& endpoints);
+std::string ready_line(const Endpoints& endpoints, const std::string& config_path);
+
+}  // namespace ackline::sim

@@ -1,0 +1,285 @@
+// The three services, on gRPC's synchronous server: a call that a fault holds just keeps a thread.
+#include "simulator/grpc_server.hpp"
+
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server_builder.h>
+
+#include "connamara/ep3/v1beta1/api.grpc.pb.h"
+#include "simulator/api_messages.hpp"
+#include "simulator/clock.hpp"
+
+namespace ackline::sim {
+namespace {
+
+using grpc::ServerContext;
+using grpc::Status;
+using grpc::StatusCode;
+using Action = Fault::Action;
+using StreamState = DropCopyFaults::State;
+
+constexpr int largest_message_bytes = 64 * 1024 * 1024;
+constexpr std::int64_t heartbeat_ns = 250 * ns_per_ms;
+constexpr std::chrono::milliseconds recheck{20};
+
+std::string metadata(const ServerContext& context, const char* key) {
+  const auto entry = context.client_metadata().find(key);
+  if (entry == context.client_metadata().end()) return {};
+  return {entry->second.data(), entry->second.size()};
+}
+
+Status injected(int code) {
+  return {static_cast<StatusCode>(code), "a fault set in the simulator"};
+}
+
+// What the services share: authentication and faults around each call's own work.
+class Calls {
+ public:
+  explicit Calls(const Backend& backend) : backend(backend) {}
+
+  // `work` takes the call's fault and returns its status.
+  template <typename Work>
+  Status serve(Method method, const ServerContext& context, const Work& work) const {
+    if (!backend.gate.admits(metadata(context, "authorization"))) {
+      return {StatusCode::UNAUTHENTICATED, "the token is missing or wrong"};
+    }
+    const Fault fault = backend.gate.begin_call(method);
+    const Action action = fault.action;
+    if (action == Action::delay || action == Action::hang) hold(fault, context);
+    if (action == Action::fail || action == Action::hang) return injected(fault.code);
+    try {
+      Status status = work(fault);
+      if (action == Action::apply_then_delay || action == Action::apply_then_hang) {
+        hold(fault, context);
+      }
+      return action == Action::apply_then_fail ? injected(fault.code) : status;
+    } catch (const std::invalid_argument& error) {
+      return {StatusCode::INVALID_ARGUMENT, error.what()};
+    }
+  }
+
+  Backend backend;
+  std::atomic<bool> stopping = false;
+
+ private:
+  void hold(const Fault& fault, const ServerContext& context) const {
+    const bool hangs = fault.action == Action::hang || fault.action == Action::apply_then_hang;
+    const std::int64_t until_ns = unix_ns() + fault.ms * ns_per_ms;
+    ++backend.gate.held_calls;
+    while (!stopping && !backend.gate.is_cleared(fault) &&
+           (hangs ? !context.IsCancelled() : unix_ns() < until_ns)) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    --backend.gate.held_calls;
+  }
+};
+
+class OrderEntry final : public ep3::OrderEntryAPI::Service {
+ public:
+  explicit OrderEntry(const Calls& calls) : calls_(calls), venue_(calls.backend.venue) {}
+
+  Status InsertOrder(ServerContext* context, const ep3::InsertOrderRequest* request,
+                     ep3::InsertOrderResponse* response) override {
+    return calls_.serve(Method::insert, *context, [&](const Fault& fault) {
+      Order order = read_request(*request, participant(*context));
+      order.id = venue_.with_exchange([](Exchange& engine) { return engine.reserve_order_id(); });
+      response->set_order_id(order.id);
+      return submit(fault, &Exchange::insert, std::move(order));
+    });
+  }
+
+  Status CancelOrder(ServerContext* context, const ep3::CancelOrderRequest* request,
+                     ep3::CancelOrderResponse*) override {
+    return calls_.serve(Method::cancel, *context, [&](const Fault& fault) {
+      return submit(fault, &Exchange::cancel, read_request(*request, participant(*context)));
+    });
+  }
+
+  Status CancelReplaceOrder(ServerContext* context, const ep3::CancelReplaceOrderRequest* request,
+                            ep3::CancelReplaceOrderResponse*) override {
+    return calls_.serve(Method::replace, *context, [&](const Fault& fault) {
+      return submit(fault, &Exchange::replace, read_request(*request, participant(*context)));
+    });
+  }
+
+ private:
+  static std::string participant(const ServerContext& context) {
+    return metadata(context, "x-participant-id");
+  }
+
+  template <typename Operation, typename Request>
+  Status submit(const Fault& fault, Operation operation, Request request) {
+    if (!venue_.has_room()) return {StatusCode::RESOURCE_EXHAUSTED, "the bus is too far behind"};
+    auto match = [operation, request = std::move(request)](Exchange& engine, std::int64_t now_ns) {
+      return (engine.*operation)(request, now_ns);
+    };
+    if (fault.action == Action::reply_then_apply) {
+      venue_.apply_later(std::move(match), fault.ms);
+    } else {
+      venue_.apply(std::ref(match));
+    }
+    return Status::OK;
+  }
+
+  const Calls& calls_;
+  Venue& venue_;
+};
+
+class Reports final : public ep3::ReportAPI::Service {
+ public:
+  explicit Reports(const Calls& calls) : calls_(calls) {}
+
+  Status SearchOrders(ServerContext* context, const ep3::SearchOrdersRequest* request,
+                      ep3::SearchOrdersResponse* response) override {
+    return search(Method::search_orders, *context, [&](const History& history) {
+      write_page(history.search_orders(read_request(*request)), request->with_last_execution(),
+                 *response);
+    });
+  }
+
+  Status SearchExecutions(ServerContext* context, const ep3::SearchExecutionsRequest* request,
+                          ep3::SearchExecutionsResponse* response) override {
+    return search(Method::search_executions, *context, [&](const History& history) {
+      write_page(history.search_reports(read_request(*request)), *response);
+    });
+  }
+
+ private:
+  template <typename Answer>
+  Status search(Method method, const ServerContext& context, const Answer& answer) {
+    return calls_.serve(method, context, [&](const Fault&) -> Status {
+      if (!calls_.backend.gate.admit_search(unix_ns())) {
+        return {StatusCode::RESOURCE_EXHAUSTED, "too many searches in the last minute"};
+      }
+      calls_.backend.venue.with_exchange([&](Exchange& engine) { answer(engine.history()); });
+      return Status::OK;
+    });
+  }
+
+  const Calls& calls_;
+};
+
+class DropCopy final : public ep3::DropCopyAPI::Service {
+ public:
+  explicit DropCopy(const Calls& calls) : calls_(calls), faults_(calls.backend.dropcopy) {}
+
+  Status CreateDropCopySubscription(ServerContext* context, const Subscription* subscription,
+                                    grpc::ServerWriter<BatchPart>* writer) override {
+    return calls_.serve(Method::subscribe, *context, [&](const Fault&) {
+      Stream stream{*context, *subscription, *writer, faults_.cuts,
+                    open_reader(*subscription, calls_.backend.log)};
+      ++faults_.open_streams;
+      Status status = follow(stream);
+      --faults_.open_streams;
+      return status;
+    });
+  }
+
+ private:
+  struct Stream {
+    const ServerContext& context;
+    const Subscription& subscription;
+    grpc::ServerWriter<BatchPart>& writer;
+    std::uint64_t cuts;
+    DropCopyLog::Reader reader;
+    std::int64_t written_ns = 0;
+  };
+
+  Status follow(Stream& stream) {
+    while (!calls_.stopping && !stream.context.IsCancelled()) {
+      const StreamState state = faults_.state;
+      if (state == StreamState::down) return injected(grpc_unavailable);
+      if (faults_.cuts != stream.cuts) return injected(faults_.cut_code);
+      std::vector<SharedEvents> batch;
+      if (state != StreamState::up) {
+        std::this_thread::sleep_for(recheck);
+      } else if (stream.written_ns != 0) {
+        const DropCopyLog::Reader before = stream.reader;
+        batch = calls_.backend.log.read(stream.reader, recheck);
+        // A fault set during the wait must hold back whatever ended the wait.
+        if (faults_.state != state || faults_.cuts != stream.cuts) {
+          stream.reader = before;
+          continue;
+        }
+      }
+      if (state != StreamState::black_hole && !write(stream, batch)) {
+        return injected(faults_.cut_code);
+      }
+    }
+    return {StatusCode::UNAVAILABLE, "the exchange is stopping"};
+  }
+
+  // False if the stream must end.
+  bool write(Stream& stream, const std::vector<SharedEvents>& batch) {
+    google::protobuf::Arena arena;
+    const std::vector<BatchPart*> parts = frame_batch(
+        batch, stream.subscription, stream.reader.offsets, faults_.part_executions, arena);
+    const bool is_heartbeat = parts[0]->executions().empty() && parts[0]->cancel_rejects().empty();
+    if (is_heartbeat && unix_ns() < stream.written_ns + heartbeat_ns) return true;
+    stream.written_ns = unix_ns();
+    for (const BatchPart* part : parts) {
+      if (part->batch_index() == 1 && faults_.cut_mid_batch.exchange(false)) return false;
+      if (!stream.writer.Write(*part)) return false;
+    }
+    return true;
+  }
+
+  const Calls& calls_;
+  DropCopyFaults& faults_;
+};
+
+std::shared_ptr<grpc::ServerCredentials> credentials(const TlsIdentity& tls) {
+  if (tls.certificate.empty()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options;
+  options.pem_key_cert_pairs.push_back({tls.key, tls.certificate});
+  return grpc::SslServerCredentials(options);
+}
+
+}  // namespace
+
+struct GrpcServer::Running {
+  Running(const Backend& backend, const std::string& address, const TlsIdentity& tls)
+      : calls(backend) {
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort(address, credentials(tls), &port);
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.SetMaxSendMessageSize(largest_message_bytes);
+    // With the default of 2, a burst of calls makes and ends a thread for each.
+    builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
+    builder.RegisterService(&order_entry).RegisterService(&reports).RegisterService(&dropcopy);
+    server = builder.BuildAndStart();
+    if (!server) {
+      throw std::runtime_error("cannot serve gRPC on " + address +
+                               (tls.key.empty() ? "" : " with that certificate and key"));
+    }
+  }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() {
+    calls.stopping = true;
+    server->Shutdown(std::chrono::system_clock::now());
+  }
+
+  Calls calls;
+  OrderEntry order_entry{calls};
+  Reports reports{calls};
+  DropCopy dropcopy{calls};
+  int port = 0;
+  std::unique_ptr<grpc::Server> server;
+};
+
+GrpcServer::GrpcServer(const Backend& backend, TlsIdentity tls)
+    : backend_(backend),
+      tls_(std::move(tls)),
+      running_(std::make_unique<Running>(backend_, "127.0.0.1:0", tls_)) {
+  address_ = "127.0.0.1:" + std::to_string(running_->port);
+}
+
+GrpcServer::~GrpcServer() = default;
+
+void GrpcServer::set_up(bool up) {
+  const std::lock_guard lock(mutex_);
+  if (!up) running_.reset();
+  if (up && !running_) running_ = std::make_unique<Running>(backend_, address_, tls_);
+}
+
+}  // namespace ackline::sim

@@ -1,0 +1,65 @@
+// Produces the exchange's messages in order, and hands each record that the broker confirms to the
+// drop copy. This is the only Kafka producer in Ackline. Thread-safe.
+#pragma once
+
+#include <map>
+#include <thread>
+
+#include "simulator/broker.hpp"
+#include "simulator/bus_records.hpp"
+#include "simulator/dropcopy_log.hpp"
+
+namespace ackline::sim {
+
+class Publisher {
+ public:
+  Publisher(const std::string& brokers, const std::string& compression, const BusOptions& options,
+            DropCopyLog& log);
+  Publisher(const Publisher&) = delete;
+  Publisher& operator=(const Publisher&) = delete;
+  ~Publisher();
+
+  void publish(Messages messages);
+  // While held, messages wait here and reach neither feed.
+  void hold(bool held);
+  // Waits until the broker has confirmed all that was published before the call.
+  bool flush(std::chrono::milliseconds timeout);
+  // Gives up on what is unpublished, and ends every flush.
+  void stop();
+  // Asks the broker, so that a partition added since the start can be used at once.
+  int count_partitions();
+
+  // Messages not yet given to the producer. Callers bound it by refusing new work.
+  [[nodiscard]] std::size_t backlog() const;
+  // Empty unless a record has been lost, after which the bus no longer matches the book.
+  [[nodiscard]] std::string failure() const;
+
+ private:
+  // By message number, then by the record's place in the message.
+  using Unconfirmed = std::map<std::pair<std::uint64_t, std::size_t>, SharedEvents>;
+
+  void send_loop();
+  void send(Message message);
+  void produce(const Record& record, Unconfirmed::value_type& ticket);
+  void confirm(const rd_kafka_message_t& record);
+  void fail(rd_kafka_resp_err_t error);
+
+  DropCopyLog& log_;
+  BusEncoder encoder_;
+  mutable std::mutex mutex_;
+  std::condition_variable work_;
+  std::condition_variable progress_;
+  std::deque<Message> waiting_;
+  Unconfirmed unconfirmed_;
+  std::uint64_t published_ = 0;
+  std::uint64_t sent_ = 0;
+  bool held_ = false;
+  std::atomic<bool> stopping_ = false;
+  std::string failure_;
+  KafkaClient producer_;
+  KafkaTopic topic_;
+  std::thread sender_;
+  std::thread confirmer_;
+};
+
+}  // namespace ackline::sim

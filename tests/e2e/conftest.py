@@ -1,0 +1,67 @@
+"""Fixtures for any end-to-end test. Whatever one starts is ended with the test."""
+
+import contextlib
+import itertools
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.kafka import Kafka, Unavailable
+from support.proxy import Proxy
+from support.simulator import Simulator
+
+
+@pytest.fixture
+def cleanup():
+    """An ExitStack: `cleanup.enter_context(Process(...))`."""
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def start_simulator(cleanup):
+    """Takes ackline-sim's arguments, less --dir. A failing test shows the logs in that folder."""
+    # A Unix socket's path is limited to 107 bytes, which tmp_path can exceed.
+    root = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ackline-")))
+    cleanup.callback(print_logs, root)
+    numbers = itertools.count()
+    return lambda *arguments: cleanup.enter_context(
+        Simulator(root / str(next(numbers)), *arguments)
+    )
+
+
+def print_logs(root):
+    for log in sorted(root.glob("*/*.log")):
+        print(f"--- {log.relative_to(root)}\n{log.read_text(errors='replace')[-4000:]}")
+
+
+@pytest.fixture
+def simulator(start_simulator):
+    return start_simulator()
+
+
+@pytest.fixture
+def start_proxy(cleanup):
+    return lambda target, kafka=False: cleanup.enter_context(Proxy(target, kafka))
+
+
+@pytest.fixture(scope="session")
+def shared_kafka():
+    with tempfile.TemporaryDirectory(prefix="kafka-") as directory:
+        try:
+            broker = Kafka(Path(directory))
+        except Unavailable as error:
+            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+            give_up(f"no real Kafka broker: {error}")
+        with broker:
+            yield broker
+
+
+@pytest.fixture
+def kafka(shared_kafka):
+    """The session's real broker, running, with no events topic."""
+    shared_kafka.start()
+    shared_kafka.delete_topic()
+    return shared_kafka

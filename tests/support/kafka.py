@@ -1,0 +1,221 @@
+"""A real Apache Kafka broker on loopback, in KRaft mode, from the jars that Maven fetches."""
+
+import argparse
+import base64
+import hashlib
+import json
+import logging
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+from typing import Any, Mapping, Optional
+
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+
+from support.processes import BUILD_DIR, DEADLINE_S, Process, free_ports, run, wait_for
+
+TOPIC = "events"
+PARTITIONS = 12
+POM = Path(__file__).with_name("kafka_broker") / "pom.xml"
+READER, READER_PASSWORD = "feed", "feed-password"
+START_DEADLINE_S = 4 * DEADLINE_S
+
+# A test's JVM lives for seconds, so it is set to start quickly and not to run quickly.
+QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
+
+PROPERTIES = """\
+process.roles=broker,controller
+node.id=1
+controller.quorum.voters=1@127.0.0.1:{controller}
+listeners=PLAINTEXT://127.0.0.1:{plain},SASL_PLAINTEXT://127.0.0.1:{sasl},\
+CONTROLLER://127.0.0.1:{controller}
+controller.listener.names=CONTROLLER
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,\
+CONTROLLER:PLAINTEXT
+sasl.enabled.mechanisms=PLAIN
+listener.name.sasl_plaintext.plain.sasl.jaas.config=\
+org.apache.kafka.common.security.plain.PlainLoginModule required user_{reader}="{password}";
+authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+super.users=User:ANONYMOUS
+log.dirs={data}
+auto.create.topics.enable=false
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+log.cleaner.dedupe.buffer.size=2097152
+log.index.size.max.bytes=1048576
+log.segment.delete.delay.ms=1000
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=6000
+"""
+
+
+class Unavailable(Exception):
+    """Java, Maven or the jars cannot be had on this machine."""
+
+
+def fetch_jars() -> Path:
+    jars = BUILD_DIR / "kafka-jars" / hashlib.sha256(POM.read_bytes()).hexdigest()[:12]
+    for program in ("java",) if jars.exists() else ("java", "mvn"):
+        if not shutil.which(program):
+            raise Unavailable(f"{program} is not installed")
+    if not jars.exists():
+        jars.parent.mkdir(parents=True, exist_ok=True)
+        draft = tempfile.mkdtemp(dir=jars.parent)
+        goal = ("dependency:copy-dependencies", f"-DoutputDirectory={draft}")
+        try:
+            run("mvn", "--batch-mode", "--quiet", "-f", POM, *goal, timeout_s=300)
+        except (AssertionError, subprocess.TimeoutExpired) as error:
+            raise Unavailable(f"Maven could not fetch Kafka: {error}") from None
+        Path(draft).rename(jars)
+    return jars
+
+
+class Kafka:
+    """One broker that keeps its ports and its data across `stop` and `start`.
+
+    `brokers` takes anyone, with every right. `sasl_brokers` takes only the read-only user.
+    """
+
+    def __init__(self, directory: Path, java_options: tuple[str, ...] = QUICK_START) -> None:
+        self._class_path = fetch_jars() / "*"
+        self._java_options = java_options
+        self._directory = directory
+        self._process: Optional[Process] = None
+        self._reader_allowed = False
+        self._port, sasl, controller = free_ports(3)
+        self.brokers = f"127.0.0.1:{self._port}"
+        self.sasl_brokers = f"127.0.0.1:{sasl}"
+
+        directory.mkdir(parents=True, exist_ok=True)
+        self._properties = directory / "server.properties"
+        ports = {"plain": self._port, "sasl": sasl, "controller": controller}
+        data = directory.resolve() / "data"
+        self._properties.write_text(
+            PROPERTIES.format(**ports, data=data, reader=READER, password=READER_PASSWORD)
+        )
+        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        storage = ("format", f"--cluster-id={cluster_id}", "--config", self._properties)
+        run(*self._java(QUICK_START, "kafka.tools.StorageTool"), *storage)
+        self.start()
+
+    def _java(self, options: tuple[str, ...], main_class: str) -> list[Any]:
+        return ["java", "-Xmx768m", *options, "-cp", self._class_path, main_class]
+
+    def _tool(self, name: str, *arguments: Any) -> None:
+        command = self._java(QUICK_START, f"org.apache.kafka.tools.{name}")
+        run(*command, "--bootstrap-server", self.brokers, *arguments)
+
+    def start(self) -> None:
+        """Returns once the broker serves. Does nothing if it is running."""
+        if self._process and self._process.is_running():
+            return
+        command = self._java(self._java_options, "kafka.Kafka") + [self._properties]
+        self._process = Process(command, self._directory / "kafka.log")
+        wait_for(self._is_listening, "the broker to listen", START_DEADLINE_S)
+        quiet = logging.Logger("librdkafka", logging.CRITICAL)
+        self._admin = AdminClient({"bootstrap.servers": self.brokers, "logger": quiet})
+        wait_for(lambda: self._admin.list_topics(timeout=DEADLINE_S).brokers, "the broker")
+
+    def _is_listening(self) -> bool:
+        if not self._process.is_running():
+            raise RuntimeError(f"the broker exited:\n{self._process.log()[-4000:]}")
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self._port)) == 0
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.stop()
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def partition_count(self, topic: str = TOPIC) -> int:
+        """Counts the partitions that have a leader: 0 if the topic is missing."""
+        found = self._admin.list_topics(timeout=DEADLINE_S).topics.get(topic)
+        return sum(each.leader >= 0 for each in found.partitions.values()) if found else 0
+
+    def _await_partitions(self, topic: str, count: int) -> None:
+        wait_for(lambda: self.partition_count(topic) == count, f"{count} partitions in {topic}")
+
+    def create_topic(
+        self,
+        topic: str = TOPIC,
+        partitions: int = PARTITIONS,
+        config: Optional[Mapping[str, str]] = None,
+    ) -> None:
+        request = NewTopic(topic, partitions, 1, config=dict(config or {}))
+        self._admin.create_topics([request])[topic].result()
+        self._await_partitions(topic, partitions)
+
+    def delete_topic(self, topic: str = TOPIC) -> None:
+        """Does nothing if the topic is missing."""
+        if topic in self._admin.list_topics(timeout=DEADLINE_S).topics:
+            self._admin.delete_topics([topic])[topic].result()
+            self._await_partitions(topic, 0)
+
+    def grow_topic(self, partitions: int, topic: str = TOPIC) -> None:
+        self._admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
+        self._await_partitions(topic, partitions)
+
+    def delete_records(self, before: Mapping[int, int], topic: str = TOPIC) -> None:
+        """Takes an offset for each partition, as retention would. -1 is the partition's end."""
+        entries = [{"topic": topic, "partition": p, "offset": o} for p, o in before.items()]
+        request = self._directory / "delete-records.json"
+        request.write_text(json.dumps({"version": 1, "partitions": entries}))
+        self._tool("DeleteRecordsCommand", "--offset-json-file", request)
+
+    def read_only_user(self) -> dict[str, str]:
+        """librdkafka's settings for `sasl_brokers`, as a user who may only read the topic."""
+        if not self._reader_allowed:
+            grant = ("--allow-principal", f"User:{READER}", "--operation", "Read")
+            self._tool("AclCommand", "--add", *grant, "--topic", TOPIC)
+            self._reader_allowed = True
+        return {
+            "security.protocol": "sasl_plaintext",
+            "sasl.mechanism": "PLAIN",
+            "sasl.username": READER,
+            "sasl.password": READER_PASSWORD,
+        }
+
+    def __enter__(self) -> "Kafka":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+
+def main() -> None:
+    argparse.ArgumentParser(
+        prog="start-kafka",
+        description="Runs a Kafka broker on loopback and prints its address as a line of JSON. "
+        "SIGHUP restarts it and prints the line again. SIGINT or SIGTERM ends it and its data.",
+    ).parse_args()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))
+    try:
+        with tempfile.TemporaryDirectory(prefix="kafka-") as directory:
+            with Kafka(Path(directory), java_options=()) as kafka:
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+                while True:
+                    print(json.dumps({"brokers": kafka.brokers}), flush=True)
+                    signal.sigwaitinfo([signal.SIGHUP])
+                    kafka.restart()
+    except Unavailable as error:
+        sys.exit(f"start-kafka: {error}")
+
+
+if __name__ == "__main__":
+    main()

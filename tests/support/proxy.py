@@ -1,0 +1,101 @@
+"""A loopback TCP proxy that cuts or black-holes one client's link while others keep theirs."""
+
+import contextlib
+import socket
+import threading
+
+HOST = "127.0.0.1"
+
+
+class Proxy:
+    """Give a client `address` in place of the target.
+
+    A Kafka broker tells its clients where to connect. With `kafka`, the proxy puts its own port in
+    those answers, so the client stays behind it.
+    """
+
+    def __init__(self, target: str, kafka: bool = False) -> None:
+        host, port = target.rsplit(":", 1)
+        if host != HOST:
+            raise ValueError(f"{target} is not on {HOST}")
+        self._target_port = int(port)
+        self._kafka = kafka
+        self._listener = socket.create_server((HOST, 0))
+        self._port = self._listener.getsockname()[1]
+        self.address = f"{HOST}:{self._port}"
+        self.connections = 0
+        self._lock = threading.Lock()
+        self._sockets: set[socket.socket] = set()
+        self._refusing = False
+        self._flowing = threading.Event()
+        self._flowing.set()
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def cut(self) -> None:
+        """Closes every connection, and each new one until `restore`."""
+        with self._lock:
+            self._refusing = True
+            for each in self._sockets:
+                _shut_down(each)
+
+    def black_hole(self) -> None:
+        """Keeps connections open and takes new ones, but passes nothing until `restore`."""
+        self._flowing.clear()
+
+    def restore(self) -> None:
+        self._refusing = False
+        self._flowing.set()
+
+    def close(self) -> None:
+        self.cut()
+        self._flowing.set()
+        _shut_down(self._listener)
+
+    def _accept(self) -> None:
+        with self._listener, contextlib.suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+
+    def _serve(self, client: socket.socket) -> None:
+        with client, socket.socket() as server:
+            with self._lock:
+                if self._refusing or server.connect_ex((HOST, self._target_port)) != 0:
+                    return
+                self.connections += 1
+                self._sockets |= {client, server}
+            requests = threading.Thread(target=self._pump, args=(client, server), daemon=True)
+            requests.start()
+            self._pump(server, client, self._kafka)
+            requests.join()
+            with self._lock:
+                self._sockets -= {client, server}
+
+    def _pump(self, source: socket.socket, sink: socket.socket, kafka: bool = False) -> None:
+        with contextlib.suppress(OSError), source.makefile("rb") as stream:
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := stream.read(4) if kafka else stream.read1(1 << 16):
+                if kafka:
+                    data += self._readdress(stream.read(int.from_bytes(data, "big")))
+                self._flowing.wait()
+                sink.sendall(data)
+        self._flowing.wait()
+        _shut_down(source)
+        _shut_down(sink)
+
+    def _readdress(self, response: bytes) -> bytes:
+        broker, proxy = (
+            HOST.encode() + port.to_bytes(4, "big") for port in (self._target_port, self._port)
+        )
+        return response.replace(broker, proxy)
+
+    def __enter__(self) -> "Proxy":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _shut_down(connection: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
