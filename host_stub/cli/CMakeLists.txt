@@ -2,6 +2,12 @@ add_library(ackline_control_client STATIC control_client.cpp status_view.cpp)
 target_include_directories(ackline_control_client PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ackline_control_client PUBLIC ackline_sdk)
 
+add_library(ackline_validate STATIC
+  validate.cpp validate/chain_checks.cpp validate/child.cpp validate/creation_checks.cpp
+  validate/feed_checks.cpp validate/harness.cpp validate/telemetry_checks.cpp)
+target_link_libraries(ackline_validate PRIVATE ackline_control_client ${CMAKE_DL_LIBS})
+target_compile_options(ackline_validate PRIVATE -O0)
+
 add_executable(ackline
   main.cpp
   config_file.cpp
@@ -11,6 +17,7 @@ add_executable(ackline
 target_link_libraries(ackline PRIVATE
   ackline_sdk
   ackline_control_client
+  ackline_validate
   CLI11::CLI11
 )
 # Parsing arguments needs no speed, and CLI11 is slow to optimise.

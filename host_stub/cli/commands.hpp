@@ -22,4 +22,11 @@ struct CtlOptions {
 };
 int run_ctl(const CtlOptions& options);
 
+struct ValidateOptions {
+  std::string plugin, config;
+  int timeout_s = 60;
+  bool json = false;
+};
+int run_validate(const ValidateOptions& options);
+
 }  // namespace ackline::cli

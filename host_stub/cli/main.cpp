@@ -29,6 +29,17 @@ void add_check(CLI::App& app, int& exit_code) {
   add_config(command, on_run(command, run_check, exit_code).config);
 }
 
+void add_validate(CLI::App& app, int& exit_code) {
+  CLI::App& command = *app.add_subcommand("validate", "Run the conformance suite on a plugin");
+  ValidateOptions& options = on_run(command, run_validate, exit_code);
+  command.add_option("plugin", options.plugin, "PLUGIN.so")->required()->check(CLI::ExistingFile);
+  command.add_option("--plugin-config", options.config, "JSON to use in place of its example")
+      ->type_name("FILE");
+  command.add_option("--timeout", options.timeout_s, "Seconds that each check may take")
+      ->check(CLI::Range(1, 3600));
+  command.add_flag("--json", options.json, "Print the result as JSON");
+}
+
 void add_ctl(CLI::App& app, int& exit_code) {
   CLI::App& ctl = *app.add_subcommand("ctl", "Inspect a running gateway, or swap its plugins");
   CtlOptions& options = on_run(ctl, run_ctl, exit_code);
@@ -70,6 +81,7 @@ int run(int argc, char** argv) {
   int exit_code = 0;
   add_check(app, exit_code);
   add_ctl(app, exit_code);
+  add_validate(app, exit_code);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -1,0 +1,125 @@
+// A feed's states, tokens and out structs. Its source need not be reachable.
+#include <ackline/sdk/records.hpp>
+
+#include <chrono>
+#include <random>
+
+#include "harness.hpp"
+
+namespace ackline::validate {
+namespace {
+
+std::int64_t now_ns() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+
+struct Feed {
+  explicit Feed(const Subject& subject)
+      : api(*static_cast<const ackline_feed_api*>(subject.plugin.api)), host(host_for(subject)) {
+    require_ok("create", [&](ackline_error* error) {
+      return api.create(fenced(subject.config), &host, &handle, error);
+    });
+  }
+  ~Feed() { api.destroy(handle); }
+  Feed(const Feed&) = delete;
+  Feed& operator=(const Feed&) = delete;
+
+  [[nodiscard]] Call starting(std::string_view token) const {
+    return [this, from = fenced(token)](ackline_error* error) {
+      return api.start(handle, from, error);
+    };
+  }
+  [[nodiscard]] Call polling(ackline_batch* batch) const {
+    return [this, batch](ackline_error* error) { return api.poll(handle, now_ns(), batch, error); };
+  }
+  [[nodiscard]] std::string token() const {
+    std::string bytes;
+    api.token(handle, sdk::append_to(bytes));
+    return bytes;
+  }
+  void require_stopped(std::string_view what) const {
+    auto batch = sdk::sized<ackline_batch>();
+    require_status(ACKLINE_FAILED_PRECONDITION, what, polling(&batch));
+  }
+
+  const ackline_feed_api& api;
+  const ackline_host host;
+  ackline_feed* handle = nullptr;
+};
+
+// Stops at a failure, which must then repeat.
+void poll_a_while(const Feed& feed) {
+  for (int round = 0; round < 100; ++round) {
+    Longer<ackline_batch> batch;
+    const ackline_status status = feed.polling(&batch.value)(nullptr);
+    if (status != ACKLINE_OK) {
+      return require_status(status, "a poll after a failed one", feed.polling(&batch.value));
+    }
+    require(batch.intact(), "poll changed the size or the tail of a long ackline_batch");
+    require(sdk::executions(batch.value).well_formed() &&
+                sdk::cancel_rejects(batch.value).well_formed(),
+            "a batch has a null array or a short stride");
+  }
+}
+
+void lifecycle(const Subject& subject) {
+  const Feed feed(subject);
+  feed.require_stopped("a poll before start");
+  feed.api.stop(feed.handle);
+  if (feed.starting("")(nullptr) != ACKLINE_OK) {
+    return feed.require_stopped("a poll after a failed start");
+  }
+  auto health = sdk::sized<ackline_feed_health>();
+  require(feed.api.health(feed.handle, now_ns(), &health) == ACKLINE_OK, "health failed");
+  require(health.barrier_passed == 0, "barrier_passed is not 0 after start");
+  feed.api.request_barrier(feed.handle, 1);
+  poll_a_while(feed);
+  const std::string token = feed.token();
+  feed.api.stop(feed.handle);
+  feed.api.stop(feed.handle);
+  feed.require_stopped("a poll after stop");
+  require(feed.token() == token, "stop changed the token");
+  sdk::ErrorSlot error;
+  require(feed.starting(token)(&error) != ACKLINE_FAILED_PRECONDITION,
+          "start refused the feed's own token: ", error.message);
+  // It is destroyed while it runs.
+}
+
+void struct_sizes(const Subject& subject) {
+  const Feed feed(subject);
+  require(feed.api.schema(feed.handle, shortened(ackline_feed_schema{})) != ACKLINE_OK,
+          "a short ackline_feed_schema was not refused");
+  Longer<ackline_feed_schema> schema;
+  require(feed.api.schema(feed.handle, &schema.value) == ACKLINE_OK && schema.intact(),
+          "a long ackline_feed_schema was refused, or its size or tail changed");
+  const bool started = feed.starting("")(nullptr) == ACKLINE_OK;
+  require_refused("a short ackline_batch", feed.polling(shortened(ackline_batch{})));
+  require(feed.api.health(feed.handle, now_ns(), shortened(ackline_feed_health{})) != ACKLINE_OK,
+          "a short ackline_feed_health was not refused");
+  Longer<ackline_feed_health> health;
+  const ackline_status status = feed.api.health(feed.handle, now_ns(), &health.value);
+  require((status == ACKLINE_OK || !started) && health.intact(),
+          "a long ackline_feed_health was refused, or its size or tail changed");
+}
+
+void junk_tokens(const Subject& subject) {
+  // Sizes that no fixed-width format is likely to share, as junk of its size can be a fair token.
+  std::vector<std::string> tokens = {"not a token", std::string(1, '\0'), std::string(101, '\xFF')};
+  std::minstd_rand random(1);
+  for (const int size : {3, 7, 13, 37, 257, 65'537}) {
+    std::string& token = tokens.emplace_back();
+    while (std::ssize(token) < size) token += static_cast<char>(random());
+  }
+  const Feed feed(subject);
+  for (const std::string& token : tokens) {
+    require_status(ACKLINE_FAILED_PRECONDITION,
+                   sdk::cat("a junk token of ", token.size(), " bytes"), feed.starting(token));
+    feed.require_stopped("a poll after a refused token");
+  }
+}
+
+}  // namespace
+
+std::vector<Check> feed_checks() {
+  return {{"lifecycle", lifecycle}, {"struct sizes", struct_sizes}, {"junk tokens", junk_tokens}};
+}
+
+}  // namespace ackline::validate
