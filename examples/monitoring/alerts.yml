@@ -1,0 +1,75 @@
+# Prometheus rules for an Ackline gateway scraped as job "ackline". The lag and ack limits are
+# starting points: set them from your own traffic.
+groups:
+  - name: ackline
+    rules:
+      - alert: AcklineDown
+        expr: up{job="ackline"} == 0
+        for: 30s
+        labels: {severity: page}
+        annotations:
+          summary: "Prometheus cannot scrape {{ $labels.instance }}"
+      - alert: AcklineNotReady
+        expr: ackline_ready == 0
+        for: 30s
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.instance }} refuses places and replaces; cancels still go through"
+      - alert: AcklineFeedLatched
+        expr: ackline_feed_latched == 1
+        labels: {severity: page}
+        annotations:
+          summary: "Feed {{ $labels.feed }} has stopped and waits for an operator"
+      - alert: AcklineFeedUnhealthy
+        expr: ackline_feed_healthy == 0
+        for: 1m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Feed {{ $labels.feed }} is not hearing from its source"
+      - alert: AcklineFeedLagging
+        expr: ackline_feed_lag_records > 1000
+        for: 1m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Feed {{ $labels.feed }} is {{ $value }} records behind"
+      - alert: AcklineGap
+        expr: increase(ackline_gaps_total[15m]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "Executions may have been lost; open orders were checked against a snapshot"
+      - alert: AcklineMissedFills
+        expr: increase(ackline_missed_fills_total[15m]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "An order was found filled further than the feed had told"
+      - alert: AcklineMissingOrders
+        expr: increase(ackline_missing_orders_total[15m]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "The exchange cannot find an order that it had accepted"
+      - alert: AcklineJournalFailing
+        expr: ackline_journal_healthy == 0
+        labels: {severity: page}
+        annotations:
+          summary: "The journal cannot write, so new orders are refused"
+      - alert: AcklineParityMismatch
+        expr: increase(ackline_parity_total{result=~"differing|only_active|only_shadow"}[15m]) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "The shadow and active feeds disagree ({{ $labels.result }}); do not swap"
+      - alert: AcklineSwapUndone
+        expr: increase(ackline_swaps_total{result="undone"}[15m]) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "A {{ $labels.kind }} swap could not finish and was undone"
+      - alert: AcklineAckSlow
+        expr: histogram_quantile(0.99, sum by (instance, le) (rate(og_ws_order_to_ack_ms_bucket[2m]))) > 50
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The 99th percentile from order to ack is {{ $value | humanize }} ms"
+      - alert: AcklineSlowConsumers
+        expr: increase(og_ws_slow_consumer_evictions_total[15m]) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "Sessions were closed for not reading their events"

@@ -1,0 +1,166 @@
+# promtool test rules alerts_test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 15s
+tests:
+  - name: AcklineDown fires alone
+    interval: 15s
+    input_series:
+      - series: 'up{job="ackline"}'
+        values: 1x4 0x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineDown"}', value: 1}]
+  - name: AcklineNotReady fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_ready'
+        values: 1x4 0x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineNotReady"}', value: 1}]
+  - name: AcklineFeedLatched fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_feed_latched{feed="kafka"}'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineFeedLatched"}', value: 1}]
+  - name: AcklineFeedUnhealthy fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_feed_healthy{feed="kafka"}'
+        values: 1x4 0x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineFeedUnhealthy"}', value: 1}]
+  - name: AcklineFeedLagging fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_feed_lag_records{feed="kafka"}'
+        values: 0+200x44
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineFeedLagging"}', value: 1}]
+  - name: AcklineGap fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_gaps_total'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineGap"}', value: 1}]
+  - name: AcklineMissedFills fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_missed_fills_total'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineMissedFills"}', value: 1}]
+  - name: AcklineMissingOrders fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_missing_orders_total'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineMissingOrders"}', value: 1}]
+  - name: AcklineJournalFailing fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_journal_healthy'
+        values: 1x4 0x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineJournalFailing"}', value: 1}]
+  - name: AcklineParityMismatch fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_parity_total{result="differing"}'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineParityMismatch"}', value: 1}]
+  - name: AcklineSwapUndone fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_swaps_total{kind="feed",result="undone"}'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineSwapUndone"}', value: 1}]
+  - name: AcklineAckSlow fires alone
+    interval: 15s
+    input_series:
+      - series: 'og_ws_order_to_ack_ms_bucket{le="3.2"}'
+        values: 0+950x44
+      - series: 'og_ws_order_to_ack_ms_bucket{le="204.8"}'
+        values: 0+1000x44
+      - series: 'og_ws_order_to_ack_ms_bucket{le="+Inf"}'
+        values: 0+1000x44
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineAckSlow"}', value: 1}]
+  - name: AcklineSlowConsumers fires alone
+    interval: 15s
+    input_series:
+      - series: 'og_ws_slow_consumer_evictions_total'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineSlowConsumers"}', value: 1}]
+  - name: a healthy gateway with brief blips fires nothing
+    interval: 15s
+    input_series:
+      - series: 'ackline_parity_total{result="matched"}'
+        values: 0+100x44
+      - series: 'ackline_swaps_total{kind="feed",result="done"}'
+        values: 0x4 1x40
+      - series: 'up{job="ackline"}'
+        values: 1x44
+      - series: 'ackline_ready'
+        values: 0 1x43
+      - series: 'ackline_feed_latched{feed="kafka"}'
+        values: 0x44
+      - series: 'ackline_feed_healthy{feed="kafka"}'
+        values: 1x39 0 1x3
+      - series: 'ackline_feed_lag_records{feed="kafka"}'
+        values: 0x39 5000 0x3
+      - series: 'ackline_gaps_total'
+        values: 1x44
+      - series: 'ackline_missed_fills_total'
+        values: 0x44
+      - series: 'ackline_missing_orders_total'
+        values: 0x44
+      - series: 'ackline_journal_healthy'
+        values: 1x44
+      - series: 'ackline_parity_total{result="differing"}'
+        values: 0x44
+      - series: 'ackline_swaps_total{kind="feed",result="undone"}'
+        values: 0x44
+      - series: 'og_ws_order_to_ack_ms_bucket{le="3.2"}'
+        values: 0+995x44
+      - series: 'og_ws_order_to_ack_ms_bucket{le="204.8"}'
+        values: 0+1000x44
+      - series: 'og_ws_order_to_ack_ms_bucket{le="+Inf"}'
+        values: 0+1000x44
+      - series: 'og_ws_slow_consumer_evictions_total'
+        values: 0x44
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []

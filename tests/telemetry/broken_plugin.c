@@ -1,0 +1,129 @@
+/* Wraps the sound plugin at $WRAPPED_PLUGIN and gives it the one defect named in $PLUGIN_DEFECT. */
+#include <ackline/chain.h>
+#include <ackline/telemetry.h>
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const ackline_feed_api* feed;
+static const ackline_chain_api* chain;
+static const ackline_telemetry_api* exporter;
+static const ackline_str no_keys = {"{}", 2};
+
+static int has(const char* defect) {
+  const char* chosen = getenv("PLUGIN_DEFECT");
+  return chosen && strcmp(chosen, defect) == 0;
+}
+
+static ackline_status chain_create(ackline_str config, const ackline_host* host,
+                                   const ackline_chain_sink* sink, ackline_chain** out,
+                                   ackline_error* error) {
+  if (has("crashes")) raise(SIGSEGV);
+  if (has("prints")) puts("hello");
+  if (has("ignores_config")) config = no_keys;
+  if (has("wants_a_nul") && strlen(config.data) != config.size) return ACKLINE_INTERNAL;
+  if (has("wants_its_own_size") && host->struct_size != sizeof *host) host = NULL;
+  const ackline_status status = chain->create(config, host, sink, out, error);
+  if (status == ACKLINE_OK) return status;
+  if (has("exits")) exit(0);
+  if (has("overruns_error") && error) error->message[sizeof error->message - 1] = '\0';
+  if (has("mute") && error) error->message[0] = '\0';
+  return status;
+}
+
+static ackline_status chain_submit(ackline_chain* self, const ackline_request* request, int64_t now,
+                                   int32_t* reason, ackline_error* error) {
+  if (!has("trusts_size")) return chain->submit(self, request, now, reason, error);
+  ackline_request copy = *request;
+  copy.struct_size = sizeof copy;
+  return chain->submit(self, &copy, now, reason, error);
+}
+
+static ackline_status chain_apply(ackline_chain* self, const ackline_execution* execution,
+                                  int64_t now, ackline_error* error) {
+  if (has("drops_fills") && execution->type == ACKLINE_EXECUTION_PARTIAL_FILL) return ACKLINE_OK;
+  return chain->apply_execution(self, execution, now, error);
+}
+
+static ackline_status chain_import(ackline_chain* self, const ackline_chain_record* record,
+                                   ackline_error* error) {
+  if (record->struct_size < sizeof *record) return chain->import_record(self, record, error);
+  ackline_chain_record copy = *record;
+  copy.struct_size = sizeof copy;
+  if (has("loses_stamps")) copy.cancel_stamp.session = 0;
+  const ackline_status status = chain->import_record(self, &copy, error);
+  return has("takes_junk_state") ? ACKLINE_OK : status;
+}
+
+static ackline_status feed_start(ackline_feed* self, ackline_str token, ackline_error* error) {
+  const ackline_status status = feed->start(self, token, error);
+  return has("takes_junk_tokens") && token.size > 0 ? ACKLINE_OK : status;
+}
+
+static ackline_status feed_poll(ackline_feed* self, int64_t now, ackline_batch* batch,
+                                ackline_error* error) {
+  const ackline_status status = feed->poll(self, now, batch, error);
+  return has("hides_failures") ? ACKLINE_OK : status;
+}
+
+static ackline_status feed_schema(ackline_feed* self, ackline_feed_schema* schema) {
+  const ackline_status status = feed->schema(self, schema);
+  if (has("resets_size")) schema->struct_size = sizeof *schema;
+  return status;
+}
+
+static ackline_status exporter_start(ackline_telemetry* self, ackline_writer url,
+                                     ackline_error* error) {
+  static int starts;
+  if (has("starts_once") && starts++ > 0) return ACKLINE_INTERNAL;
+  return exporter->start(self, url, error);
+}
+
+static void exporter_stop(ackline_telemetry* self) {
+  while (has("hangs")) pause();
+  exporter->stop(self);
+}
+
+static const void* wrap(const ackline_plugin* sound) {
+  static ackline_feed_api feed_api;
+  static ackline_chain_api chain_api;
+  static ackline_telemetry_api telemetry_api;
+  if (sound->kind == ACKLINE_KIND_FEED) {
+    feed_api = *(feed = sound->api);
+    feed_api.start = feed_start;
+    feed_api.poll = feed_poll;
+    feed_api.schema = feed_schema;
+    return &feed_api;
+  }
+  if (sound->kind == ACKLINE_KIND_TELEMETRY) {
+    telemetry_api = *(exporter = sound->api);
+    telemetry_api.start = exporter_start;
+    telemetry_api.stop = exporter_stop;
+    return &telemetry_api;
+  }
+  chain_api = *(chain = sound->api);
+  chain_api.create = chain_create;
+  chain_api.submit = chain_submit;
+  chain_api.apply_execution = chain_apply;
+  chain_api.import_record = chain_import;
+  if (has("null_function")) chain_api.tick = NULL;
+  if (has("short_table")) chain_api.struct_size -= 8;
+  return &chain_api;
+}
+
+const ackline_plugin* ackline_plugin_entry(void) {
+  static ackline_plugin plugin;
+  void* library = dlopen(getenv("WRAPPED_PLUGIN"), RTLD_NOW);
+  if (!library || has("no_description")) return NULL;
+  const ackline_plugin* (*entry)(void) = NULL;
+  *(void**)&entry = dlsym(library, "ackline_plugin_entry");
+  plugin = *entry();
+  plugin.api = wrap(&plugin);
+  if (has("wrong_major")) ++plugin.abi_major;
+  if (has("later_minor")) ++plugin.abi_minor;
+  if (has("wrong_kind")) plugin.kind = 9;
+  return &plugin;
+}
