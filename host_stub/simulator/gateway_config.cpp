@@ -92,6 +92,7 @@ object kafka_feed(const Endpoints& endpoints) {
   object feed{{"brokers", endpoints.brokers}, {"topic", events_topic}};
   // A real broker answers a waiting fetch as soon as it has data. The embedded one sleeps it out.
   if (endpoints.embedded_broker) feed["librdkafka"] = object{{"fetch.wait.max.ms", "1"}};
+  if (endpoints.decimal_chunk_headers) feed["chunk_headers"] = "decimal";
   return feed;
 }
 

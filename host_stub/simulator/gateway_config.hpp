@@ -14,6 +14,7 @@ struct Endpoints {
   std::string token_path{};        // Empty when no token is required.
   std::string token_scheme{};
   int searches_per_minute = 0;
+  bool decimal_chunk_headers = false;
 };
 
 // Picks free ports for the gateway's own listeners.

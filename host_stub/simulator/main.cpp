@@ -18,7 +18,7 @@ struct Arguments {
   BusOptions bus;
   std::string scenario;
   std::string capture_directory;
-  std::string chunk_headers = "binary";
+  std::string chunk_headers = "big_endian";
   std::string below_filled = "reject";
   bool list_scenarios = false;
 };
@@ -66,7 +66,7 @@ void add_options(CLI::App& app, Arguments& arguments) {
   app.add_option("--chunk-bytes", arguments.bus.chunk_bytes, "Split messages larger than this")
       ->check(CLI::Range(16, 1'000'000))
       ->capture_default_str();
-  add_choice(app, "--chunk-headers", arguments.chunk_headers, {"binary", "decimal"},
+  add_choice(app, "--chunk-headers", arguments.chunk_headers, {"big_endian", "decimal"},
              "Big-endian integers, or text");
   add_choice(app, "--replace-at-or-below-filled", arguments.below_filled, {"reject", "close"},
              "Refuse such a replace, or end the order as filled");

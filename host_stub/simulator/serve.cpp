@@ -111,7 +111,12 @@ void serve(const ServeOptions& options, ExchangeOptions exchange_options, BusOpt
   const ControlSocket control(
       control_path, [&](std::string_view request) { return answer_command(controls, request); });
 
-  announce(options, directory, {brokers, embedded != nullptr, grpc.address(), control_path});
+  announce(options, directory,
+           {.brokers = brokers,
+            .embedded_broker = embedded != nullptr,
+            .grpc = grpc.address(),
+            .control_socket = control_path,
+            .decimal_chunk_headers = bus_options.decimal_chunk_headers});
   while (signals.pause() && publisher.failure().empty()) venue.tick();
   publisher.stop();
   if (!publisher.failure().empty()) throw std::runtime_error(publisher.failure());
