@@ -5,3 +5,36 @@ target_link_libraries(ackline_recorder PUBLIC ackline_sdk)
 add_library(ackline_parity STATIC message_diff.cpp parity.cpp parity_ledger.cpp)
 target_include_directories(ackline_parity PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ackline_parity PUBLIC ackline_sdk Threads::Threads)
+
+find_package(OpenSSL REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(ZLIB REQUIRED)
+
+file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})
+set(migration_literals "")
+foreach(migration IN LISTS migrations)
+  file(READ ${migration} sql)
+  string(APPEND migration_literals "R\"sql(${sql})sql\",\n")
+endforeach()
+file(CONFIGURE OUTPUT migrations.inc CONTENT "@migration_literals@" @ONLY)
+
+# The pure parts, which tests and fuzzers also link.
+add_library(ackline_runtime_logic STATIC arbiter.cpp codec.cpp)
+target_include_directories(ackline_runtime_logic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ackline_runtime_logic PUBLIC ackline_sdk PRIVATE ZLIB::ZLIB)
+
+set(cold_sources control.cpp control_socket.cpp feed_operations.cpp history.cpp loader.cpp
+  plugin_operations.cpp settings.cpp status.cpp)
+add_library(ackline_runtime SHARED ${cold_sources} api.cpp desk.cpp feed_set.cpp journal.cpp
+  journal_file.cpp recovery.cpp runtime.cpp searches.cpp services.cpp supervised_feed.cpp)
+add_library(Ackline::runtime ALIAS ackline_runtime)
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -O1)
+set_target_properties(ackline_runtime PROPERTIES
+  OUTPUT_NAME ackline LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_include_directories(ackline_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(ackline_runtime PRIVATE BOOST_DLL_USE_STD_FS)
+target_link_libraries(ackline_runtime PUBLIC ackline_abi PRIVATE ackline_runtime_logic
+  ackline_recorder ackline_parity OpenSSL::Crypto SQLite::SQLite3 Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(ackline_runtime PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs LINKER:--as-needed)

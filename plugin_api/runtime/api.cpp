@@ -1,0 +1,245 @@
+// The C functions of libackline.so.
+#include <boost/json/array.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "control_socket.hpp"
+
+using namespace ackline;
+using namespace ackline::runtime;
+
+struct ackline_runtime {
+  ackline_runtime(const ackline_runtime_options& options, Settings settings)
+      : runtime(options, std::move(settings)), control(runtime) {
+    if (!runtime.settings.control_socket.empty())
+      socket.emplace(runtime.settings.control_socket, runtime.services, control);
+  }
+
+  Runtime runtime;
+  Control control;
+  std::optional<ControlSocket> socket;
+  std::atomic<bool> entered = false;
+};
+
+namespace {
+
+template <class Pointer>
+auto& need(Pointer* pointer, const char* name) {
+  if (pointer == nullptr) sdk::fail(ACKLINE_INVALID_ARGUMENT, name, " is null");
+  return *pointer;
+}
+
+// Runs an owner-thread call, unless one is under way.
+template <class Body>
+ackline_status as_owner(ackline_runtime* self, ackline_error* error, Body body) noexcept {
+  if (self == nullptr) return sdk::report(error, ACKLINE_INVALID_ARGUMENT, "the runtime is null");
+  if (self->entered.exchange(true, std::memory_order_acquire)) {
+    return sdk::report(error, ACKLINE_FAILED_PRECONDITION,
+                       "the runtime was called from its own callback, or from two threads at once");
+  }
+  const ackline_status status = sdk::guard(error, [&] { return body(self->runtime); });
+  const ackline_status ending = sdk::guard(error, [&] { self->runtime.end_call(); });
+  self->entered.store(false, std::memory_order_release);
+  return ending != ACKLINE_OK ? ending : status;
+}
+
+Settings settings_of(const ackline_runtime_options& options) {
+  return read_settings(sdk::view(options.config), sdk::view(options.base_dir));
+}
+
+// Makes an instance of each plugin that is selected or has a section.
+boost::json::array check_plugins(const Settings& settings, const Services& services) {
+  const Loader loader(settings.plugins, services.for_plugins());
+  boost::json::array plugins;
+  std::set<std::string> checked_stems;
+  const auto check = [&](std::int32_t kind, const std::string& name) {
+    if (name.empty()) return;
+    const Module module = loader.load(kind, name);
+    if (!checked_stems.insert(module.stem).second) return;
+    boost::json::value schema_sha256;
+    switch (module.plugin->kind) {
+      case ACKLINE_KIND_FEED: schema_sha256 = schema_sha256_of(loader.feed(name)); break;
+      case ACKLINE_KIND_CHAIN: std::ignore = HostedChain(loader, name, services.host()); break;
+      default: std::ignore = loader.exporter(name);
+    }
+    plugins.push_back(boost::json::object{{"name", module.stem},
+                                          {"version", module.plugin->version},
+                                          {"kind", kind_name(module.plugin->kind)},
+                                          {"schema_sha256", schema_sha256}});
+  };
+  for (const std::string& name : settings.selection.feeds) check(ACKLINE_KIND_FEED, name);
+  check(ACKLINE_KIND_FEED, settings.selection.shadow);
+  check(ACKLINE_KIND_CHAIN, settings.selection.chain);
+  for (const std::string& name : settings.selection.telemetry) check(ACKLINE_KIND_TELEMETRY, name);
+  for (const auto& [stem, config] : settings.plugins.by_module) check(Loader::any_kind, stem);
+  return plugins;
+}
+
+}  // namespace
+
+const char* ackline_version_string(void) { return ACKLINE_VERSION; }
+
+ackline_status ackline_runtime_create(const ackline_runtime_options* options,
+                                      ackline_runtime** runtime, ackline_error* error) {
+  return sdk::guard(error, [&] {
+    ackline_runtime*& made = need(runtime, "the place for the runtime");
+    made =
+        new ackline_runtime(*options, settings_of(sdk::whole(options, "ackline_runtime_options")));
+  });
+}
+
+void ackline_runtime_destroy(ackline_runtime* runtime) { delete runtime; }
+
+ackline_status ackline_runtime_check(const ackline_runtime_options* options, ackline_writer json,
+                                     ackline_error* error) {
+  return sdk::guard(error, [&] {
+    const Settings settings = settings_of(sdk::whole(options, "ackline_runtime_options"));
+    const Services services(*options, false);
+    sdk::write(json, boost::json::serialize(
+                         boost::json::object{{"plugins", check_plugins(settings, services)}}));
+  });
+}
+
+int ackline_runtime_fd(const ackline_runtime* runtime) {
+  return runtime == nullptr ? -1 : runtime->runtime.services.descriptor();
+}
+
+ackline_status ackline_runtime_poll(ackline_runtime* runtime, uint32_t max_batches,
+                                    ackline_error* error) {
+  return as_owner(runtime, error, [&](Runtime& parts) {
+    if (max_batches == 0) sdk::fail(ACKLINE_INVALID_ARGUMENT, "max_batches is 0");
+    const bool socket_news = parts.services.doorbell().answer();
+    parts.poll(max_batches);
+    runtime->control.poll();
+    if (runtime->socket) runtime->socket->poll(socket_news);
+  });
+}
+
+ackline_status ackline_runtime_health(ackline_runtime* runtime, ackline_health* health) {
+  return as_owner(runtime, nullptr, [&](Runtime& parts) {
+    sdk::fill(sdk::whole(health, "ackline_health"), parts.health());
+  });
+}
+
+ackline_status ackline_runtime_cursor(ackline_runtime* runtime, ackline_writer cursor,
+                                      ackline_error* error) {
+  return as_owner(runtime, error,
+                  [&](const Runtime& parts) { sdk::write(cursor, parts.cursor()); });
+}
+
+ackline_status ackline_runtime_confirm(ackline_runtime* runtime, uint64_t sequence,
+                                       ackline_error* error) {
+  return as_owner(runtime, error, [&](Runtime& parts) { parts.confirm(sequence); });
+}
+
+ackline_status ackline_runtime_submit(ackline_runtime* runtime, const ackline_request* request,
+                                      ackline_error* error) {
+  return as_owner(runtime, error, [&](Runtime& parts) {
+    return parts.submit(sdk::whole(request, "ackline_request"), error);
+  });
+}
+
+ackline_status ackline_runtime_complete(ackline_runtime* runtime,
+                                        const ackline_completion* completion,
+                                        ackline_error* error) {
+  return as_owner(runtime, error, [&](Runtime& parts) {
+    parts.complete(sdk::whole(completion, "ackline_completion"));
+  });
+}
+
+ackline_status ackline_runtime_visit_chains(ackline_runtime* runtime,
+                                            const ackline_chain_query* query,
+                                            ackline_record_visitor visit, void* context,
+                                            ackline_error* error) {
+  return as_owner(runtime, error, [&](Runtime& parts) {
+    parts.need_desk().chain().call(&ackline_chain_api::visit, query, visit, context);
+  });
+}
+
+ackline_status ackline_runtime_seed(ackline_runtime* runtime, const ackline_chain_record* record,
+                                    ackline_error* error) {
+  return as_owner(runtime, error, [&](Runtime& parts) {
+    parts.need_desk().seed(sdk::whole(record, "ackline_chain_record"));
+  });
+}
+
+ackline_status ackline_record_order(const ackline_chain_record* record, ackline_str order_id,
+                                    ackline_order* order) {
+  return sdk::guard(nullptr, [&]() -> ackline_status {
+    ackline_order& out = sdk::whole(order, "ackline_order");
+    const auto versions = sdk::versions(sdk::whole(record, "ackline_chain_record"));
+    if (versions.size() == 0 || !versions.well_formed()) return ACKLINE_INVALID_ARGUMENT;
+    const std::string_view wanted =
+        sdk::view(order_id.size != 0 ? order_id : sdk::standing_version(*record).order_id);
+    for (const ackline_version& version : versions) {
+      if (sdk::view(version.order_id) != wanted) continue;
+      sdk::fill(out, sdk::order_of(*record, version));
+      return ACKLINE_OK;
+    }
+    return ACKLINE_NOT_FOUND;
+  });
+}
+
+ackline_status ackline_runtime_history(ackline_runtime* runtime, const ackline_history_query* query,
+                                       ackline_event_visitor visit, void* context, uint64_t* total,
+                                       ackline_error* error) {
+  return sdk::guard(error, [&] {
+    Journal* const journal = need(runtime, "the runtime").runtime.journal.get();
+    if (journal == nullptr)
+      sdk::fail(ACKLINE_FAILED_PRECONDITION, "there is no history without a journal");
+    need(visit, "the visitor");
+    journal->await_commit();
+    const std::uint64_t count =
+        read_history(journal->path(), sdk::whole(query, "ackline_history_query"), visit, context);
+    if (total != nullptr) *total = count;
+  });
+}
+
+ackline_status ackline_runtime_control(ackline_runtime* runtime, uint64_t control_id,
+                                       ackline_str json, ackline_error* error) {
+  return as_owner(runtime, error, [&](const Runtime& parts) {
+    runtime->control.request(sdk::view(json), [&host = parts.services.callbacks(), control_id](
+                                                  std::string_view answer, bool done) {
+      if (host.on_control != nullptr)
+        host.on_control(host.context, control_id, sdk::str(answer), done);
+    });
+  });
+}
+
+ackline_status ackline_runtime_status(ackline_runtime* runtime, ackline_writer json,
+                                      ackline_error* error) {
+  return as_owner(runtime, error, [&](Runtime&) {
+    sdk::write(json, boost::json::serialize(runtime->control.status()));
+  });
+}
+
+ackline_status ackline_metric_open(ackline_runtime* runtime, const ackline_metric_desc* desc,
+                                   ackline_metric** metric, ackline_error* error) {
+  return sdk::guard(error, [&] {
+    const ackline_host& host = need(runtime, "the runtime").runtime.services.for_plugins();
+    return host.open_metric(host.context, desc, metric, error);
+  });
+}
+
+void ackline_metric_record(ackline_metric* metric, double value) {
+  if (metric != nullptr) Recorder::record(metric, value);
+}
+
+ackline_status ackline_metric_enable(ackline_runtime* runtime, ackline_str name, uint8_t enabled) {
+  return sdk::guard(nullptr, [&] {
+    need(runtime, "the runtime").runtime.services.recorder().enable(sdk::view(name), enabled != 0);
+  });
+}
+
+ackline_status ackline_metrics_snapshot(ackline_runtime* runtime, ackline_snapshot_visitor visit,
+                                        void* context) {
+  return sdk::guard(nullptr, [&] {
+    const ackline_host& host = need(runtime, "the runtime").runtime.services.for_plugins();
+    return host.snapshot(host.context, visit, context);
+  });
+}
+
+ackline_status ackline_metrics_render(ackline_runtime* runtime, ackline_writer text,
+                                      ackline_error* error) {
+  return sdk::guard(
+      error, [&] { return need(runtime, "the runtime").runtime.exporters.render(text, error); });
+}

@@ -1,0 +1,41 @@
+// The stored forms of chains, events, orders and cursors: protobuf wire format with a CRC-32.
+// Decoding lends from the bytes, and throws DATA_LOSS if they are damaged.
+#pragma once
+
+#include <ackline/order.h>
+
+#include <optional>
+#include <string_view>
+
+#include "cursor.hpp"
+
+namespace ackline::runtime {
+
+// What only this process could use is left out: stamps, request ids and send states.
+std::string encode(const ackline_chain_record& record);
+std::string encode(const ackline_event& event);
+std::string encode(const ackline_order& order);
+// With no feed and no marks, this is the token itself.
+std::string encode(const Cursor& cursor);
+
+struct DecodedChain {
+  explicit DecodedChain(std::string_view bytes);
+  DecodedChain(const DecodedChain&) = delete;
+
+  ackline_chain_record record{};
+  std::vector<ackline_version> versions;
+};
+
+struct DecodedEvent {
+  explicit DecodedEvent(std::string_view bytes);
+  DecodedEvent(const DecodedEvent&) = delete;
+
+  ackline_event event{};
+  ackline_order order{};
+  ackline_order related{};
+};
+
+ackline_order decode_order(std::string_view bytes);
+Cursor decode_cursor(std::string_view bytes);
+
+}  // namespace ackline::runtime

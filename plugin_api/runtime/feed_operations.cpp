@@ -1,0 +1,258 @@
+// Swapping, adding, promoting, removing and retrying feeds.
+#include <boost/json/array.hpp>
+#include <boost/json/serialize.hpp>
+
+#include "operation.hpp"
+
+namespace ackline::runtime {
+namespace {
+
+using sdk::cat;
+
+// Of two with one name, the one that does not lead.
+std::optional<Slot> find(const FeedSet& feeds, std::string_view name) {
+  std::optional<Slot> found;
+  for (const Slot slot : feeds.slots()) {
+    if (feeds[slot].feed->name() == name) found = slot;
+  }
+  return found;
+}
+
+Slot need(const FeedSet& feeds, Operation& operation) {
+  const std::optional<Slot> slot = find(feeds, operation.name);
+  if (!slot)
+    operation.refuse(cat("no feed named ", operation.name, " is running"),
+                     "see what runs with: ackline ctl status");
+  return *slot;
+}
+
+// A dry run also connects, since that is where a new feed usually fails.
+Steps load(Runtime& runtime, Operation& operation, std::unique_ptr<SupervisedFeed>& loaded) {
+  operation.progress("loading feed " + operation.name);
+  operation.next = "correct the plugin or its config, and try again with --dry-run";
+  return runtime.services.elsewhere([&runtime, &operation, &loaded] {
+    FeedInstance instance = runtime.loader.feed(operation.name);
+    if (!operation.dry_run) {
+      loaded = runtime.feeds.supervise(std::move(instance));
+      return;
+    }
+    sdk::ErrorSlot error;
+    error.check(instance.api->start(instance.get(), {}, &error));
+  });
+}
+
+// Throws if the feed fails meanwhile, or the time for a swap runs out.
+Steps await(Runtime& runtime, Slot slot, std::function<bool()> reached) {
+  const FeedSet::Member& member = runtime.feeds[slot];
+  const SupervisedFeed& feed = *member.feed;
+  const std::int64_t timeout_ns = runtime.settings.feeds.swap_timeout_ns;
+  const std::int64_t deadline_ns = runtime.services.now().monotonic_ns + timeout_ns;
+  const std::size_t failures = feed.failures();
+  const std::size_t overflows = member.overflows;
+  while (!reached()) {
+    if (feed.latch()) sdk::fail(feed.latch()->code, "it is latched: ", feed.detail());
+    if (feed.failures() != failures) sdk::fail(ACKLINE_UNAVAILABLE, "it failed: ", feed.detail());
+    if (member.overflows != overflows)
+      sdk::fail(
+          ACKLINE_RESOURCE_EXHAUSTED,
+          "it held more than feeds.max_held executions that the other feed had not delivered");
+    if (runtime.services.now().monotonic_ns >= deadline_ns) {
+      sdk::fail(ACKLINE_DEADLINE_EXCEEDED, "after ", timeout_ns / millisecond_ns, " ms, ",
+                feed.healthy() ? "the other feed had not caught up"
+                               : "it was not healthy: " + feed.detail());
+    }
+    co_await next_poll;
+  }
+}
+
+Steps await_cover(Runtime& runtime, Operation& operation, Slot slot) {
+  if (const auto& incumbent = runtime.feeds[other(slot)].feed) {
+    operation.progress(cat("waiting until ", incumbent->name(),
+                           " has delivered all that came before ", operation.name, "'s start"));
+  }
+  operation.next = "check the feed's source and the gateway's log, then try again";
+  return await(runtime, slot, [&runtime, slot] { return runtime.feeds.delivers(slot); });
+}
+
+// Takes a newcomer back to what it was. One that is covered may be all that delivers, and stays.
+void undo(FeedSet& feeds, Slot slot, std::optional<Role> was) {
+  if (feeds.covered(slot) && !feeds.covered(other(slot)) && feeds[other(slot)].feed) return;
+  if (!was) {
+    feeds.remove(slot);
+  } else if (*was == Role::shadow) {
+    feeds.set_role(slot, Role::shadow);
+  }
+}
+
+Steps or_undo(Steps steps, FeedSet& feeds, Slot slot, std::optional<Role> was) {
+  try {
+    while (steps.advance()) co_await next_poll;
+  } catch (const std::exception&) {
+    undo(feeds, slot, was);
+    throw;
+  }
+}
+
+// A drain is no proof, but an id from both feeds is, for its partition.
+std::string report_proof(const Arbiter& arbiter, Operation& operation, bool drained) {
+  boost::json::array& unproven = operation.result["unproven_partitions"].emplace_array();
+  if (!drained) return {};
+  for (std::int32_t partition = 0; partition <= arbiter.highest_partition(); ++partition) {
+    if (!arbiter.proven_partitions().contains(partition)) unproven.emplace_back(partition);
+  }
+  const boost::json::array proven(arbiter.proven_partitions().begin(),
+                                  arbiter.proven_partitions().end());
+  operation.result["proven_partitions"] = proven;
+  return cat(
+      ". The old feed was drained for a set time, so only partitions on which both feeds showed an "
+      "execution are proven: ",
+      boost::json::serialize(proven));
+}
+
+Steps retire_other(Runtime& runtime, Operation& operation, Slot slot, std::optional<Role> was) {
+  FeedSet& feeds = runtime.feeds;
+  const std::uint64_t gaps = feeds.gaps();
+  const bool was_covered = feeds.covered(slot);
+  for (Steps step = or_undo(await_cover(runtime, operation, slot), feeds, slot, was);
+       step.advance();)
+    co_await next_poll;
+  std::string message = cat("feed ", operation.name, " is serving");
+  if (const SupervisedFeed* const incumbent = feeds[other(slot)].feed.get()) {
+    const bool took_over = feeds.gaps() != gaps;
+    message += cat(" in the place of ", incumbent->name());
+    message +=
+        report_proof(feeds.arbiter(), operation,
+                     !was_covered && !took_over && !incumbent->has_flag(ACKLINE_FEED_HAS_BARRIER));
+    if (took_over) message += ". A gap was counted meanwhile, so executions may have been lost";
+    operation.result["gap"] = took_over;
+    feeds.remove(other(slot));
+  }
+  operation.conclude(message);
+}
+
+Steps swap(Runtime& runtime, Operation& operation) {
+  FeedSet& feeds = runtime.feeds;
+  std::optional<Role> was;
+  Slot slot = 0;
+  if (feeds.slots().size() == 2) {
+    const std::optional<Slot> named = find(feeds, operation.name);
+    if (!named || feeds[other(*named)].role == Role::shadow) {
+      operation.refuse("two feeds are running, and a swap to a fresh one needs room for it",
+                       "ackline ctl remove feed " + feeds[feeds.slots().back()].feed->name());
+    }
+    slot = *named;
+    was = feeds[slot].role;
+    if (const auto& latch = feeds[slot].feed->latch())
+      operation.refuse("it is latched: " + latch->message,
+                       "ackline ctl retry feed " + operation.name);
+    if (operation.dry_run) co_return;
+    if (was == Role::shadow) feeds.set_role(slot, Role::active);
+  } else {
+    std::unique_ptr<SupervisedFeed> newcomer;
+    for (Steps step = load(runtime, operation, newcomer); step.advance();) co_await next_poll;
+    if (operation.dry_run) co_return;
+    slot = feeds.add(std::move(newcomer), Role::active);
+  }
+  for (Steps step = retire_other(runtime, operation, slot, was); step.advance();)
+    co_await next_poll;
+}
+
+Steps add(Runtime& runtime, Operation& operation) {
+  FeedSet& feeds = runtime.feeds;
+  if (feeds.slots().size() == 2)
+    operation.refuse("two feeds are running already", "remove one first");
+  if (feeds.slots().empty() && operation.role == Role::shadow)
+    operation.refuse("a shadow needs an active feed", "add it as active");
+  std::unique_ptr<SupervisedFeed> newcomer;
+  for (Steps step = load(runtime, operation, newcomer); step.advance();) co_await next_poll;
+  if (operation.dry_run) co_return;
+  const Slot slot = feeds.add(std::move(newcomer), operation.role);
+  Steps started =
+      operation.role == Role::active
+          ? await_cover(runtime, operation, slot)
+          : await(runtime, slot, [&feeds, slot] { return feeds[slot].feed->healthy(); });
+  for (Steps step = or_undo(std::move(started), feeds, slot, std::nullopt); step.advance();)
+    co_await next_poll;
+  operation.conclude(
+      cat("feed ", operation.name,
+          operation.role == Role::active ? " is active and covered" : " is in shadow"));
+}
+
+Steps promote(Runtime& runtime, Operation& operation) {
+  FeedSet& feeds = runtime.feeds;
+  const Slot slot = need(feeds, operation);
+  if (feeds[slot].role != Role::shadow) operation.refuse("it is active already", "nothing");
+  if (operation.dry_run) co_return;
+  feeds.set_role(slot, Role::active);
+  for (Steps step = or_undo(await_cover(runtime, operation, slot), feeds, slot, Role::shadow);
+       step.advance();)
+    co_await next_poll;
+  operation.conclude(cat("feed ", operation.name, " is active and covered; the two feeds race"));
+}
+
+Steps remove(Runtime& runtime, Operation& operation) {
+  FeedSet& feeds = runtime.feeds;
+  const Slot slot = need(feeds, operation);
+  if (feeds.covered(slot) && !feeds.delivers(other(slot))) {
+    operation.refuse("no other feed is covered and healthy, so executions would be lost",
+                     "swap it for another feed instead");
+  }
+  if (operation.dry_run) co_return;
+  feeds.remove(slot);
+  operation.conclude(cat("feed ", operation.name, " is removed"));
+}
+
+// The plugin is loaded afresh, so that a corrected schema or mapping takes effect.
+Steps retry(Runtime& runtime, Operation& operation) {
+  FeedSet& feeds = runtime.feeds;
+  const std::vector<Slot> slots = feeds.slots();
+  const auto latched = std::ranges::find_if(slots, [&](Slot slot) {
+    return feeds[slot].feed->latch() &&
+           (operation.name.empty() || feeds[slot].feed->name() == operation.name);
+  });
+  if (latched == slots.end())
+    operation.refuse("no such feed is latched", "see the feeds with: ackline ctl status");
+  const Slot slot = *latched;
+  operation.name = feeds[slot].feed->name();
+  std::unique_ptr<SupervisedFeed> fresh;
+  for (Steps step = load(runtime, operation, fresh); step.advance();) co_await next_poll;
+  if (operation.dry_run) co_return;
+  feeds.revive(slot, std::move(fresh), operation.skip);
+  operation.progress("waiting until it has read past where it stopped");
+  operation.next =
+      "correct the schema or mapping and retry, swap to the other feed, or give up what is unread "
+      "with: retry --skip";
+  const std::uint64_t barrier = feeds.request_barrier();
+  Steps caught_up = await(runtime, slot, [&feeds, slot, barrier] {
+    return feeds[slot].feed->barrier_passed() >= barrier;
+  });
+  while (caught_up.advance()) co_await next_poll;
+  operation.conclude(cat("feed ", operation.name, " is running again"));
+}
+
+}  // namespace
+
+Steps change_feeds(Runtime& runtime, Operation& operation) {
+  if (operation.op == "swap") return swap(runtime, operation);
+  if (operation.op == "add") return add(runtime, operation);
+  if (operation.op == "promote") return promote(runtime, operation);
+  if (operation.op == "remove") return remove(runtime, operation);
+  return retry(runtime, operation);
+}
+
+Steps reach_selection(Runtime& runtime, Operation& operation) {
+  FeedSet& feeds = runtime.feeds;
+  const Selection selection = *std::exchange(runtime.unreached_selection, std::nullopt);
+  // Left active if this fails: it keeps trying, and can take over should the old feed be dead.
+  for (Steps step = retire_other(runtime, operation, *find(feeds, operation.name), Role::active);
+       step.advance();)
+    co_await next_poll;
+  const bool races = selection.feeds.size() > 1;
+  if (!races && selection.shadow.empty()) co_return;
+  operation.name = races ? selection.feeds.back() : selection.shadow;
+  std::unique_ptr<SupervisedFeed> second;
+  for (Steps step = load(runtime, operation, second); step.advance();) co_await next_poll;
+  feeds.add(std::move(second), races ? Role::active : Role::shadow);
+}
+
+}  // namespace ackline::runtime

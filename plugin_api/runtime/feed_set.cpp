@@ -1,0 +1,275 @@
+#include "feed_set.hpp"
+
+namespace ackline::runtime {
+namespace {
+
+using sdk::cat;
+
+// A feed alone and healthy for this long has shown whatever it was going to repeat.
+constexpr std::int64_t marks_lifetime_ns = 60 * second_ns;
+
+}  // namespace
+
+FeedSet::FeedSet(Services& services, const FeedSettings& settings, Listener& listener)
+    : services_(services),
+      settings_(settings),
+      listener_(listener),
+      arbiter_(settings.window_ids, settings.max_held),
+      gaps_metric_(services.host().metric(ACKLINE_METRIC_COUNTER, "ackline_gaps_total",
+                                          "Times executions may have been lost")),
+      repositioned_resyncs_(services.host().metric(
+          ACKLINE_METRIC_COUNTER, "og_ep3_partition_repositioned_resyncs_total",
+          "Resyncs after a feed moved past history that it could not read")) {}
+
+FeedSet::~FeedSet() = default;
+
+std::unique_ptr<SupervisedFeed> FeedSet::supervise(FeedInstance instance) const {
+  return std::make_unique<SupervisedFeed>(services_, settings_, std::move(instance));
+}
+
+std::vector<Slot> FeedSet::slots() const {
+  std::vector<Slot> filled;
+  for (const Slot slot : {leading_slot(), other(leading_slot())}) {
+    if (members_[slot].feed) filled.push_back(slot);
+  }
+  return filled;
+}
+
+Slot FeedSet::add(std::unique_ptr<SupervisedFeed> feed, Role role) {
+  const Slot slot = members_[0].feed ? 1 : 0;
+  members_[slot] = {std::move(feed), role, 0, 0, {}};
+  arbiter_.reset(slot);
+  if (!members_[other(slot)].feed) arbiter_.cover(slot, {});
+  services_.doorbell().ring();
+  return slot;
+}
+
+void FeedSet::restore(const Cursor& cursor) {
+  members_[leading_slot()].feed->resume_from(cursor.token);
+  arbiter_.restore(cursor.marks);
+}
+
+void FeedSet::remove(Slot slot) {
+  Member& member = members_[slot];
+  drop_parity();
+  member.feed->record_retired();
+  if (member.feed->latch()) listener_.on_latch(member.feed->name(), std::nullopt);
+  services_.discard(std::move(member.feed));
+  arbiter_.reset(slot);
+  if (const auto& survivor = members_[other(slot)].feed)
+    survivor->record_state();  // It may have the same name.
+  moved_ = true;
+}
+
+// A shadow keeps nothing, so once promoted it needs a barrier of its own.
+void FeedSet::set_role(Slot slot, Role role) {
+  drop_parity();
+  members_[slot].role = role;
+  members_[slot].cover_barrier = 0;
+  arbiter_.reset(slot);
+}
+
+void FeedSet::revive(Slot slot, std::unique_ptr<SupervisedFeed> feed, bool skips) {
+  Member& member = members_[slot];
+  if (covered(slot) && !skips) feed->resume_from(member.feed->token());
+  if (covered(slot) && skips)
+    member.gap_at_start = cat("an operator moved feed ", feed->name(), " to the live edge");
+  feed->request_barrier(last_barrier_, now_ns_);
+  services_.discard(std::exchange(member.feed, std::move(feed)));
+  if (member.gap_at_start.empty()) listener_.on_latch(member.feed->name(), std::nullopt);
+}
+
+void FeedSet::gap_at_start(Slot slot, std::string cause) {
+  members_[slot].gap_at_start = std::move(cause);
+}
+
+void FeedSet::drop_parity() {
+  if (parity_) services_.discard(std::move(parity_));
+}
+
+void FeedSet::poll(std::uint32_t max_batches, bool tick) {
+  now_ns_ = services_.now().monotonic_ns;
+  // The leader first, so that a shadow or a newcomer never delays an order.
+  const Slot first = leading_slot();
+  for (const Slot slot : {first, other(first)}) {
+    SupervisedFeed* const feed = members_[slot].feed.get();
+    if (feed == nullptr) continue;
+    if (feed->advance(now_ns_)) started(slot);
+    drain(slot, max_batches);
+    if (tick || !feed->healthy() || feed->barrier_passed() < last_barrier_)
+      feed->check_health(now_ns_);
+    if (tick) feed->record_state();
+    settle_failure(slot);
+  }
+  for (const Slot slot : {first, other(first)}) {
+    if (members_[slot].feed && members_[slot].role == Role::active && !covered(slot))
+      seek_cover(slot, now_ns_);
+  }
+  if (!healthy() || (members_[0].feed && members_[1].feed)) unsettled_ns_ = now_ns_;
+  if (tick && parity_) parity_->advance(now_ns_);
+}
+
+void FeedSet::started(Slot slot) {
+  Member& member = members_[slot];
+  const SupervisedFeed& feed = *member.feed;
+  moved_ = true;
+  if (!covered(slot)) arbiter_.reset(slot);
+  if (member.role == Role::shadow && !parity_)
+    parity_ = std::make_unique<Parity>(feed.schema(), services_.host(), services_.threaded());
+  if (!member.gap_at_start.empty()) {
+    // Only now, with the new position, so that a crash before this still stops on the latch.
+    listener_.on_latch(feed.name(), std::nullopt);
+    count_gap(std::exchange(member.gap_at_start, {}));
+  } else if (covered(slot) && feed.resumed() && !feed.has_flag(ACKLINE_FEED_RESUMES_EXACTLY)) {
+    listener_.on_doubt(cat("feed ", feed.name(), " resumed, and cannot say whether exactly"));
+  }
+}
+
+void FeedSet::drain(Slot slot, std::uint32_t max_batches) {
+  Member& member = members_[slot];
+  for (std::uint32_t taken = 0; taken < max_batches; ++taken) {
+    const ackline_batch* const batch = member.feed->poll(now_ns_);
+    if (batch == nullptr) return;
+    const ackline_time arrival = services_.now();
+    if (member.role == Role::active) {
+      arbitrate(slot, arrival.monotonic_ns, [&](const Arbiter::Deliver& deliver) {
+        return arbiter_.offer(slot, *batch, deliver);
+      });
+    }
+    if (!member.feed->running()) return;  // Halting it took the batch back.
+    member.feed->record_arrival(*batch, arrival.unix_ns);
+    if (parity_)
+      parity_->observe(member.role == Role::shadow ? Side::shadow : Side::active, *batch,
+                       arrival.monotonic_ns);
+  }
+  if (max_batches != 0) services_.doorbell().ring();
+}
+
+template <class Offer>
+void FeedSet::arbitrate(Slot slot, std::int64_t arrival_ns, Offer offer) {
+  Member& member = members_[slot];
+  struct Delivery {
+    std::int64_t arrival_ns;
+    sdk::ErrorSlot error;
+  } delivery{arrival_ns, {}};
+  const Arbiter::Outcome outcome = offer([this, &delivery](const ackline_batch& batch) {
+    sdk::guard(&delivery.error, [&] { listener_.on_batch(batch, delivery.arrival_ns); });
+  });
+  const std::string& name = member.feed->name();
+  member.feed->record_outcome(outcome.delivered, outcome.duplicates);
+  moved_ = moved_ || covered(slot) || outcome.fell_behind;
+  if (outcome.delivered != 0) last_delivering_ = slot;
+  if (outcome.overflowed) ++member.overflows;
+  if (outcome.fell_behind || outcome.overflowed) {
+    member.cover_barrier = 0;
+    services_.host().log(ACKLINE_LOG_WARN, "feed ", name,
+                         outcome.overflowed ? " filled its queue" : " fell behind the other",
+                         ", and waits to be covered again");
+  }
+  // What happened before the last gap is within that gap's resync.
+  if (outcome.lost_unix_ns && *outcome.lost_unix_ns > gap_unix_ns_) {
+    count_gap(
+        "a feed showed executions that are too old to deliver and are not known to have been "
+        "delivered");
+  }
+  if (delivery.error.code != ACKLINE_OK) {
+    count_gap(cat("an execution could not be applied: ", delivery.error.message));
+    member.feed->halt(ACKLINE_FAILED_PRECONDITION, delivery.error.message, now_ns_);
+  }
+}
+
+void FeedSet::settle_failure(Slot slot) {
+  using Kind = SupervisedFeed::Failure::Kind;
+  SupervisedFeed& feed = *members_[slot].feed;
+  const std::optional<SupervisedFeed::Failure> failure = feed.take_failure();
+  if (!failure) return;
+  moved_ = true;
+  if (failure->kind == Kind::latch) listener_.on_latch(feed.name(), feed.latch());
+  const bool keeps_place = failure->kind == Kind::transient &&
+                           (feed.has_flag(ACKLINE_FEED_RESUMES_EXACTLY) || !delivers(other(slot)));
+  if (!covered(slot) || (covered(other(slot)) && !keeps_place)) {
+    uncover(slot);
+  } else if (failure->kind == Kind::gap) {
+    repositioned_resyncs_.record(1);
+    count_gap(cat("feed ", feed.name(), ": ", failure->message));
+  }
+}
+
+// The other feed carries on, so this one's position is worth nothing.
+void FeedSet::uncover(Slot slot) {
+  arbiter_.uncover(slot);
+  members_[slot].cover_barrier = 0;
+  members_[slot].gap_at_start.clear();
+  members_[slot].feed->resume_from({});
+}
+
+void FeedSet::seek_cover(Slot slot, std::int64_t now_ns) {
+  Member& member = members_[slot];
+  const SupervisedFeed& incumbent = *members_[other(slot)].feed;
+  if (!member.feed->running()) return;
+  if (member.cover_barrier == 0) member.cover_barrier = request_barrier();
+  if (!member.feed->healthy()) return;
+  if (passed(member.cover_barrier)) {
+    if (!incumbent.has_flag(ACKLINE_FEED_HAS_BARRIER))
+      listener_.on_doubt(cat("feed ", incumbent.name(), " was drained, which proves nothing"));
+    cover(slot, now_ns);
+  } else if (incumbent.latch() || incumbent.unhealthy_for_ns(now_ns) >= settings_.takeover_ns) {
+    count_gap(cat("feed ", member.feed->name(), " took over from ", incumbent.name(),
+                  ", which had stopped: ", incumbent.detail()));
+    uncover(other(slot));
+    cover(slot, now_ns);
+  }
+}
+
+void FeedSet::cover(Slot slot, std::int64_t now_ns) {
+  arbitrate(slot, now_ns,
+            [&](const Arbiter::Deliver& deliver) { return arbiter_.cover(slot, deliver); });
+  settle_failure(slot);
+}
+
+void FeedSet::count_gap(const std::string& cause) {
+  ++gaps_;
+  gaps_metric_.record(1);
+  gap_unix_ns_ = services_.now().unix_ns;
+  services_.host().log(ACKLINE_LOG_ERROR, "executions may have been lost: ", cause);
+  listener_.on_gap(cause);
+}
+
+std::uint64_t FeedSet::request_barrier() {
+  ++last_barrier_;
+  for (const Member& member : members_) {
+    if (member.feed) member.feed->request_barrier(last_barrier_, services_.now().monotonic_ns);
+  }
+  return last_barrier_;
+}
+
+bool FeedSet::passed(std::uint64_t barrier) const noexcept {
+  const auto has_passed = [&](Slot slot) {
+    return covered(slot) && members_[slot].feed->barrier_passed() >= barrier;
+  };
+  return has_passed(0) || has_passed(1);
+}
+
+// Of two covered feeds: a healthy one, then one that resumes exactly, then the one that is ahead.
+Slot FeedSet::leading_slot() const noexcept {
+  const auto rank = [this](Slot slot) {
+    const bool exact = covered(slot) && members_[slot].feed->has_flag(ACKLINE_FEED_RESUMES_EXACTLY);
+    return std::array{covered(slot), delivers(slot), exact, slot == last_delivering_};
+  };
+  return rank(1) > rank(0) ? 1 : 0;
+}
+
+const SupervisedFeed* FeedSet::leader() const noexcept {
+  return members_[leading_slot()].feed.get();
+}
+
+std::optional<Cursor> FeedSet::cursor() const {
+  const SupervisedFeed* const feed = leader();
+  if (feed == nullptr) return std::nullopt;
+  Cursor cursor{feed->name(), feed->token(), {}};
+  if (cursor.token.empty()) return std::nullopt;
+  if (now_ns_ - unsettled_ns_ < marks_lifetime_ns) cursor.marks = arbiter_.marks(leading_slot());
+  return cursor;
+}
+
+}  // namespace ackline::runtime

@@ -1,0 +1,105 @@
+// One or two supervised feeds, active or in shadow, joined by the arbiter into one stream.
+#pragma once
+
+#include "arbiter.hpp"
+#include "parity.hpp"
+#include "supervised_feed.hpp"
+
+namespace ackline::runtime {
+
+enum class Role : std::uint8_t { active, shadow };
+
+class FeedSet {
+ public:
+  class Listener {
+   public:
+    // Throws if it could not apply all of it, which latches the feed.
+    virtual void on_batch(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) = 0;
+    virtual void on_gap(const std::string& cause) = 0;
+    // Nothing is known to be lost, but that is not proven either.
+    virtual void on_doubt(std::string_view cause) = 0;
+    virtual void on_latch(const std::string& feed, const std::optional<Latch>& latch) = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  struct Member {
+    std::unique_ptr<SupervisedFeed> feed;
+    Role role = Role::active;
+    std::uint64_t cover_barrier = 0;  // 0 until its start is fixed.
+    std::size_t overflows = 0;
+    std::string gap_at_start;  // If not empty, why its next start skips executions.
+  };
+
+  FeedSet(Services& services, const FeedSettings& settings, Listener& listener);
+  ~FeedSet();
+  FeedSet(const FeedSet&) = delete;
+  FeedSet& operator=(const FeedSet&) = delete;
+
+  // Thread: any.
+  [[nodiscard]] std::unique_ptr<SupervisedFeed> supervise(FeedInstance instance) const;
+  // There must be a free slot. The first feed is covered from the start.
+  Slot add(std::unique_ptr<SupervisedFeed> feed, Role role);
+  void restore(const Cursor& cursor);
+  // The other feed, if there is one, must be covered.
+  void remove(Slot slot);
+  void set_role(Slot slot, Role role);
+  // Puts a fresh instance in a latched feed's place. If it skips, it starts at the live edge.
+  void revive(Slot slot, std::unique_ptr<SupervisedFeed> feed, bool skips);
+  void gap_at_start(Slot slot, std::string cause);
+
+  void poll(std::uint32_t max_batches, bool tick);
+
+  std::uint64_t request_barrier();
+  // Whether all that was published before the request has been delivered.
+  [[nodiscard]] bool passed(std::uint64_t barrier) const noexcept;
+
+  // Null until a feed has fixed its start.
+  [[nodiscard]] std::optional<Cursor> cursor() const;
+  [[nodiscard]] bool take_moved() noexcept { return std::exchange(moved_, false); }
+
+  [[nodiscard]] const Member& operator[](Slot slot) const noexcept { return members_[slot]; }
+  [[nodiscard]] std::vector<Slot> slots() const;
+  [[nodiscard]] const Arbiter& arbiter() const noexcept { return arbiter_; }
+  [[nodiscard]] const Parity* parity() const noexcept { return parity_.get(); }
+  [[nodiscard]] bool covered(Slot slot) const noexcept { return arbiter_.covered(slot); }
+  [[nodiscard]] bool delivers(Slot slot) const noexcept {
+    return covered(slot) && members_[slot].feed->healthy();
+  }
+  [[nodiscard]] bool healthy() const noexcept { return delivers(0) || delivers(1); }
+  // The feed whose position and trouble stand for the set's. Null if there is none.
+  [[nodiscard]] const SupervisedFeed* leader() const noexcept;
+  [[nodiscard]] std::uint64_t gaps() const noexcept { return gaps_; }
+
+ private:
+  [[nodiscard]] Slot leading_slot() const noexcept;
+  void drain(Slot slot, std::uint32_t max_batches);
+  template <class Offer>
+  void arbitrate(Slot slot, std::int64_t arrival_ns, Offer offer);
+  void started(Slot slot);
+  void settle_failure(Slot slot);
+  void uncover(Slot slot);
+  void cover(Slot slot, std::int64_t now_ns);
+  void seek_cover(Slot slot, std::int64_t now_ns);
+  void count_gap(const std::string& cause);
+  void drop_parity();
+
+  Services& services_;
+  const FeedSettings& settings_;
+  Listener& listener_;
+  Arbiter arbiter_;
+  std::array<Member, 2> members_;
+  std::unique_ptr<Parity> parity_;
+  std::uint64_t last_barrier_ = 0;
+  Slot last_delivering_ = 0;
+  bool moved_ = false;
+  std::int64_t unsettled_ns_ = 0;
+  std::int64_t now_ns_ = 0;
+  std::uint64_t gaps_ = 0;
+  std::int64_t gap_unix_ns_ = INT64_MIN;
+  sdk::Metric gaps_metric_;
+  sdk::Metric repositioned_resyncs_;
+};
+
+}  // namespace ackline::runtime

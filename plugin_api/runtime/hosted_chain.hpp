@@ -1,0 +1,110 @@
+// A chain plugin's instance, with its sink and C++ calls in the place of the C ones.
+#pragma once
+
+#include <ackline/sdk/host.hpp>
+
+#include "loader.hpp"
+#include "owned.hpp"
+
+namespace ackline::runtime {
+
+class HostedChain {
+ public:
+  class Listener {
+   public:
+    virtual void on_event(const ackline_event& event) = 0;
+    virtual void on_command(const ackline_command& command) = 0;
+    virtual void on_reply(const ackline_reply& reply) = 0;
+    virtual ackline_status on_exposure(const ackline_exposure& exposure) = 0;
+    virtual void on_changed(const ackline_chain_record& record) = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  // Blocks. Until it serves, it reaches nobody, so a failed import leaves no trace.
+  HostedChain(const Loader& loader, const std::string& name, const sdk::Host& host) : host_(host) {
+    sink_ = {sizeof sink_,
+             this,
+             relay<ackline_event, &Listener::on_event>,
+             relay<ackline_command, &Listener::on_command>,
+             relay<ackline_reply, &Listener::on_reply>,
+             relay_exposure,
+             relay<ackline_chain_record, &Listener::on_changed>};
+    instance_ = loader.chain(name, sink_);
+  }
+  HostedChain(const HostedChain&) = delete;
+  HostedChain& operator=(const HostedChain&) = delete;
+
+  // Null takes it out of service.
+  void serve(Listener* listener) {
+    listener_ = listener;
+    for (const Owned<ackline_exposure>& exposure : std::exchange(withheld_, {}))
+      listener->on_exposure(*exposure);
+  }
+
+  [[nodiscard]] const Module& module() const noexcept { return instance_.module; }
+  [[nodiscard]] const ackline_chain_api& api() const noexcept { return *instance_.api; }
+  [[nodiscard]] ackline_chain* get() const noexcept { return instance_.get(); }
+
+  // Calls a function of the table that ends in an ackline_error, and throws if it fails.
+  template <class Function, class... Arguments>
+  void call(Function ackline_chain_api::*function, Arguments... arguments) const {
+    sdk::ErrorSlot error;
+    error.check((api().*function)(get(), arguments..., &error));
+  }
+
+  // Calls visit(const ackline_chain_record&), and passes on what it throws.
+  template <class Visit>
+  void each(const ackline_chain_query& query, Visit visit) const {
+    struct Visitor {
+      Visit& visit;
+      sdk::ErrorSlot error;
+    } visitor{visit, {}};
+    const ackline_record_visitor step = [](void* context, const ackline_chain_record* record) {
+      Visitor& self = *static_cast<Visitor*>(context);
+      return sdk::guard(&self.error,
+                        [&] { self.visit(sdk::whole(record, "ackline_chain_record")); });
+    };
+    call(&ackline_chain_api::visit, &query, step, static_cast<void*>(&visitor));
+    visitor.error.check(visitor.error.code);
+  }
+
+ private:
+  template <class Value, void (Listener::*method)(const Value&)>
+  static void relay(void* context, const Value* value) noexcept {
+    const HostedChain& self = *static_cast<HostedChain*>(context);
+    sdk::ErrorSlot error;
+    if (self.listener_ == nullptr) return;
+    if (sdk::guard(&error, [&] {
+          (self.listener_->*method)(sdk::whole(value, "the chain's output"));
+        }) != ACKLINE_OK) {
+      self.host_.log(ACKLINE_LOG_ERROR, "an output of chain ", self.module().name,
+                     " was lost: ", error.message);
+    }
+  }
+
+  static ackline_status relay_exposure(void* context, const ackline_exposure* lent) noexcept {
+    HostedChain& self = *static_cast<HostedChain*>(context);
+    return sdk::guard(nullptr, [&]() -> ackline_status {
+      const ackline_exposure& exposure = sdk::whole(lent, "ackline_exposure");
+      if (self.listener_ != nullptr) return self.listener_->on_exposure(exposure);
+      self.withheld_.emplace_back(exposure);
+      return ACKLINE_OK;
+    });
+  }
+
+  sdk::Host host_;
+  Listener* listener_ = nullptr;
+  std::vector<Owned<ackline_exposure>> withheld_;
+  ackline_chain_sink sink_{};
+  ChainInstance instance_;
+};
+
+[[nodiscard]] inline ackline_chain_query selecting(std::int32_t select) noexcept {
+  auto query = sdk::sized<ackline_chain_query>();
+  query.select = select;
+  return query;
+}
+
+}  // namespace ackline::runtime

@@ -1,0 +1,82 @@
+// Takes changes from the owner thread without blocking it, and commits them in groups.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "journal_file.hpp"
+#include "services.hpp"
+
+namespace ackline::runtime {
+
+class Journal {
+ public:
+  // Changes are committed in the order of their tickets.
+  using Ticket = std::uint64_t;
+
+  Journal(const JournalSettings& settings, Services& services, JournalContents& contents);
+  // Commits what is left.
+  ~Journal();
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+
+  void put_chain(const ackline_chain_record& record);
+  void put_event(const ackline_event& event);
+  void put_cursor(std::string cursor) { stage().cursor = std::move(cursor); }
+  void put_selection(std::string selection) { stage().selection = std::move(selection); }
+  void put_confirmed(std::uint64_t sequence) { stage().confirmed = sequence; }
+  void put_latch(const std::string& feed, std::optional<Latch> latch) {
+    stage().latches[feed] = std::move(latch);
+  }
+
+  // Asks that all put before the next seal be committed at once, and the owner woken then.
+  Ticket expedite();
+  // Hands over what was put since the last seal, to be committed together.
+  void seal();
+  // With no threads, this is where commits happen.
+  void poll();
+
+  [[nodiscard]] bool committed(Ticket ticket) const noexcept { return committed_ >= ticket; }
+  [[nodiscard]] bool healthy() const noexcept { return healthy_; }
+  // So much awaits a commit that nothing more should be taken from the feeds.
+  [[nodiscard]] bool backed_up() const noexcept;
+  [[nodiscard]] std::string failure() const;
+  [[nodiscard]] const std::string& path() const noexcept { return path_; }
+
+  // Thread: any but the owner. Waits until all that was put is committed.
+  void await_commit();
+
+ private:
+  JournalChanges& stage() noexcept;
+  bool commit_sealed(std::int64_t now_unix_ns);
+  void write_until(const std::stop_token& stop);
+  void checkpoint_until(const std::stop_token& stop);
+
+  Services& services_;
+  std::string path_;
+  JournalFile file_;
+
+  // The owner thread's.
+  JournalChanges staged_;
+  bool staged_urgent_ = false;
+  std::atomic<Ticket> staged_ticket_ = 0;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any work_;
+  std::condition_variable_any progress_;
+  JournalChanges sealed_;
+  Ticket sealed_ticket_ = 0;  // Only the owner writes it.
+  Ticket urgent_ticket_ = 0;
+  std::string failure_;
+
+  // The writer's. It keeps a commit that failed, to try again.
+  JournalChanges writing_;
+  std::atomic<Ticket> committed_ = 0;
+  std::atomic<bool> healthy_ = true;
+  std::atomic<std::size_t> uncommitted_bytes_ = 0;
+
+  std::jthread writer_;
+  std::jthread checkpointer_;
+};
+
+}  // namespace ackline::runtime

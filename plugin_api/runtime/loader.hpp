@@ -1,0 +1,58 @@
+// Maps plugins from the plugin folder, and makes instances of them.
+#pragma once
+
+#include <ackline/chain.h>
+#include <ackline/telemetry.h>
+
+#include <ackline/sdk/error.hpp>
+#include <memory>
+
+#include "settings.hpp"
+
+namespace ackline::runtime {
+
+struct Module {
+  std::string name;  // As the user gave it, such as "kafka".
+  std::string stem;  // Its file's, such as "feed_kafka".
+  const ackline_plugin* plugin = nullptr;
+};
+
+template <class Api, class Handle>
+struct Instance {
+  Module module;
+  const Api* api = nullptr;
+  std::unique_ptr<Handle, void (*)(Handle*)> handle{nullptr, nullptr};
+
+  [[nodiscard]] Handle* get() const noexcept { return handle.get(); }
+};
+
+using FeedInstance = Instance<ackline_feed_api, ackline_feed>;
+using ChainInstance = Instance<ackline_chain_api, ackline_chain>;
+using ExporterInstance = Instance<ackline_telemetry_api, ackline_telemetry>;
+
+[[nodiscard]] std::string_view kind_name(std::int32_t kind) noexcept;
+
+// Thread: any. Every method blocks.
+class Loader {
+ public:
+  static constexpr std::int32_t any_kind = 0;
+
+  Loader(PluginSettings settings, const ackline_host& host)
+      : settings_(std::move(settings)), host_(host) {}
+
+  // Reads the file afresh, so a new build of a running plugin is a new module.
+  [[nodiscard]] Module load(std::int32_t kind, const std::string& name) const;
+
+  [[nodiscard]] FeedInstance feed(const std::string& name) const;
+  [[nodiscard]] ChainInstance chain(const std::string& name, const ackline_chain_sink& sink) const;
+  [[nodiscard]] ExporterInstance exporter(const std::string& name) const;
+
+ private:
+  template <class Api, class Handle, class... More>
+  Instance<Api, Handle> create(Module module, std::string_view shared_config, More... more) const;
+
+  PluginSettings settings_;
+  const ackline_host& host_;
+};
+
+}  // namespace ackline::runtime

@@ -1,0 +1,200 @@
+#include "recovery.hpp"
+
+namespace ackline::runtime {
+namespace {
+
+using sdk::str;
+using sdk::view;
+
+constexpr std::size_t max_single_lookups = 3;
+// The exchange's clock, which dates an order, is not ours.
+constexpr std::int64_t clock_slack_ns = 300 * second_ns;
+
+}  // namespace
+
+Recovery::Recovery(Services& services, const OrderSettings& settings, Counters& counters,
+                   const Desk& desk, FeedSet& feeds)
+    : services_(services),
+      settings_(settings),
+      desk_(desk),
+      feeds_(feeds),
+      searches_(services, settings, counters),
+      consider_(std::bind_front(&Recovery::consider, this)),
+      resyncs_metric_(services.host().metric(
+          ACKLINE_METRIC_COUNTER, "ackline_resyncs_total",
+          "Checks of every open order against the exchange, the one at the start too")) {}
+
+void Recovery::poll() {
+  if (resync_wanted_ || !steps_.under_way()) begin_next();
+  sdk::ErrorSlot error;
+  if (sdk::guard(&error, [this] { steps_.advance(); }) != ACKLINE_OK) {
+    services_.host().log(
+        ACKLINE_LOG_ERROR,
+        "cannot square the orders with the exchange, so new ones are refused: ", error.message);
+    resync();
+  }
+}
+
+void Recovery::begin_next() {
+  const std::int64_t now_ns = services_.now().monotonic_ns;
+  const bool every_chain = resync_wanted_ || audit_wanted_;
+  if (!every_chain && now_ns < overdue_check_ns_) return;
+  searches_.abandon();
+  steps_ = {};
+  // Subscribed first, or an execution could fall between the snapshot and the feed.
+  if (!feeds_.healthy()) return;
+  sought_.clear();
+  findings_.clear();
+  absent_.clear();
+  resyncing_ = std::exchange(resync_wanted_, false);
+  audit_wanted_ = false;
+  overdue_check_ns_ = now_ns + std::min(second_ns, settings_.answer_timeout_ns);
+  steps_ = every_chain ? check_every_chain() : check_overdue();
+}
+
+Steps Recovery::check_every_chain() {
+  desk_.chain().each(selecting(ACKLINE_SELECT_OPEN), std::bind_front(&Recovery::seek, this));
+  const Searches::Query snapshot{ACKLINE_COMMAND_SNAPSHOT, {}, {}, 0};
+  for (Steps step = searches_.run(snapshot, consider_); step.advance();) co_await next_poll;
+  keep_only_open();
+  if (!findings_.empty() || !sought_.empty()) {
+    for (Steps step = apply_findings(); step.advance();) co_await next_poll;
+    for (Steps step = look_up(); step.advance();) co_await next_poll;
+  }
+  resyncing_ = false;
+  ++resyncs_;
+  resyncs_metric_.record(1);
+  services_.host().log(ACKLINE_LOG_INFO, "open orders are squared with the exchange");
+}
+
+Steps Recovery::check_overdue() {
+  const auto seek_overdue = [this] {
+    ackline_chain_query overdue = selecting(ACKLINE_SELECT_OVERDUE);
+    overdue.before_unix_ns = services_.now().unix_ns - settings_.answer_timeout_ns;
+    sought_.clear();
+    desk_.chain().each(overdue, std::bind_front(&Recovery::seek, this));
+    for (const std::string& chain_id : unexplained_)
+      with_chain(chain_id, std::bind_front(&Recovery::seek, this));
+    return !sought_.empty();
+  };
+  if (!seek_overdue()) {
+    unexplained_.clear();
+    co_return;
+  }
+  // Searches are scarce, and a feed that was only late answers for nothing.
+  for (Steps step = catch_up(); step.advance();) co_await next_poll;
+  seek_overdue();
+  unexplained_.clear();
+  for (Steps step = look_up(); step.advance();) co_await next_poll;
+  overdue_check_ns_ = services_.now().monotonic_ns + settings_.answer_timeout_ns;
+}
+
+// Absent from a snapshot of open orders may mean filled, canceled or still on its way.
+Steps Recovery::look_up() {
+  keep_only_open();
+  Searches::Query bulk{ACKLINE_COMMAND_LOOKUP, {}, {}, INT64_MAX};
+  for (const auto& [chain_id, chain] : sought_) {
+    if (chain.created_unix_ns)
+      bulk.since_unix_ns = std::min(bulk.since_unix_ns, *chain.created_unix_ns - clock_slack_ns);
+  }
+  if (sought_.size() > max_single_lookups) {
+    // Failing any date, the orders' age is unknown, and only the whole history can find them.
+    const bool all_dated = std::ranges::all_of(
+        sought_, [](const auto& entry) { return entry.second.created_unix_ns.has_value(); });
+    bulk.since_unix_ns = all_dated ? std::max<std::int64_t>(bulk.since_unix_ns, 0) : 0;
+    for (Steps step = searches_.run(bulk, consider_); step.advance();) co_await next_poll;
+    for (const auto& [chain_id, chain] : sought_)
+      absent_.emplace_back(chain_id, searches_.began_unix_ns());
+    sought_.clear();
+  }
+  while (!sought_.empty()) {
+    const std::string chain_id = sought_.begin()->first;
+    Searches::Query single{
+        ACKLINE_COMMAND_LOOKUP, sought_.begin()->second.exchange_order_id, {}, 0};
+    if (single.exchange_order_id.empty()) single.clord_id = chain_id;
+    for (Steps step = searches_.run(single, consider_); step.advance();) co_await next_poll;
+    if (sought_.erase(chain_id) != 0) absent_.emplace_back(chain_id, searches_.began_unix_ns());
+  }
+  if (findings_.empty() && absent_.empty()) co_return;
+  for (Steps step = apply_findings(); step.advance();) co_await next_poll;
+}
+
+Steps Recovery::catch_up() {
+  const std::uint64_t barrier = feeds_.request_barrier();
+  while (!feeds_.passed(barrier)) co_await next_poll;
+}
+
+Steps Recovery::apply_findings() {
+  for (Steps step = catch_up(); step.advance();) co_await next_poll;
+  for (const auto& [exchange_order_id, finding] : findings_) {
+    // One that has since ended and been forgotten must not come back as a new order.
+    if (!finding.chain_id.empty() && chain_id_of(*finding.order).empty()) continue;
+    reconcile(&*finding.order, {}, finding.searched_unix_ns, false);
+  }
+  for (const auto& [chain_id, searched_unix_ns] : absent_) {
+    if (reconcile(nullptr, chain_id, searched_unix_ns, false)) continue;
+    // It was too young for a search's silence to mean anything. If pending, it will be overdue.
+    with_chain(chain_id, [this](const ackline_chain_record& record) {
+      if (!sdk::has_ended(record.state) && record.state != ACKLINE_STATE_PENDING &&
+          record.missing == 0)
+        unexplained_.emplace(view(record.chain_id));
+    });
+  }
+  findings_.clear();
+  absent_.clear();
+}
+
+void Recovery::seek(const ackline_chain_record& record) {
+  if (sdk::has_ended(record.state) || record.version_count == 0) return;
+  const ackline_version& oldest = *record.versions;
+  const bool dated = view(oldest.order_id) == view(record.chain_id) && oldest.received_unix_ns > 0;
+  sought_[std::string(view(record.chain_id))] = {
+      std::string(view(record.exchange_order_id)),
+      dated ? std::optional(oldest.received_unix_ns) : std::nullopt};
+}
+
+void Recovery::keep_only_open() {
+  for (const auto& [chain_id, chain] : std::exchange(sought_, {}))
+    with_chain(chain_id, std::bind_front(&Recovery::seek, this));
+}
+
+void Recovery::consider(const ackline_execution& order, std::int64_t searched_unix_ns) {
+  std::string chain_id = chain_id_of(order);
+  sought_.erase(chain_id);
+  if (!reconcile(&order, {}, searched_unix_ns, true)) return;
+  findings_.insert_or_assign(std::string(view(order.exchange_order_id)),
+                             Finding{Owned(order), std::move(chain_id), searched_unix_ns});
+}
+
+std::string Recovery::chain_id_of(const ackline_execution& order) const {
+  std::string chain_id;
+  ackline_chain_query query = selecting(ACKLINE_SELECT_ONE);
+  query.account = order.account;
+  query.exchange_order_id = order.exchange_order_id;
+  desk_.chain().each(query,
+                     [&](const ackline_chain_record& record) { chain_id = view(record.chain_id); });
+  if (chain_id.empty()) {
+    with_chain(view(order.clord_id), [&](const ackline_chain_record& record) {
+      if (record.exchange_order_id.size == 0) chain_id = view(record.chain_id);
+    });
+  }
+  return chain_id;
+}
+
+template <class Visit>
+void Recovery::with_chain(std::string_view chain_id, Visit visit) const {
+  ackline_chain_query query = selecting(ACKLINE_SELECT_ONE);
+  query.order_id = str(chain_id);
+  desk_.chain().each(query, visit);
+}
+
+bool Recovery::reconcile(const ackline_execution* order, std::string_view chain_id,
+                         std::int64_t searched_unix_ns, bool dry_run) {
+  const ackline_finding finding{sizeof finding, dry_run, order, str(chain_id),
+                                searched_unix_ns - settings_.answer_timeout_ns};
+  std::uint8_t differs = 0;
+  desk_.chain().call(&ackline_chain_api::reconcile, &finding, services_.now().unix_ns, &differs);
+  return differs != 0;
+}
+
+}  // namespace ackline::runtime

@@ -1,0 +1,79 @@
+// Squares the chains with the exchange: at the start, after a gap, and when an answer is overdue.
+//
+// A search can be ahead of the feed. So what it finds is applied only once the feed has delivered
+// all that came before, and whatever the feed can tell, it tells first and in full.
+#pragma once
+
+#include <unordered_map>
+
+#include "feed_set.hpp"
+#include "searches.hpp"
+
+namespace ackline::runtime {
+
+class Recovery {
+ public:
+  Recovery(Services& services, const OrderSettings& settings, Counters& counters, const Desk& desk,
+           FeedSet& feeds);
+
+  // Refuses new orders until it is done.
+  void resync() noexcept { resync_wanted_ = true; }
+  // The same check, while orders flow.
+  void audit() noexcept { audit_wanted_ = true; }
+  void poll();
+  bool complete(const ackline_completion& completion) { return searches_.complete(completion); }
+
+  [[nodiscard]] bool recovered() const noexcept { return !resync_wanted_ && !resyncing_; }
+  [[nodiscard]] const std::string& failure() const noexcept { return searches_.failure(); }
+  [[nodiscard]] std::uint64_t resyncs() const noexcept { return resyncs_; }
+
+ private:
+  // An open chain that no search has shown yet.
+  struct Sought {
+    std::string exchange_order_id;
+    std::optional<std::int64_t> created_unix_ns;
+  };
+  using SoughtChains = std::map<std::string, Sought, std::less<>>;
+  struct Finding {
+    Owned<ackline_execution> order;
+    std::string chain_id;  // Empty if we held no such chain.
+    std::int64_t searched_unix_ns;
+  };
+
+  void begin_next();
+  Steps check_every_chain();
+  Steps check_overdue();
+  Steps look_up();
+  Steps apply_findings();
+  Steps catch_up();
+
+  void seek(const ackline_chain_record& record);
+  void keep_only_open();
+  void consider(const ackline_execution& order, std::int64_t searched_unix_ns);
+  [[nodiscard]] std::string chain_id_of(const ackline_execution& order) const;
+  bool reconcile(const ackline_execution* order, std::string_view chain_id,
+                 std::int64_t searched_unix_ns, bool dry_run);
+  template <class Visit>
+  void with_chain(std::string_view chain_id, Visit visit) const;
+
+  Services& services_;
+  const OrderSettings& settings_;
+  const Desk& desk_;
+  FeedSet& feeds_;
+  Searches searches_;
+  Searches::Visit consider_;
+  bool resync_wanted_ = true;
+  bool resyncing_ = false;
+  bool audit_wanted_ = false;
+  std::int64_t overdue_check_ns_ = 0;
+  std::uint64_t resyncs_ = 0;
+  sdk::Metric resyncs_metric_;
+
+  SoughtChains sought_;
+  std::unordered_map<std::string, Finding> findings_;         // By exchange order id.
+  std::vector<std::pair<std::string, std::int64_t>> absent_;  // Chain ids, and when searched.
+  std::set<std::string> unexplained_;                         // To look up again later.
+  Steps steps_;
+};
+
+}  // namespace ackline::runtime

@@ -1,0 +1,252 @@
+#include "runtime.hpp"
+
+namespace ackline::runtime {
+
+using sdk::cat;
+
+Runtime::Runtime(const ackline_runtime_options& options, Settings read)
+    : settings(std::move(read)),
+      services(options, settings.threaded),
+      loader(settings.plugins, services.for_plugins()),
+      feeds(services, settings.feeds, *this) {
+  const sdk::Host& host = services.host();
+  for (const std::string& name : settings.disabled_metrics) services.recorder().enable(name, false);
+  ready_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_ready",
+                       "1 while a feed delivers and orders are taken");
+
+  JournalContents stored;
+  if (settings.journal) {
+    if (options.cursor.size != 0)
+      sdk::fail(ACKLINE_INVALID_ARGUMENT,
+                "the journal keeps the cursor, so the host must not pass one");
+    journal = std::make_unique<Journal>(*settings.journal, services, stored);
+    journal_healthy_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_journal_healthy",
+                                   "1 while the journal can write");
+    counters.sequence = stored.last_sequence;
+    unconfirmed_events_ = std::move(stored.unconfirmed_events);
+    cursor_keeper_.emplace(*journal, options.confirms != 0,
+                           unconfirmed_events_.empty() ? stored.last_sequence : 0);
+  } else {
+    stored.cursor = sdk::view(options.cursor);
+  }
+
+  const Selection selection = choose_selection(stored.selection);
+  start_feeds(selection, decode_cursor(stored.cursor), stored.latches);
+  if (!selection.chain.empty()) {
+    desk.emplace(services, settings.orders, journal.get(), counters,
+                 std::make_unique<HostedChain>(loader, selection.chain, host));
+    desk->restore(stored.chains);
+    recovery.emplace(services, settings.orders, counters, *desk, feeds);
+  } else if (!stored.chains.empty()) {
+    sdk::fail(ACKLINE_FAILED_PRECONDITION,
+              "the journal holds orders, and with no \"chain\" its cursor would pass their fills");
+  }
+  Exporters::List started;
+  for (const std::string& name : selection.telemetry) {
+    started.emplace_back(std::make_shared<Exporter>(loader.exporter(name)))->start();
+  }
+  exporters.set(std::move(started));
+  services.doorbell().ring();
+}
+
+Runtime::~Runtime() {
+  if (cursor_keeper_)
+    sdk::guard(nullptr, [this] { cursor_keeper_->follow(feeds, counters.sequence, true); });
+}
+
+Selection Runtime::choose_selection(const std::string& stored) {
+  selection_detail = "the config names the plugins";
+  if (stored.empty()) return settings.selection;
+  const std::optional<Selection> swapped = decode_selection(stored, settings.fingerprint);
+  if (!swapped) {
+    selection_detail = "the config or the environment has changed since the last swap, so it wins";
+    journal->put_selection({});  // Or the old swap would come back with the old config.
+    return settings.selection;
+  }
+  selection_from_journal = *swapped != settings.selection;
+  if (selection_from_journal)
+    selection_detail = "a swap outlasted the restart, as the config has not changed";
+  return *swapped;
+}
+
+void Runtime::start_feeds(const Selection& selection, const Cursor& cursor,
+                          const std::map<std::string, Latch>& latches) {
+  if (selection.feeds.empty()) return;
+  const auto add = [&](const std::string& name, Role role) {
+    std::unique_ptr<SupervisedFeed> feed = feeds.supervise(loader.feed(name));
+    if (const auto latch = latches.find(name); latch != latches.end()) {
+      feed->restore_latch(latch->second);
+      services.host().log(ACKLINE_LOG_ERROR, "feed ", name,
+                          " is still latched: ", latch->second.message);
+    }
+    return feeds.add(std::move(feed), role);
+  };
+  std::vector<std::string> names = selection.feeds;
+  const auto owner = cursor.feed.empty() ? names.begin() : std::ranges::find(names, cursor.feed);
+  std::string lost;
+  if (owner != names.end()) {
+    std::iter_swap(owner, names.begin());
+  } else {
+    // Tokens do not translate, so only the feed that made this one can tell what came since.
+    sdk::ErrorSlot error;
+    if (sdk::guard(&error, [&] { add(cursor.feed, Role::active); }) == ACKLINE_OK) {
+      feeds.restore(cursor);
+      unreached_selection = selection;
+      add(names.front(), Role::active);
+      return;
+    }
+    lost = cat("the stored position is feed ", cursor.feed,
+               "'s, which cannot be loaded: ", error.message);
+  }
+  const Slot first = add(names.front(), Role::active);
+  if (lost.empty()) {
+    feeds.restore(cursor);
+  } else {
+    feeds.gap_at_start(first, lost);
+  }
+  if (names.size() > 1) add(names.back(), Role::active);
+  if (!selection.shadow.empty()) add(selection.shadow, Role::shadow);
+}
+
+void Runtime::poll(std::uint32_t max_batches) {
+  repeat_unconfirmed();
+  const std::int64_t now_ns = services.now().monotonic_ns;
+  // Half the period, so that a timer a little early still counts.
+  ticked_ = now_ns - ticked_ns_ >= tick_ns / 2;
+  if (ticked_) ticked_ns_ = now_ns;
+
+  if (journal) journal->poll();
+  if (desk) desk->release();
+  feeds.poll(journal && journal->backed_up() ? 0 : max_batches, ticked_);
+  if (recovery) recovery->poll();
+  if (!ticked_) return;
+  services.recorder().advance(system_time().monotonic_ns);
+  services.reap_discarded();
+  ready_.record(why_not_ready().empty() ? 1 : 0);
+  if (journal) journal_healthy_.record(journal->healthy() ? 1 : 0);
+  if (desk) desk->tick();
+}
+
+// The chains have moved past these, so a replay of the feed would not give them again.
+void Runtime::repeat_unconfirmed() {
+  const ackline_runtime_options& host = services.callbacks();
+  for (const std::string& bytes : std::exchange(unconfirmed_events_, {})) {
+    const DecodedEvent stored(bytes);
+    if (host.on_event != nullptr) host.on_event(host.context, &stored.event);
+  }
+}
+
+void Runtime::end_call() {
+  if (!journal) return;
+  cursor_keeper_->follow(feeds, counters.sequence, std::exchange(ticked_, false));
+  journal->seal();
+}
+
+void Runtime::on_batch(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) {
+  const ackline_runtime_options& host = services.callbacks();
+  if (host.on_batch != nullptr) host.on_batch(host.context, &batch, ++counters.sequence);
+  if (desk) desk->apply(batch, arrival_monotonic_ns);
+}
+
+void Runtime::on_gap(const std::string& cause) {
+  const ackline_runtime_options& host = services.callbacks();
+  if (host.on_gap != nullptr) host.on_gap(host.context, sdk::str(cause));
+  if (recovery) recovery->resync();
+}
+
+void Runtime::on_doubt(std::string_view cause) {
+  services.host().log(ACKLINE_LOG_INFO, cause,
+                      recovery ? "; checking open orders against a snapshot" : "");
+  if (recovery) recovery->audit();
+}
+
+void Runtime::on_latch(const std::string& feed, const std::optional<Latch>& latch) {
+  if (!journal) return;
+  journal->put_latch(feed, latch);
+  journal->expedite();
+}
+
+Desk& Runtime::need_desk() {
+  if (!desk) sdk::fail(ACKLINE_FAILED_PRECONDITION, "the config names no \"chain\"");
+  return *desk;
+}
+
+ackline_status Runtime::submit(const ackline_request& request, ackline_error* error) {
+  repeat_unconfirmed();
+  return need_desk().submit(request, why_not_ready(), error);
+}
+
+void Runtime::complete(const ackline_completion& completion) {
+  Desk& orders = need_desk();
+  if (!recovery->complete(completion)) orders.complete(completion);
+}
+
+void Runtime::confirm(std::uint64_t sequence) {
+  if (sequence > counters.sequence)
+    sdk::fail(ACKLINE_INVALID_ARGUMENT, "sequence ", sequence, " has not been given yet");
+  if (cursor_keeper_) cursor_keeper_->confirm(sequence);
+}
+
+const std::string& Runtime::why_not_ready() {
+  const SupervisedFeed* const leader = feeds.leader();
+  not_ready_.clear();
+  if (leader != nullptr && !feeds.healthy()) {
+    not_ready_ = cat("feed ", leader->name(),
+                     leader->latch() ? " is latched: " : " is not healthy: ", leader->detail());
+  } else if (journal && (!journal->healthy() || journal->backed_up())) {
+    not_ready_ = journal->healthy() ? "the journal is far behind"
+                                    : "the journal cannot write: " + journal->failure();
+  } else if (recovery && !recovery->recovered()) {
+    not_ready_ = cat("open orders are being squared with the exchange",
+                     recovery->failure().empty() ? "" : ": ", recovery->failure());
+  }
+  return not_ready_;
+}
+
+ackline_health Runtime::health() {
+  const SupervisedFeed* const leader = feeds.leader();
+  const std::string& detail = why_not_ready();
+  const ackline_status latch =
+      leader != nullptr && leader->latch() ? leader->latch()->code : ACKLINE_OK;
+  return {sizeof(ackline_health), feeds.healthy(), detail.empty(), latch, sdk::str(detail)};
+}
+
+std::string Runtime::cursor() const {
+  std::optional<Cursor> position = feeds.cursor();
+  if (!position) return {};
+  const std::vector<std::string>& configured = settings.selection.feeds;
+  if (position->marks.empty() && !configured.empty() && position->feed == configured.front())
+    position->feed.clear();
+  return encode(*position);
+}
+
+Selection Runtime::running_selection() const {
+  Selection selection;
+  for (const Slot slot : feeds.slots()) {
+    const std::string& name = feeds[slot].feed->name();
+    if (feeds[slot].role == Role::shadow) {
+      selection.shadow = name;
+    } else {
+      selection.feeds.push_back(name);
+    }
+  }
+  if (desk) selection.chain = desk->chain().module().name;
+  for (const std::shared_ptr<Exporter>& exporter : exporters.list())
+    selection.telemetry.push_back(exporter->module().name);
+  return selection;
+}
+
+Journal::Ticket Runtime::save_selection() {
+  const Selection selection = running_selection();
+  selection_from_journal = journal && selection != settings.selection;
+  selection_detail =
+      selection == settings.selection ? "the config names the plugins"
+      : journal
+          ? "a swap has changed the plugins, and outlasts a restart unless the config changes"
+          : "a swap has changed the plugins; with no journal, a restart goes back to the config";
+  if (!journal) return 0;
+  journal->put_selection(encode_selection(selection, settings.fingerprint));
+  return journal->expedite();
+}
+
+}  // namespace ackline::runtime

@@ -1,0 +1,74 @@
+// What every part of a runtime shares: the host's callbacks and clocks, metrics, and slow work.
+#pragma once
+
+#include <ackline/runtime.h>
+
+#include <ackline/sdk/host.hpp>
+#include <functional>
+#include <list>
+#include <memory>
+#include <thread>
+
+#include "doorbell.hpp"
+#include "recorder.hpp"
+#include "steps.hpp"
+
+namespace ackline::runtime {
+
+[[nodiscard]] ackline_time system_time() noexcept;
+
+[[nodiscard]] constexpr double to_ms(std::int64_t span_ns) noexcept {
+  return static_cast<double>(span_ns) / millisecond_ns;
+}
+
+class Services;
+
+// Work that may block, on a thread of its own. Its destructor waits for it.
+class Job {
+ public:
+  Job(Services& services, std::function<void()> work);
+
+  [[nodiscard]] bool done() const noexcept { return done_; }
+  // Once done, passes on what the work threw.
+  void check() const;
+
+ private:
+  std::exception_ptr failure_;
+  std::atomic<bool> done_ = false;
+  std::jthread thread_;
+};
+
+class Services {
+ public:
+  Services(const ackline_runtime_options& options, bool threaded);
+  Services(const Services&) = delete;
+  Services& operator=(const Services&) = delete;
+
+  // Its strings are not kept.
+  [[nodiscard]] const ackline_runtime_options& callbacks() const noexcept { return options_; }
+  [[nodiscard]] const ackline_host& for_plugins() const noexcept { return for_plugins_; }
+  [[nodiscard]] const sdk::Host& host() const noexcept { return host_; }
+  [[nodiscard]] bool threaded() const noexcept { return threaded_; }
+  [[nodiscard]] Recorder& recorder() noexcept { return recorder_; }
+  [[nodiscard]] Doorbell& doorbell() noexcept { return doorbell_; }
+  [[nodiscard]] int descriptor() const noexcept { return doorbell_.descriptor(); }
+
+  // The rest are for the owner thread.
+  [[nodiscard]] ackline_time now() const noexcept;
+  Steps elsewhere(std::function<void()> work);
+  // Destroys an object whose destructor may block.
+  void discard(std::shared_ptr<void> object);
+  void reap_discarded();
+
+ private:
+  ackline_runtime_options options_;
+  std::string base_dir_;
+  bool threaded_;
+  Recorder recorder_;
+  Doorbell doorbell_;
+  ackline_host for_plugins_;
+  sdk::Host host_;
+  std::list<Job> discarded_;
+};
+
+}  // namespace ackline::runtime

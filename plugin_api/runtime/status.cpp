@@ -1,0 +1,113 @@
+// A runtime's state as JSON.
+#include <boost/json/array.hpp>
+#include <cmath>
+
+#include "control.hpp"
+#include "quantile.hpp"
+
+namespace ackline::runtime {
+namespace {
+
+using boost::json::array;
+using boost::json::object;
+using boost::json::value;
+using sdk::view;
+
+object describe(const Module& module) {
+  return {{"name", module.name}, {"version", module.plugin->version}};
+}
+
+value describe(const std::optional<Latch>& latch) {
+  if (!latch) return nullptr;
+  return object{{"code", sdk::status_name(latch->code)},
+                {"message", latch->message},
+                {"records_file", latch->records_file}};
+}
+
+object describe(const FeedSet& feeds, Slot slot) {
+  constexpr std::array states = {"waiting", "starting", "running", "latched"};
+  const SupervisedFeed& feed = *feeds[slot].feed;
+  object json = describe(feed.module());
+  json["role"] = feeds[slot].role == Role::active ? "active" : "shadow";
+  json["state"] = states[static_cast<std::size_t>(feed.state())];
+  json["covered"] = feeds.covered(slot);
+  json["healthy"] = feed.healthy();
+  json["detail"] = feed.detail();
+  json["lag_records"] = feed.health().lag_records;
+  json["silence_ms"] = feed.health().silence_ns / millisecond_ns;
+  json["held"] = feeds.covered(slot) ? 0 : feeds.arbiter().held();
+  json["delivered"] = feed.delivered();
+  json["duplicates"] = feed.duplicates();
+  json["schema_sha256"] = feed.schema_sha256();
+  json["latch"] = describe(feed.latch());
+  return json;
+}
+
+object describe(const Desk& desk) {
+  std::size_t open = 0;
+  std::size_t missing = 0;
+  desk.chain().each(selecting(ACKLINE_SELECT_OPEN), [&](const ackline_chain_record& record) {
+    ++open;
+    missing += record.missing;
+  });
+  object json = describe(desk.chain().module());
+  json["open_chains"] = open;
+  json["missing_chains"] = missing;
+  json["commands_outstanding"] = desk.commands_outstanding();
+  return json;
+}
+
+value number(double figure) { return std::isfinite(figure) ? value(figure) : value(); }
+
+array describe_latency(const sdk::Host& host) {
+  array latency;
+  host.snapshot([&latency](const ackline_snapshot& snapshot) {
+    for (const ackline_series& series :
+         sdk::Strided(snapshot.series, snapshot.series_count, snapshot.series_stride)) {
+      if (series.kind != ACKLINE_METRIC_LATENCY || series.count == 0) continue;
+      object labels;
+      for (const ackline_label& label : std::span(series.labels, series.label_count))
+        labels[view(label.name)] = view(label.value);
+      latency.push_back(object{{"name", view(series.name)},
+                               {"labels", labels},
+                               {"count", series.count},
+                               {"p50_ms", number(quantile_ms(snapshot, series, 0.5))},
+                               {"p99_ms", number(quantile_ms(snapshot, series, 0.99))},
+                               {"max_ms", number(series.window_max_ms)}});
+    }
+  });
+  return latency;
+}
+
+}  // namespace
+
+object describe(Runtime& runtime) {
+  const ackline_health health = runtime.health();
+  object status{{"version", ACKLINE_VERSION},
+                {"ready", health.ready != 0},
+                {"detail", view(health.detail)},
+                {"selection", runtime.selection_from_journal ? "journal" : "config"},
+                {"selection_detail", runtime.selection_detail}};
+  array feeds;
+  for (const Slot slot : runtime.feeds.slots()) feeds.push_back(describe(runtime.feeds, slot));
+  status["feeds"] = std::move(feeds);
+  status["chain"] = runtime.desk ? value(describe(*runtime.desk)) : value();
+  array telemetry;
+  for (const std::shared_ptr<Exporter>& exporter : runtime.exporters.list()) {
+    telemetry.emplace_back(describe(exporter->module())).as_object()["url"] = exporter->url();
+  }
+  status["telemetry"] = std::move(telemetry);
+  const Journal* const journal = runtime.journal.get();
+  status["journal"] = journal == nullptr ? value()
+                                         : value(object{{"path", journal->path()},
+                                                        {"healthy", journal->healthy()},
+                                                        {"detail", journal->failure()}});
+  status["parity"] =
+      runtime.feeds.parity() == nullptr ? value() : value(runtime.feeds.parity()->report());
+  status["gaps"] = runtime.feeds.gaps();
+  status["resyncs"] = runtime.recovery ? runtime.recovery->resyncs() : 0;
+  status["latency"] = describe_latency(runtime.services.host());
+  return status;
+}
+
+}  // namespace ackline::runtime

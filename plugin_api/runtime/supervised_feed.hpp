@@ -1,0 +1,115 @@
+// Keeps one feed subscribed: it retries what may pass, latches on what cannot, and tracks health.
+#pragma once
+
+#include <deque>
+
+#include "latch.hpp"
+#include "loader.hpp"
+#include "services.hpp"
+
+namespace ackline::runtime {
+
+class SupervisedFeed {
+ public:
+  enum class State : std::uint8_t { waiting, starting, running, latched };
+
+  struct Failure {
+    enum class Kind : std::uint8_t { transient, gap, latch };
+    Kind kind;
+    std::string message;
+  };
+
+  SupervisedFeed(Services& services, const FeedSettings& settings, FeedInstance instance);
+
+  // Starts or stops it as its state needs. Returns whether it has just begun to run.
+  bool advance(std::int64_t now_ns);
+  // Null if it has nothing now.
+  const ackline_batch* poll(std::int64_t now_ns);
+  void check_health(std::int64_t now_ns);
+  std::optional<Failure> take_failure() { return std::exchange(failure_, std::nullopt); }
+  // Stops it for a reason found further on, as if its own poll had failed.
+  void halt(ackline_status code, const std::string& message, std::int64_t now_ns);
+
+  // Before it starts: where from, and whether at all.
+  void resume_from(std::string token) { token_ = std::move(token); }
+  void restore_latch(Latch latch);
+
+  void request_barrier(std::uint64_t barrier, std::int64_t now_ns);
+  [[nodiscard]] std::uint64_t barrier_passed() const noexcept { return barrier_passed_; }
+
+  [[nodiscard]] const Module& module() const noexcept { return instance_.module; }
+  [[nodiscard]] const std::string& name() const noexcept { return instance_.module.name; }
+  [[nodiscard]] State state() const noexcept { return state_; }
+  [[nodiscard]] bool running() const noexcept { return state_ == State::running; }
+  [[nodiscard]] bool healthy() const noexcept { return running() && health_.healthy != 0; }
+  [[nodiscard]] std::int64_t unhealthy_for_ns(std::int64_t now_ns) const noexcept {
+    return unhealthy_since_ns_ ? now_ns - *unhealthy_since_ns_ : 0;
+  }
+  [[nodiscard]] bool has_flag(std::uint32_t flag) const noexcept {
+    return (instance_.api->flags & flag) != 0;
+  }
+  [[nodiscard]] std::size_t failures() const noexcept { return failures_; }
+  [[nodiscard]] const ackline_feed_health& health() const noexcept { return health_; }
+  [[nodiscard]] const std::string& detail() const noexcept { return detail_; }
+  [[nodiscard]] const std::optional<Latch>& latch() const noexcept { return latch_; }
+  [[nodiscard]] const ackline_feed_schema& schema() const noexcept { return schema_; }
+  [[nodiscard]] const std::string& schema_sha256() const noexcept { return schema_sha256_; }
+  // Whether the current subscription began from a token.
+  [[nodiscard]] bool resumed() const noexcept { return !token_.empty(); }
+  [[nodiscard]] std::string token() const;
+
+  // Times what the feed shows, whether or not it is delivered.
+  void record_arrival(const ackline_batch& batch, std::int64_t arrival_unix_ns);
+  void record_outcome(std::size_t delivered, std::size_t duplicates);
+  void record_state() const;
+  void record_retired() const;
+  [[nodiscard]] std::uint64_t delivered() const noexcept { return delivered_; }
+  [[nodiscard]] std::uint64_t duplicates() const noexcept { return duplicates_; }
+
+ private:
+  struct Barrier {
+    std::uint64_t number;
+    std::int64_t requested_ns;
+  };
+  struct Metrics {
+    Metrics(const sdk::Host& host, std::string_view feed);
+    sdk::Metric delivery_ms, negative_deliveries, delivered, duplicates, healthy, latched,
+        lag_records, silence_seconds;
+  };
+
+  void fail(ackline_status code, const std::string& message, std::int64_t now_ns);
+  void stop_elsewhere(std::string failed_records);
+  void pass_drained_barriers();
+
+  Services& services_;
+  const FeedSettings& settings_;
+  FeedInstance instance_;
+  ackline_feed_schema schema_;
+  std::string schema_sha256_;
+  Metrics metrics_;
+
+  State state_ = State::waiting;
+  std::string token_;
+  std::optional<Failure> failure_;
+  std::optional<Latch> latch_;
+  std::string detail_ = "it has not connected yet";
+  ackline_batch batch_{};
+  ackline_feed_health health_{};
+  std::size_t failures_ = 0;
+  std::int64_t backoff_ns_ = 0;
+  std::int64_t retry_at_ns_ = INT64_MIN;
+  std::int64_t started_unix_ns_ = 0;
+  std::int64_t healthy_since_ns_ = 0;
+  std::optional<std::int64_t> unhealthy_since_ns_;
+  std::int64_t emptied_ns_ = 0;
+  std::deque<Barrier> barriers_;
+  std::uint64_t barrier_passed_ = 0;
+  std::uint64_t delivered_ = 0;
+  std::uint64_t duplicates_ = 0;
+  std::optional<Job> job_;  // Last, so that it ends before what it uses is destroyed.
+};
+
+// Empty if the feed has no schema.
+std::string schema_sha256_of(const FeedInstance& feed);
+
+}  // namespace ackline::runtime
