@@ -1,0 +1,14 @@
+# The stand-in is compiled in, so that a feed's example config works wherever the module is.
+set(stand_in ${CMAKE_CURRENT_BINARY_DIR}/stand_in.cpp)
+add_custom_command(OUTPUT ${stand_in}
+  COMMAND ${CMAKE_COMMAND} -DIN=${ACKLINE_SHARE_DIR}/ep3.binpb -DOUT=${stand_in}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_stand_in.cmake
+  DEPENDS ep3_descriptor_set ${ACKLINE_SHARE_DIR}/ep3.binpb embed_stand_in.cmake VERBATIM)
+
+add_library(ackline_ep3 STATIC
+  arithmetic.cpp flat_view.cpp layout.cpp native_reader.cpp native_writer.cpp plan.cpp schema.cpp
+  synthesis.cpp ${stand_in})
+target_include_directories(ackline_ep3 PUBLIC ..)
+target_link_libraries(ackline_ep3 PUBLIC ackline_sdk)
+# Binding runs once, at load.
+set_source_files_properties(plan.cpp schema.cpp PROPERTIES COMPILE_OPTIONS -O1)

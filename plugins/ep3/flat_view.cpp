@@ -1,0 +1,218 @@
+// Which native field, and which enum value, stands behind each member of the flat views.
+#include "ep3/flat_view.hpp"
+
+namespace ackline::ep3 {
+namespace {
+
+using Holds = Binder::Holds;
+using Name = FlatEnum::Name;
+
+constexpr std::array execution_types{
+    Name{"EXECUTION_TYPE_NEW", ACKLINE_EXECUTION_NEW, true},
+    Name{"EXECUTION_TYPE_PARTIAL_FILL", ACKLINE_EXECUTION_PARTIAL_FILL, true},
+    Name{"EXECUTION_TYPE_FILL", ACKLINE_EXECUTION_FILL, true},
+    Name{"EXECUTION_TYPE_CANCELED", ACKLINE_EXECUTION_CANCELED, true},
+    Name{"EXECUTION_TYPE_REPLACE", ACKLINE_EXECUTION_REPLACE, true},
+    Name{"EXECUTION_TYPE_REJECTED", ACKLINE_EXECUTION_REJECTED, true},
+    Name{"EXECUTION_TYPE_EXPIRED", ACKLINE_EXECUTION_EXPIRED, true},
+    Name{"EXECUTION_TYPE_DONE_FOR_DAY", ACKLINE_EXECUTION_DONE_FOR_DAY}};
+constexpr std::array order_states{
+    Name{"ORDER_STATE_NEW", ACKLINE_STATE_ACCEPTED, true},
+    Name{"ORDER_STATE_PARTIALLY_FILLED", ACKLINE_STATE_PARTIALLY_FILLED, true},
+    Name{"ORDER_STATE_FILLED", ACKLINE_STATE_FILLED, true},
+    Name{"ORDER_STATE_CANCELED", ACKLINE_STATE_CANCELED, true},
+    Name{"ORDER_STATE_REJECTED", ACKLINE_STATE_REJECTED, true},
+    Name{"ORDER_STATE_EXPIRED", ACKLINE_STATE_EXPIRED, true},
+    Name{"ORDER_STATE_REPLACED", ACKLINE_STATE_REPLACED},
+    Name{"ORDER_STATE_DONE_FOR_DAY", ACKLINE_STATE_DONE_FOR_DAY},
+    Name{"ORDER_STATE_PENDING_NEW", ACKLINE_STATE_PENDING},
+    Name{"ORDER_STATE_PENDING_RISK", ACKLINE_STATE_PENDING},
+    Name{"ORDER_STATE_PENDING_REPLACE", ACKLINE_STATE_ACCEPTED},
+    Name{"ORDER_STATE_PENDING_CANCEL", ACKLINE_STATE_ACCEPTED}};
+constexpr std::array sides{Name{"SIDE_BUY", ACKLINE_SIDE_BUY, true},
+                           Name{"SIDE_SELL", ACKLINE_SIDE_SELL, true}};
+constexpr std::array times_in_force{Name{"TIME_IN_FORCE_GOOD_TILL_CANCEL", ACKLINE_TIF_GTC},
+                                    Name{"TIME_IN_FORCE_IMMEDIATE_OR_CANCEL", ACKLINE_TIF_IOC},
+                                    Name{"TIME_IN_FORCE_DAY", ACKLINE_TIF_DAY},
+                                    Name{"TIME_IN_FORCE_GOOD_TILL_TIME", ACKLINE_TIF_GTT},
+                                    Name{"TIME_IN_FORCE_FILL_OR_KILL", ACKLINE_TIF_FOK}};
+constexpr std::array order_reject_reasons{
+    Name{"ORD_REJECT_REASON_EXCHANGE_OPTION", ACKLINE_REJECT_EXCHANGE_OPTION},
+    Name{"ORD_REJECT_REASON_UNKNOWN_SYMBOL", ACKLINE_REJECT_UNKNOWN_SYMBOL},
+    Name{"ORD_REJECT_REASON_EXCHANGE_CLOSED", ACKLINE_REJECT_EXCHANGE_CLOSED},
+    Name{"ORD_REJECT_REASON_INCORRECT_QUANTITY", ACKLINE_REJECT_INCORRECT_QUANTITY},
+    Name{"ORD_REJECT_REASON_INVALID_PRICE_INCREMENT", ACKLINE_REJECT_INVALID_PRICE_INCREMENT},
+    Name{"ORD_REJECT_REASON_INCORRECT_ORDER_TYPE", ACKLINE_REJECT_INCORRECT_ORDER_TYPE},
+    Name{"ORD_REJECT_REASON_PRICE_OUT_OF_BOUNDS", ACKLINE_REJECT_PRICE_OUT_OF_BOUNDS},
+    Name{"ORD_REJECT_REASON_NO_LIQUIDITY", ACKLINE_REJECT_NO_LIQUIDITY}};
+constexpr std::array cancel_reject_reasons{
+    Name{"CXL_REJ_REASON_EXCHANGE_OPTION", ACKLINE_REJECT_EXCHANGE_OPTION},
+    Name{"CXL_REJ_REASON_UNKNOWN_ORDER", ACKLINE_REJECT_UNKNOWN_ORDER},
+    Name{"CXL_REJ_REASON_TOO_LATE_TO_CANCEL", ACKLINE_REJECT_TOO_LATE},
+    Name{"CXL_REJ_REASON_INVALID_PRICE_INCREMENT", ACKLINE_REJECT_INVALID_PRICE_INCREMENT}};
+
+// The lookups in one native message.
+struct Lookup {
+  Binder& binder;
+  const sdk::MessageDescriptor& message;
+  const Locate& locate;
+
+  [[nodiscard]] Ref at(const Path& path) const { return path.empty() ? Ref{} : locate(path); }
+  Ref operator()(std::string_view name, Holds holds) const {
+    return at(binder.field(message, name, holds));
+  }
+  FlatEnum operator()(std::string_view name, std::span<const Name> names) const {
+    return {binder, binder.field(message, name, Holds::enumeration), locate, names};
+  }
+};
+
+ackline_str text(const Slot& slot) noexcept { return {slot.data, slot.value}; }
+
+}  // namespace
+
+FlatEnum::FlatEnum(Binder& binder, const Path& path, const Locate& locate,
+                   std::span<const Name> names) {
+  if (path.empty()) return;
+  ref_ = locate(path);
+  for (const auto& [name, ours, essential] : names) {
+    const auto theirs =
+        essential ? binder.value(*path.back(), name) : binder.find_value(*path.back(), name);
+    if (!theirs) continue;
+    if (const auto index = static_cast<std::size_t>(*theirs); index < low_.size()) {
+      low_[index] = static_cast<std::uint8_t>(ours);
+    } else {
+      others_[*theirs] = ours;
+    }
+  }
+}
+
+std::int32_t FlatEnum::read(const Sources& sources) const noexcept {
+  const Slot& slot = sources[ref_];
+  if (slot.value < low_.size()) return low_[slot.value];
+  const auto found = others_.find(slot.integer());
+  return found == others_.end() ? 0 : found->second;
+}
+
+std::int64_t FlatTime::unix_ns(const Sources& sources) const noexcept {
+  const std::int64_t whole = sources[seconds].integer();
+  std::int64_t total = 0;
+  if (__builtin_mul_overflow(whole, 1'000'000'000, &total) ||
+      __builtin_add_overflow(total, sources[nanos].integer(), &total)) {
+    return whole < 0 ? INT64_MIN : INT64_MAX;
+  }
+  return total;
+}
+
+FlatTime OrderView::bind_time(Binder& binder, const sdk::MessageDescriptor& message,
+                              std::string_view name, const Locate& locate) {
+  const Path time = binder.field(message, name, Holds::time);
+  const auto part = [&](std::string_view part_name) {
+    const Path inner = binder.field(binder.message_at(time), part_name, Holds::integer);
+    if (inner.empty()) return Ref{};
+    Path path = time;
+    path.push_back(inner.back());
+    return locate(path);
+  };
+  return {part("seconds"), part("nanos")};
+}
+
+OrderView::OrderView(Binder& binder, const sdk::MessageDescriptor& order, const Locate& locate) {
+  const Lookup field{binder, order, locate};
+  id_ = field.at(binder.essential_field(order, "id", Holds::text));
+  clord_id_ = field("clord_id", Holds::text);
+  symbol_ = field("symbol", Holds::text);
+  account_ = field("account", Holds::text);
+  price_ = field("price", Holds::integer);
+  order_qty_ = field("order_qty", Holds::integer);
+  cum_qty_ = field("cum_qty", Holds::integer);
+  leaves_qty_ = field("leaves_qty", Holds::integer);
+  avg_px_ = field("avg_px", Holds::integer);
+  post_only_ = field("participate_dont_initiate", Holds::flag);
+  // Not every release of EP3 has it on the order; the execution's is the one that must be there.
+  if (!binder.find_field(order, "block_trade_indicator").empty()) {
+    block_trade_ = field("block_trade_indicator", Holds::flag);
+  }
+  state_ = field("state", order_states);
+  side_ = field("side", sides);
+  time_in_force_ = field("time_in_force", times_in_force);
+  create_time_ = bind_time(binder, order, "create_time", locate);
+}
+
+void OrderView::fill(const Sources& sources, ackline_execution& out) const noexcept {
+  out.struct_size = sizeof out;
+  out.order_state = state_.read(sources);
+  out.side = side_.read(sources);
+  out.time_in_force = time_in_force_.read(sources);
+  out.post_only = sources[post_only_].value != 0;
+  out.block_trade = sources[block_trade_].value != 0;
+  out.exchange_order_id = text(sources[id_]);
+  out.clord_id = text(sources[clord_id_]);
+  out.symbol = text(sources[symbol_]);
+  out.account = text(sources[account_]);
+  out.price_scaled = sources[price_].integer();
+  out.order_qty_scaled = sources[order_qty_].integer();
+  out.cum_qty_scaled = sources[cum_qty_].integer();
+  out.leaves_qty_scaled = sources[leaves_qty_].integer();
+  out.avg_price_scaled = sources[avg_px_].integer();
+  out.create_unix_ns = create_time_.unix_ns(sources);
+}
+
+ExecutionView::ExecutionView(Binder& binder, const sdk::MessageDescriptor& execution,
+                             const Locate& locate) {
+  const Lookup field{binder, execution, locate};
+  id_ = field.at(binder.essential_field(execution, "id", Holds::text));
+  trade_id_ = field("trade_id", Holds::text);
+  text_ = field("text", Holds::text);
+  last_px_ = field("last_px", Holds::integer);
+  last_shares_ = field("last_shares", Holds::integer);
+  commission_ = field("commission_notional_collected", Holds::integer);
+  aggressor_ = field("aggressor", Holds::flag);
+  block_trade_ = field("block_trade_indicator", Holds::flag);
+  type_ = field("type", execution_types);
+  reject_reason_ = field("order_reject_reason", order_reject_reasons);
+  transact_time_ = OrderView::bind_time(binder, execution, "transact_time", locate);
+
+  const Path reason = binder.field(execution, "unsolicited_cancel_reason", Holds::enumeration);
+  if (reason.empty()) return;
+  cancel_reason_ = locate(reason);
+  no_cancel_reason_ =
+      binder.find_value(*reason.back(), "UNSOLICITED_CXL_REASON_UNDEFINED").value_or(0);
+}
+
+void ExecutionView::fill(const Sources& sources, ackline_execution& out) const noexcept {
+  out.type = type_.read(sources);
+  const bool rejected =
+      out.type == ACKLINE_EXECUTION_REJECTED || out.order_state == ACKLINE_STATE_REJECTED;
+  out.reject_reason = rejected ? reject_reason_.read(sources) : 0;
+  out.aggressor = sources[aggressor_].value != 0;
+  out.block_trade = out.block_trade != 0 || sources[block_trade_].value != 0;
+  out.unsolicited = sources[cancel_reason_].integer() != no_cancel_reason_;
+  out.id = text(sources[id_]);
+  out.trade_id = text(sources[trade_id_]);
+  out.text = text(sources[text_]);
+  out.last_price_scaled = sources[last_px_].integer();
+  out.last_qty_scaled = sources[last_shares_].integer();
+  out.commission_scaled = sources[commission_].integer();
+  out.transact_unix_ns = transact_time_.unix_ns(sources);
+}
+
+CancelRejectView::CancelRejectView(Binder& binder, const sdk::MessageDescriptor& reject,
+                                   const Locate& locate) {
+  const Lookup field{binder, reject, locate};
+  order_id_ = field("order_id", Holds::text);
+  clord_id_ = field("clord_id", Holds::text);
+  text_ = field("text", Holds::text);
+  is_replace_ = field("is_replace", Holds::flag);
+  reject_reason_ = field("reject_reason", cancel_reject_reasons);
+}
+
+void CancelRejectView::fill(const Sources& sources, ackline_cancel_reject& out) const noexcept {
+  out.struct_size = sizeof out;
+  out.reject_reason = reject_reason_.read(sources);
+  out.is_replace = sources[is_replace_].value != 0;
+  out.exchange_order_id = text(sources[order_id_]);
+  out.clord_id = text(sources[clord_id_]);
+  out.text = text(sources[text_]);
+}
+
+}  // namespace ackline::ep3

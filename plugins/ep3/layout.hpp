@@ -1,0 +1,94 @@
+// Reads the wanted fields of one message type into numbered slots, in one pass over its bytes.
+//
+// It follows protobuf's rules: the last scalar wins, a singular message merges, a oneof's members
+// displace each other and unknown fields are skipped. A wanted field with another wire type, which
+// a protobuf library would pass over, is an error here: it means that the schema is not the bus's.
+#pragma once
+
+#include <memory>
+
+#include "ep3/schema.hpp"
+
+namespace ackline::ep3 {
+
+using SlotId = std::uint16_t;
+inline constexpr SlotId absent_slot = 0;  // Never filled.
+
+struct Slot {
+  const char* data = nullptr;  // Null if the field was not there.
+  std::uint64_t value = 0;     // A number, the size of a text, or the two ends of a list.
+
+  [[nodiscard]] std::string_view text() const noexcept { return {data, value}; }
+  [[nodiscard]] std::int64_t integer() const noexcept { return static_cast<std::int64_t>(value); }
+};
+
+// One occurrence of a repeated field or of a message, without its tag and length.
+struct Piece {
+  std::string_view bytes;
+  std::uint32_t next;  // One more than the next one's index; 0 at the end.
+  std::uint32_t wire_type;
+};
+
+// What a Layout read. It borrows from the message, and keeps its memory for the next.
+struct Fields {
+  struct List {
+    struct Iterator {
+      const Piece* all;
+      std::uint32_t link;
+      const Piece& operator*() const noexcept { return all[link - 1]; }
+      void operator++() noexcept { link = all[link - 1].next; }
+      bool operator==(const Iterator&) const = default;
+    };
+    Iterator first;
+    [[nodiscard]] Iterator begin() const noexcept { return first; }
+    [[nodiscard]] Iterator end() const noexcept { return {first.all, 0}; }
+  };
+
+  [[nodiscard]] const Slot& operator[](SlotId slot) const noexcept { return slots[slot]; }
+  [[nodiscard]] List list(SlotId slot) const noexcept {
+    return {{pieces.data(), static_cast<std::uint32_t>(slots[slot].value)}};
+  }
+
+  std::vector<Slot> slots;
+  std::vector<Piece> pieces;
+};
+
+class Layout {
+ public:
+  Layout();
+  Layout(const sdk::DescriptorSet& types, const sdk::MessageDescriptor& type);
+  Layout(Layout&&) noexcept;
+  Layout& operator=(Layout&&) noexcept;
+  ~Layout();
+
+  // The slot of a field; absent_slot for an empty path. A message or a repeated field is a list.
+  SlotId keep(const Path& path);
+  // The same for a field that is passed on unread, so a message's contents are checked as well.
+  SlotId carry(const Path& path);
+  // A slot for a value that the caller works out.
+  SlotId spare();
+  // Ends the building. The descriptor set must outlive the layout.
+  void seal();
+
+  void clear(Fields& out) const;
+  // Both throw DataLoss, naming the field at fault.
+  void merge(std::string_view message, Fields& out) const;
+  void read(std::string_view message, Fields& out) const {
+    clear(out);
+    merge(message, out);
+  }
+
+  struct Node;
+
+ private:
+  Node& add_node(const sdk::MessageDescriptor* type);
+  Node& parent_of(const Path& path);
+  void add_checks();
+
+  const sdk::DescriptorSet* types_ = nullptr;
+  std::vector<std::unique_ptr<Node>> nodes_;  // The first is the root.
+  std::vector<std::pair<Node*, const sdk::FieldDescriptor*>> carried_;
+  std::size_t slot_count_ = 2;
+};
+
+}  // namespace ackline::ep3

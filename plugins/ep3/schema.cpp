@@ -1,0 +1,280 @@
+// Reads the mapping file, and looks names up through it.
+#include "ep3/schema.hpp"
+
+namespace ackline::ep3 {
+namespace {
+
+using sdk::FieldType;
+
+struct Default {
+  std::string_view name, full_name;
+};
+constexpr std::array default_messages{
+    Default{"TransactionEvent", "connamara.ep3.wire.v1beta1.TransactionEvent"},
+    Default{"BookEvent", "connamara.ep3.books.v1beta1.BookEvent"},
+    Default{"OrderEvent", "connamara.ep3.orders.v1beta1.OrderEvent"},
+    Default{"Execution", "connamara.ep3.v1beta1.Execution"},
+    Default{"CancelReject", "connamara.ep3.v1beta1.CancelReject"}};
+constexpr std::array default_services{
+    Default{"InsertOrder", "connamara.ep3.v1beta1.OrderEntryAPI"},
+    Default{"CancelOrder", "connamara.ep3.v1beta1.OrderEntryAPI"},
+    Default{"CancelReplaceOrder", "connamara.ep3.v1beta1.OrderEntryAPI"},
+    Default{"SearchOrders", "connamara.ep3.v1beta1.ReportAPI"},
+    Default{"SearchExecutions", "connamara.ep3.v1beta1.ReportAPI"},
+    Default{"CreateDropCopySubscription", "connamara.ep3.v1beta1.DropCopyAPI"}};
+
+constexpr std::size_t max_path_depth = 16;
+
+const sdk::MessageDescriptor& no_message() {
+  static const sdk::MessageDescriptor none;
+  return none;
+}
+
+Path resolve(const sdk::DescriptorSet& types, const sdk::MessageDescriptor* message,
+             std::string_view dotted) {
+  Path path;
+  while (message != nullptr && path.size() < max_path_depth) {
+    const std::size_t dot = dotted.find('.');
+    const sdk::FieldDescriptor* field = message->field(dotted.substr(0, dot));
+    if (field == nullptr) break;
+    path.push_back(field);
+    if (dot == std::string_view::npos) return path;
+    if (field->repeated || field->type != FieldType::message) break;
+    dotted.remove_prefix(dot + 1);
+    message = types.message(field->type_name);
+  }
+  return {};
+}
+
+std::optional<std::int32_t> number_of(const sdk::EnumDescriptor* type, std::string_view name) {
+  if (type == nullptr) return std::nullopt;
+  const auto found = std::ranges::find(type->values, name, &sdk::EnumDescriptor::Value::name);
+  return found == type->values.end() ? std::nullopt : std::optional(found->number);
+}
+
+template <class NamesByType>
+const std::string* mapped(const NamesByType& all, std::string_view type, std::string_view name) {
+  const auto names = all.find(type);
+  if (names == all.end()) return nullptr;
+  const auto found = names->second.find(name);
+  return found == names->second.end() ? nullptr : &found->second;
+}
+
+template <class NamesByType>
+std::string_view unmapped(const NamesByType& all, std::string_view type, std::string_view theirs) {
+  if (const auto names = all.find(type); names != all.end()) {
+    for (const auto& [ours, target] : names->second) {
+      if (target == theirs) return ours;
+    }
+  }
+  return theirs;
+}
+
+[[noreturn]] void refuse(std::string_view subject, const std::vector<std::string>& problems) {
+  std::string text =
+      sdk::cat(subject, " (", problems.size(), problems.size() == 1 ? " problem):" : " problems):");
+  for (const std::string& problem : problems) text += sdk::cat("\n  ", problem);
+  throw sdk::Error(ACKLINE_INVALID_ARGUMENT, text);
+}
+
+}  // namespace
+
+std::string type_of(const sdk::FieldDescriptor& field) {
+  return sdk::cat(field.repeated ? "repeated " : "",
+                  field.type_name.empty() ? sdk::type_keyword(field.type) : field.type_name);
+}
+
+Schema Schema::load(sdk::Config& config) {
+  if (!config.has("schema")) {
+    config.refuse("schema", R"(is missing; name your EP3 protos with {"descriptor_set": FILE})");
+  }
+  sdk::Config keys = config.section("schema");
+  const std::string set = keys.path("descriptor_set");
+  const std::string mapping = keys.path("mapping");
+  const bool stand_in = keys.flag("stand_in", false);
+  keys.finish();
+  if (set.empty() != stand_in) {
+    config.refuse("schema", R"(needs one of "descriptor_set" and "stand_in")");
+  }
+  return Schema(stand_in ? std::string(stand_in_descriptor_set()) : sdk::read_file(set),
+                mapping.empty() ? "{}" : sdk::read_file(mapping));
+}
+
+Schema::Schema(std::string descriptor_set, std::string_view mapping)
+    : descriptor_set_(std::move(descriptor_set)), types_(descriptor_set_) {
+  read_mapping(mapping);
+  check_mapping();
+}
+
+void Schema::read_mapping(std::string_view text) {
+  sdk::Config file(sdk::parse_object(text, "the mapping file"), "mapping.", "");
+  sdk::Config messages = file.section("messages");
+  for (const auto& [name, full_name] : default_messages) {
+    messages_.emplace(name, messages.text(name, full_name));
+  }
+  messages.finish();
+  sdk::Config methods = file.section("methods");
+  for (const auto& [name, service] : default_services) {
+    methods_.emplace(name, methods.text(name, sdk::cat(service, '/', name)));
+  }
+  methods.finish();
+
+  const auto read_names = [&file](std::string_view key, NamesByType& all) {
+    sdk::Config by_type = file.section(key);
+    for (const std::string& type : by_type.keys()) {
+      sdk::Config names = by_type.section(type);
+      for (const std::string& name : names.keys()) all[type][name] = names.text(name, "");
+    }
+  };
+  read_names("fields", fields_);
+  read_names("values", values_);
+  for (std::string& field : file.texts("never_set")) never_set_.insert(std::move(field));
+  file.take("order_entry");  // The gateway reads it.
+  file.finish();
+}
+
+void Schema::check_mapping() const {
+  std::vector<std::string> problems;
+  for (const auto& [type, names] : fields_) {
+    const sdk::MessageDescriptor* message = types_.message(type);
+    if (message == nullptr) problems.push_back(sdk::cat("fields: there is no message ", type));
+    for (const auto& [ours, theirs] : names) {
+      if (message == nullptr || theirs.empty() || !resolve(types_, message, theirs).empty())
+        continue;
+      problems.push_back(sdk::cat("fields: ", type, " has no field ", theirs));
+    }
+  }
+  for (const auto& [type, names] : values_) {
+    const sdk::EnumDescriptor* values = types_.enumeration(type);
+    if (values == nullptr) problems.push_back(sdk::cat("values: there is no enum ", type));
+    for (const auto& [ours, theirs] : names) {
+      if (values == nullptr || theirs.empty() || number_of(values, theirs)) continue;
+      problems.push_back(sdk::cat("values: ", type, " has no value ", theirs));
+    }
+  }
+  for (const std::string_view field : never_set_) {
+    const std::size_t dot = field.rfind('.');
+    if (resolve(types_, types_.message(field.substr(0, dot)), field.substr(dot + 1)).empty()) {
+      problems.push_back(sdk::cat("never_set: there is no field ", field));
+    }
+  }
+  if (!problems.empty()) refuse("the mapping file names what the descriptor set lacks", problems);
+}
+
+const sdk::MessageDescriptor& Binder::message_named(std::string_view full_name) {
+  if (const sdk::MessageDescriptor* found = types().message(full_name)) return *found;
+  problem("there is no message ", full_name, "; was the set made with --include_imports?");
+  return no_message();
+}
+
+const sdk::MessageDescriptor& Binder::message(std::string_view name) {
+  const std::string& full_name = schema_.messages_.at(std::string(name));
+  if (const sdk::MessageDescriptor* found = types().message(full_name)) return *found;
+  problem("there is no message ", full_name, "; name yours under messages.", name);
+  return no_message();
+}
+
+const sdk::MessageDescriptor& Binder::message_at(const Path& path) {
+  return path.empty() ? no_message() : message_named(path.back()->type_name);
+}
+
+Binder::Method Binder::method(std::string_view name) {
+  std::string_view path = schema_.methods_.at(std::string(name));
+  if (path.starts_with('/')) path.remove_prefix(1);
+  const std::size_t slash = path.rfind('/');
+  if (const sdk::ServiceDescriptor* service = types().service(path.substr(0, slash))) {
+    for (const sdk::MethodDescriptor& method : service->methods) {
+      if (method.name != path.substr(slash + 1)) continue;
+      return {sdk::cat('/', path), &message_named(method.input_type),
+              &message_named(method.output_type), method.server_streaming};
+    }
+  }
+  problem("there is no method ", path, "; name yours under methods.", name);
+  return {"", &no_message(), &no_message()};
+}
+
+Path Binder::find_field(const sdk::MessageDescriptor& message, std::string_view name) const {
+  const std::string* theirs = mapped(schema_.fields_, message.name, name);
+  return resolve(types(), &message, theirs != nullptr ? *theirs : name);
+}
+
+bool Binder::is_mapped(const sdk::MessageDescriptor& message, std::string_view name) const {
+  return mapped(schema_.fields_, message.name, name) != nullptr;
+}
+
+Path Binder::field(const sdk::MessageDescriptor& message, std::string_view name, Holds holds,
+                   Count count) {
+  if (is_mapped(message, name) && find_field(message, name).empty()) return {};
+  return essential_field(message, name, holds, count);
+}
+
+Path Binder::essential_field(const sdk::MessageDescriptor& message, std::string_view name,
+                             Holds holds, Count count) {
+  if (&message == &no_message()) return {};
+  Path path = find_field(message, name);
+  if (path.empty()) problem(message.name, " has no field ", name);
+  return !path.empty() && expect(message, path, holds, count) ? path : Path{};
+}
+
+bool Binder::expect(const sdk::MessageDescriptor& owner, const Path& path, Holds holds,
+                    Count count) {
+  using enum FieldType;
+  const sdk::FieldDescriptor& field = *path.back();
+  const FieldType type = field.type;
+  const auto need = [&](bool fits, std::string_view what) {
+    if (fits && (count == Count::any || field.repeated == (count == Count::many))) return true;
+    problem(owner.name, '.', field.name, " is ", type_of(field), ", but must be ",
+            count == Count::many ? "repeated, each " : "", what);
+    return false;
+  };
+  switch (holds) {
+    case Holds::text: return need(type == string || type == bytes, "a string");
+    case Holds::integer:
+      return need(type == int64 || type == uint64 || type == int32 || type == uint32, "an int64");
+    case Holds::flag: return need(type == boolean, "a bool");
+    case Holds::enumeration: return need(type == enumeration, "an enum");
+    case Holds::time:
+      return need(type == FieldType::message && field.type_name == "google.protobuf.Timestamp",
+                  "a Timestamp");
+    case Holds::message: return need(type == FieldType::message, "a message");
+    case Holds::anything: break;
+  }
+  return need(type != group, "a plain field");
+}
+
+std::optional<std::int32_t> Binder::find_value(const sdk::FieldDescriptor& field,
+                                               std::string_view name) const {
+  const std::string* theirs = mapped(schema_.values_, field.type_name, name);
+  return number_of(types().enumeration(field.type_name), theirs != nullptr ? *theirs : name);
+}
+
+std::optional<std::int32_t> Binder::value(const sdk::FieldDescriptor& field,
+                                          std::string_view name) {
+  const std::optional<std::int32_t> number = find_value(field, name);
+  if (!number && mapped(schema_.values_, field.type_name, name) == nullptr) {
+    problem(field.type_name, " has no value ", name);
+  }
+  return number;
+}
+
+std::string_view Binder::our_name(const sdk::MessageDescriptor& message,
+                                  const sdk::FieldDescriptor& field) const {
+  return unmapped(schema_.fields_, message.name, field.name);
+}
+
+std::string_view Binder::our_name(const sdk::EnumDescriptor& type,
+                                  const sdk::EnumDescriptor::Value& value) const {
+  return unmapped(schema_.values_, type.name, value.name);
+}
+
+bool Binder::never_set(const sdk::MessageDescriptor& message,
+                       const sdk::FieldDescriptor& field) const {
+  return schema_.never_set_.contains(sdk::cat(message.name, '.', field.name));
+}
+
+void Binder::finish() const {
+  if (problems_.empty()) return;
+  refuse("the schema does not bind; see docs/schema.md for the mapping file", problems_);
+}
+
+}  // namespace ackline::ep3

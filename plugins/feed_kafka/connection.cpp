@@ -1,0 +1,98 @@
+// The survey thread, and a shutdown that cannot hang its caller.
+#include "feed_kafka/connection.hpp"
+
+#include <future>
+
+namespace ackline::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto survey_interval = 250ms;
+constexpr auto close_timeout = 3s;
+
+std::int64_t monotonic_ns() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+Connection::Connection(const Settings& settings, const sdk::Host& host)
+    : host_(host),
+      timeout_(settings.stale_after),
+      surveyor_(settings, host_),
+      reader_(settings, host_) {}
+
+Connection::~Connection() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+Connection::Pointer Connection::open(const Settings& settings, const sdk::Host& host) {
+  Pointer connection(new Connection(settings, host));
+  connection->latest_.extents = connection->surveyor_.query_extents(settings.start_timeout);
+  connection->latest_.answered_monotonic_ns = monotonic_ns();
+  connection->taken_ = connection->latest_;
+  connection->thread_ = std::thread(&Connection::keep_surveying, connection.get());
+  return connection;
+}
+
+void Connection::Close::operator()(Connection* connection) const noexcept {
+  connection->host_.mute();
+  sdk::guard(nullptr, [connection] {
+    std::packaged_task<void()> close([connection] { delete connection; });
+    const std::future<void> closed = close.get_future();
+    std::thread thread(std::move(close));
+    if (closed.wait_for(close_timeout) == std::future_status::ready) {
+      thread.join();
+    } else {
+      thread.detach();  // The module is never unmapped.
+    }
+  });
+}
+
+const Connection::Survey& Connection::survey() {
+  if (fresh_.load(std::memory_order_relaxed)) {
+    const std::lock_guard lock(mutex_);
+    fresh_ = false;
+    taken_ = latest_;
+  }
+  return taken_;
+}
+
+std::uint64_t Connection::ask() {
+  const std::lock_guard lock(mutex_);
+  changed_.notify_one();
+  return ++asked_;
+}
+
+void Connection::keep_surveying() {
+  std::unique_lock lock(mutex_);
+  for (std::uint64_t ticket = 0;;) {
+    changed_.wait_for(lock, survey_interval, [&] { return closing_ || asked_ != ticket; });
+    if (closing_) return;
+    ticket = asked_;
+    lock.unlock();
+    std::vector<bus::Extent> extents;
+    sdk::ErrorSlot error;
+    sdk::guard(&error, [&] { extents = surveyor_.query_extents(timeout_); });
+    lock.lock();
+    const bool awaited = latest_.ticket != ticket;
+    if (error.code == ACKLINE_OK) {
+      latest_ = {std::move(extents), ticket, monotonic_ns(), std::nullopt};
+    } else {
+      latest_.failure.emplace(error.code, error.message);
+    }
+    fresh_ = true;
+    if (!awaited) continue;
+    lock.unlock();
+    host_.wake();
+    lock.lock();
+  }
+}
+
+}  // namespace ackline::kafka
