@@ -5,3 +5,14 @@ ackline_add_test(telemetry_test
 
 ackline_add_plugin(broken_plugin broken_plugin.c)
 target_link_libraries(broken_plugin PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(plain_host plain_host.cpp)
+target_link_libraries(plain_host PRIVATE ackline_runtime ackline_sdk ep3_protos)
+target_compile_options(plain_host PRIVATE -O0)
+
+# The tests build these as their users would. Here they get the project's warnings and linter.
+add_library(standalone_sources OBJECT
+  ../abi/old_feed.c
+  ${PROJECT_SOURCE_DIR}/examples/log_exporter/telemetry_log.c
+  ${PROJECT_SOURCE_DIR}/examples/trade_store/trade_store.c)
+target_link_libraries(standalone_sources PRIVATE ackline_abi)
