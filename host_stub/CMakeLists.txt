@@ -3,4 +3,5 @@ find_package(spdlog CONFIG REQUIRED)
 
 add_subdirectory(simulator)
 add_subdirectory(gateway)
+add_subdirectory(rig)
 add_subdirectory(cli)

@@ -12,10 +12,15 @@ add_executable(ackline
   main.cpp
   config_file.cpp
   check.cpp
+  serve.cpp
+  demo.cpp
+  demo_report.cpp
   ctl.cpp
 )
 target_link_libraries(ackline PRIVATE
   ackline_sdk
+  ackline_gateway
+  ackline_rig
   ackline_control_client
   ackline_validate
   CLI11::CLI11

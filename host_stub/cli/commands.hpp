@@ -11,8 +11,19 @@ inline constexpr int exit_bad_usage = 2;
 
 struct CheckOptions {
   std::string config;
+  bool json = false;
 };
 int run_check(const CheckOptions& options);
+
+struct ServeOptions {
+  std::string config;
+};
+int run_serve(const ServeOptions& options);
+
+struct DemoOptions {
+  bool json = false;
+};
+int run_demo(const DemoOptions& options);
 
 struct CtlOptions {
   std::string config, socket;

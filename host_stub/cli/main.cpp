@@ -26,7 +26,20 @@ void add_config(CLI::App& command, std::string& path) {
 void add_check(CLI::App& app, int& exit_code) {
   CLI::App& command =
       *app.add_subcommand("check", "Check config, plugins and schema binding, with no network");
-  add_config(command, on_run(command, run_check, exit_code).config);
+  CheckOptions& options = on_run(command, run_check, exit_code);
+  add_config(command, options.config);
+  command.add_flag("--json", options.json, "Print the result as JSON");
+}
+
+void add_demo(CLI::App& app, int& exit_code) {
+  CLI::App& command =
+      *app.add_subcommand("demo", "Trade through a whole rollout against a simulated exchange");
+  command.add_flag("--json", on_run(command, run_demo, exit_code).json, "Print the report as JSON");
+}
+
+void add_serve(CLI::App& app, int& exit_code) {
+  CLI::App& command = *app.add_subcommand("serve", "Run the order gateway");
+  add_config(command, on_run(command, run_serve, exit_code).config);
 }
 
 void add_validate(CLI::App& app, int& exit_code) {
@@ -79,6 +92,8 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "ackline " ACKLINE_VERSION);
   app.require_subcommand(0, 1);
   int exit_code = 0;
+  add_demo(app, exit_code);
+  add_serve(app, exit_code);
   add_check(app, exit_code);
   add_ctl(app, exit_code);
   add_validate(app, exit_code);

@@ -1,0 +1,20 @@
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
+# The client protocol and EP3's messages as pure logic: no socket, thread or clock.
+add_library(ackline_protocol STATIC
+  protocol/answer.cpp protocol/auth.cpp protocol/decimal.cpp protocol/json_writer.cpp
+  protocol/ledger.cpp protocol/order_id.cpp protocol/outbox.cpp protocol/query.cpp
+  protocol/render.cpp protocol/request.cpp protocol/settings.cpp
+  order_entry/codec.cpp order_entry/field.cpp plan.cpp)
+target_include_directories(ackline_protocol PUBLIC ${PROJECT_SOURCE_DIR}/host_stub)
+target_link_libraries(ackline_protocol PUBLIC ackline_sdk ackline_ep3 OpenSSL::Crypto)
+
+add_library(ackline_gateway STATIC
+  audience.cpp desk.cpp gateway.cpp log.cpp queries.cpp router.cpp series.cpp server.cpp
+  session.cpp order_entry/client.cpp)
+target_link_libraries(ackline_gateway
+  PUBLIC ackline_protocol ackline_runtime PRIVATE gRPC::grpc++ spdlog::spdlog Threads::Threads)
+
+# These run once, at the start, and are slow to optimise.
+set_source_files_properties(protocol/settings.cpp plan.cpp log.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)

@@ -106,7 +106,7 @@ std::optional<Exchange::Refusal> Exchange::settle_price(Order& order, std::int64
     } else if (instruction == PostOnly::join_best && !book.side(order.side).empty()) {
       order.terms.price = best(order.side);
     } else {
-      return Refusal{RejectReason::exchange_option, "a post-only order would trade"};
+      return Refusal{RejectReason::exchange_option, "post-only order would cross the book"};
     }
     return check_terms(order, book.instrument);
   }

@@ -21,12 +21,13 @@ bool carries_new_fill(const Chain& chain, const ackline_execution& report) {
 
 // The state in which the report leaves the order, or 0 if that is an open one.
 std::int32_t ending_of(const ackline_execution& report) {
+  // EP3 has no such order state, so only the type tells this ending from an expiry.
+  if (report.type == ACKLINE_EXECUTION_DONE_FOR_DAY) return ACKLINE_STATE_DONE_FOR_DAY;
   if (sdk::has_ended(report.order_state)) return report.order_state;
   switch (report.type) {
     case ACKLINE_EXECUTION_CANCELED: return ACKLINE_STATE_CANCELED;
     case ACKLINE_EXECUTION_REJECTED: return ACKLINE_STATE_REJECTED;
     case ACKLINE_EXECUTION_EXPIRED: return ACKLINE_STATE_EXPIRED;
-    case ACKLINE_EXECUTION_DONE_FOR_DAY: return ACKLINE_STATE_DONE_FOR_DAY;
     default: return 0;
   }
 }

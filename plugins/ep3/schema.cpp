@@ -129,7 +129,6 @@ void Schema::read_mapping(std::string_view text) {
   read_names("fields", fields_);
   read_names("values", values_);
   for (std::string& field : file.texts("never_set")) never_set_.insert(std::move(field));
-  file.take("order_entry");  // The gateway reads it.
   file.finish();
 }
 

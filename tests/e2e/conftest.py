@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from support.gateway import Gateway
 from support.kafka import Kafka, Unavailable
 from support.proxy import Proxy
 from support.simulator import Simulator
+from support.site import Site, merged
 
 
 @pytest.fixture
@@ -40,6 +42,46 @@ def print_logs(root):
 @pytest.fixture
 def simulator(start_simulator):
     return start_simulator()
+
+
+@pytest.fixture
+def start_gateway(cleanup):
+    """Takes a config's path, then Gateway's options."""
+    return lambda config_path, **options: cleanup.enter_context(Gateway(config_path, **options))
+
+
+@pytest.fixture(scope="module", params=["kafka", "dropcopy"])
+def each_feed(request):
+    return request.param
+
+
+@pytest.fixture
+def start_site(each_feed, start_simulator, start_gateway):
+    """On each feed. Takes ackline-sim's arguments, and changes to the config's top-level keys."""
+
+    def start(*arguments, **changes):
+        simulator = start_simulator(*arguments)
+        path = simulator.write_config(lambda config: merged(config, {"feed": each_feed} | changes))
+        return Site(simulator, start_gateway(path))
+
+    return start
+
+
+@pytest.fixture(scope="module")
+def shared_site(each_feed):
+    with tempfile.TemporaryDirectory(prefix="ackline-") as root:
+        with Simulator(Path(root) / "shared") as simulator:
+            path = simulator.write_config(lambda config: config.update(feed=each_feed))
+            with Gateway(path) as gateway:
+                yield Site(simulator, gateway)
+
+
+@pytest.fixture
+def site(shared_site):
+    """On each feed, with the default config. A module's tests share it, each with empty books."""
+    yield shared_site
+    print_logs(shared_site.simulator.directory.parent)
+    shared_site.reset()
 
 
 @pytest.fixture

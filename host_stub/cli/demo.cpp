@@ -1,0 +1,169 @@
+// `ackline demo`: trades through a whole rollout against the simulator, and checks every event.
+#include "commands.hpp"
+#include "control_client.hpp"
+#include "demo_report.hpp"
+#include "gateway/clock.hpp"
+#include "installed_tree.hpp"
+
+#include <ackline/sdk/error.hpp>
+#include <boost/json/serialize.hpp>
+
+#include <csignal>
+#include <future>
+#include <sstream>
+
+namespace ackline::cli {
+namespace {
+
+using boost::json::object;
+using rig::Requotes;
+using sdk::cat;
+
+constexpr std::int64_t orders_per_second = 1000;
+
+void say(const std::string& line) { std::fputs((line + '\n').c_str(), stderr); }
+
+rig::StackOptions as_it_runs_today() {
+  return {own_program().parent_path(), {"--dropcopy-delay", "production"}, [](object& config) {
+            config["feed"] = "dropcopy";
+            config["chain"] = "depth1";
+          }};
+}
+
+// The sum over a Prometheus scrape's series of that name.
+double scraped_total(const std::string& url, const std::string& name) {
+  std::istringstream lines(rig::http_get(url));
+  double total = 0;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(name + '{')) total += std::stod(line.substr(line.rfind(' ')));
+  }
+  return total;
+}
+
+class Rollout {
+ public:
+  DemoFindings run() {
+    try {
+      return trade_through();
+    } catch (const std::exception& error) {
+      sdk::fail(ACKLINE_INTERNAL, error.what(), "\nThe gateway's log ends:\n",
+                stack_.gateway().log_tail());
+    }
+  }
+
+ private:
+  DemoFindings trade_through() {
+    const std::int64_t start_ns = gateway::monotonic_ns();
+    say("1/7 As today: acks come from the drop copy, and a replace waits for its order's ack");
+    trader_.requotes = Requotes::after_ack;
+    trader_.trade_orders(3200, orders_per_second, &findings_.dropcopy_ack_ms);
+
+    say("2/7 Kafka runs in shadow, and each execution is compared with the drop copy's");
+    operate({{"op", "add"}, {"kind", "feed"}, {"name", "kafka"}, {"role", "shadow"}});
+    trader_.trade_orders(3200, orders_per_second, &findings_.dropcopy_ack_ms);
+    findings_.parity = control_status(stack_.control_socket()).at("parity").as_object();
+
+    say("3/7 The feed is swapped: acks now come from Kafka");
+    swap("feed", "kafka");
+    trader_.trade_orders(3200, orders_per_second, &findings_.kafka_ack_ms);
+
+    say("4/7 The chain is swapped: replaces can now be stacked");
+    swap("chain", "pipelined");
+    trader_.requotes = Requotes::stacked;
+    trader_.trade_orders(2000, orders_per_second, &findings_.kafka_ack_ms);
+
+    say("5/7 The exporter is swapped for a freshly loaded one");
+    swap_exporter();
+
+    say("6/7 Rollback: first to the drop copy, then to one replace at a time");
+    swap("feed", "dropcopy");
+    trader_.trade_orders(1000, orders_per_second);
+    trader_.requotes = Requotes::after_ack;
+    swap("chain", "depth1");
+    trader_.trade_orders(500, orders_per_second);
+    findings_.seconds = gateway::to_ms(gateway::monotonic_ns() - start_ns) / 1000;
+
+    say("7/7 Checking what the clients heard against the exchange's book");
+    audit();
+    return findings_;
+  }
+
+  // Runs something that blocks, while the clients keep trading.
+  template <class Work>
+  auto while_trading(Work work) {
+    auto result = std::async(std::launch::async, work);
+    try {
+      trader_.trade(orders_per_second, [&] {
+        return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+      });
+    } catch (const rig::Interrupted&) {
+      stack_.gateway().stop(SIGKILL);  // Or the future would wait for the swap to end.
+      throw;
+    }
+    return result.get();
+  }
+
+  void operate(const object& request) {
+    const object result = while_trading([&] { return control(stack_.control_socket(), request); });
+    if (!succeeded(result)) sdk::fail(ACKLINE_INTERNAL, operator_error(result));
+    say("    " + shown(result, "message"));
+  }
+
+  void swap(std::string_view kind, std::string_view name) {
+    operate({{"op", "swap"}, {"kind", kind}, {"name", name}});
+    ++findings_.swaps;
+  }
+
+  void swap_exporter() {
+    const auto acks = [this] {
+      return static_cast<std::int64_t>(
+          scraped_total(stack_.metrics_url(), "og_ws_order_to_ack_ms_count"));
+    };
+    const std::int64_t before = while_trading(acks);
+    swap("telemetry", "prometheus");
+    const std::int64_t after = while_trading(acks);
+    if (before == 0 || after < before) sdk::fail(ACKLINE_INTERNAL, "the swap reset the metrics");
+    say(cat("    its count of acks went on from ", before, " to ", after));
+  }
+
+  void audit() {
+    const rig::Evidence& evidence = trader_.audit();
+    findings_.verdict = rig::check(evidence);
+    findings_.tally = trader_.tally();
+    findings_.executions = evidence.executions.size();
+    findings_.events = evidence.events.size();
+    findings_.gaps = rig::number_at(control_status(stack_.control_socket()), "gaps");
+    findings_.orders_per_second = orders_per_second;
+    if (findings_.dropcopy_ack_ms.empty() || findings_.kafka_ack_ms.empty()) {
+      sdk::fail(ACKLINE_INTERNAL, "one of the feeds acknowledged no order");
+    }
+    if (const int code = stack_.gateway().stop(SIGTERM); code != 0) {
+      sdk::fail(ACKLINE_INTERNAL, "the gateway exited with ", code, " when asked to stop");
+    }
+  }
+
+  DemoFindings findings_;
+  rig::Stack stack_{as_it_runs_today()};
+  rig::Trader trader_{stack_, 1};
+};
+
+}  // namespace
+
+int run_demo(const DemoOptions& options) {
+  rig::catch_interrupts();
+  try {
+    say("Starting a simulated EP3 exchange, with a modelled drop-copy delay, and a gateway");
+    const DemoFindings findings = Rollout().run();
+    const std::string report =
+        options.json ? boost::json::serialize(demo_json(findings)) + '\n' : demo_text(findings);
+    std::fputs(report.c_str(), stdout);
+    return findings.verdict.passed() ? 0 : exit_failure;
+  } catch (const rig::Interrupted& interrupted) {
+    // The children and their folder are gone by now. A shell should see how we ended.
+    std::signal(interrupted.signal, SIG_DFL);
+    std::raise(interrupted.signal);
+    return exit_failure;
+  }
+}
+
+}  // namespace ackline::cli

@@ -1,0 +1,20 @@
+// `ackline serve`: the gateway.
+#include "commands.hpp"
+#include "config_file.hpp"
+#include "gateway/gateway.hpp"
+
+#include <boost/json/serialize.hpp>
+
+namespace ackline::cli {
+
+int run_serve(const ServeOptions& options) {
+  const ConfigFile file = load_config_file(options.config);
+  gateway::serve(gateway::make_plan(file.gateway, file.runtime, file.base_dir),
+                 [](const boost::json::object& ready) {
+                   std::puts(boost::json::serialize(ready).c_str());
+                   std::fflush(stdout);
+                 });
+  return 0;
+}
+
+}  // namespace ackline::cli

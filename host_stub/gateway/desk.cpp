@@ -1,0 +1,201 @@
+// Turns clients' requests into the runtime's, and its replies into answers.
+#include "desk.hpp"
+
+#include "chains.hpp"
+#include "clock.hpp"
+#include "protocol/terms.hpp"
+
+#include <limits>
+
+namespace ackline::gateway {
+namespace {
+
+using sdk::Refusal;
+using sdk::str;
+using sdk::view;
+
+constexpr Refusal is_stopping{ACKLINE_UNAVAILABLE, "the gateway is stopping"};
+
+// Reading this many chains takes about as long as a request does.
+constexpr std::size_t chains_per_request = 20;
+
+constexpr bool is_cancel(Action action) noexcept {
+  return action == Action::cancel || action == Action::cancel_all;
+}
+
+constexpr bool is_write(Action action) noexcept {
+  return action == Action::place || action == Action::replace || is_cancel(action);
+}
+
+}  // namespace
+
+Desk::Desk(const Settings& settings, ackline_runtime* runtime, Audience& audience,
+           const Executors& executors)
+    : settings_(settings),
+      runtime_(runtime),
+      audience_(audience),
+      queries_(settings, runtime, executors),
+      rates_(settings.accounts.size(), {RateLimit(settings.limits.requests_per_second),
+                                        RateLimit(settings.limits.requests_per_second)}),
+      // The journal holds the ids of earlier runs, and a reply to one must find nobody.
+      last_request_id_(static_cast<std::uint64_t>(unix_ns())) {}
+
+std::optional<Answer> Desk::gate(const Grant& grant, const Request& request) {
+  if (!request.account_id.empty() && request.account_id != grant.account->id) {
+    return Answer{403, "this key has no access to that account"};
+  }
+  if (grant.read_only && is_write(request.action)) return Answer{403, "this key is read-only"};
+  Rates& rates = rates_[grant.account->index];
+  if (!(is_cancel(request.action) ? rates.cancels : rates.others).admit(monotonic_ns())) {
+    return Answer{429, sdk::cat("over the account's limit of ",
+                                settings_.limits.requests_per_second, " requests a second")};
+  }
+  return std::nullopt;
+}
+
+void Desk::charge_scan(const Account& account, std::size_t chains) {
+  rates_[account.index].others.charge(chains / chains_per_request);
+}
+
+void Desk::handle(const Caller& caller, Request request, const Respond& respond) {
+  if (const std::optional<Answer> refusal = gate(caller.grant, request)) return respond(*refusal);
+  const Account& account = *caller.grant.account;
+  charge_scan(account, resolve_alias(runtime_, account, request.order_id));
+  switch (request.action) {
+    case Action::place: return place(caller, request, respond);
+    case Action::replace: return replace(caller, request, respond);
+    case Action::cancel:
+      return submit(start(ACKLINE_REQUEST_CANCEL, caller, request), request.action, respond);
+    case Action::cancel_all: return cancel_all(caller, request, respond);
+    case Action::open_orders:
+      return charge_scan(account, queries_.open_orders(account, request, respond));
+    case Action::status: return queries_.status(account, request, respond);
+    case Action::fills: return queries_.fills(account, request, respond);
+    case Action::funding: return respond({404, "there is no funding estimate for that symbol"});
+    default: return respond({400, "not a request"});
+  }
+}
+
+void Desk::handle(const Caller& caller, HistoryRequest history, const Respond& respond) {
+  if (const auto refusal = gate(caller.grant, history.request)) return respond(*refusal);
+  const Account& account = *caller.grant.account;
+  // Each alias takes a scan, so only a short list is searched for them.
+  constexpr std::size_t max_aliases = 16;
+  std::vector<std::string>& ids = history.filter.order_ids;
+  if (std::cmp_greater(std::count_if(ids.begin(), ids.end(), is_alias), max_aliases)) {
+    return respond({400, "ask for at most 16 orders that were placed outside this gateway"});
+  }
+  for (std::string& id : ids) charge_scan(account, resolve_alias(runtime_, account, id));
+  queries_.history(account, history, respond);
+}
+
+// Borrows from the request.
+ackline_request Desk::start(std::int32_t kind, const Caller& caller, const Request& request) {
+  auto order = sdk::sized<ackline_request>();
+  order.kind = kind;
+  order.request_id = ++last_request_id_;
+  order.account = str(caller.grant.account->exchange_account);
+  order.user = str(caller.grant.account->id);
+  order.target_id = str(request.order_id);
+  order.symbol = str(request.symbol);
+  order.has_cid = request.cid.has_value();
+  order.cid = request.cid.value_or(0);
+  order.received_unix_ns = unix_ns();
+  order.stamp = caller.stamp;
+  return order;
+}
+
+void Desk::submit(const ackline_request& order, Action action, const Respond& respond) {
+  pending_.emplace(order.request_id, Pending{action, respond});
+  sdk::ErrorSlot error;
+  const ackline_status status = ackline_runtime_submit(runtime_, &order, &error);
+  if (status == ACKLINE_OK) return;
+  pending_.erase(order.request_id);
+  respond(failure(status, error.message));
+}
+
+void Desk::place(const Caller& caller, const Request& request, const Respond& respond) {
+  ackline_request order = start(ACKLINE_REQUEST_PLACE, caller, request);
+  const std::string order_id = order_ids_.next(order.received_unix_ns);
+  order.order_id = str(order_id);
+  order.tag = str(request.tag);
+  order.side = request.side;
+  order.self_trade_prevention = request.self_trade_prevention;
+  order.owner = caller.owner;
+  const Refusal refusal =
+      stopping_ ? is_stopping : scale_terms(request, settings_.find_symbol(request.symbol), order);
+  if (!refusal) return submit(order, request.action, respond);
+
+  // Some clients only log an error reply, and learn of the refusal from the event.
+  const Account& account = *caller.grant.account;
+  std::string event;
+  Renderer(settings_, account)
+      .refused_place(event, request, order_id, refusal.reject_reason, refusal.message,
+                     order.received_unix_ns);
+  audience_.broadcast(account, event, {EventKind::rejected}, caller.stamp);
+  respond(failure(refusal.status, refusal.message));
+}
+
+void Desk::replace(const Caller& caller, const Request& request, const Respond& respond) {
+  ackline_request order = start(ACKLINE_REQUEST_REPLACE, caller, request);
+  const std::string order_id = order_ids_.next(order.received_unix_ns);
+  order.order_id = str(order_id);
+  Refusal refusal{ACKLINE_NOT_FOUND, "order not found"};
+  visit_named_chain(
+      runtime_, *caller.grant.account, request, [&](const ackline_chain_record& record) {
+        if (sdk::has_ended(record.state)) return;
+        refusal = scale_terms(request, settings_.find_symbol(view(record.symbol)), order);
+      });
+  if (stopping_) refusal = is_stopping;
+  if (refusal) return respond(failure(refusal.status, refusal.message));
+  submit(order, request.action, respond);
+}
+
+void Desk::cancel_all(const Caller& caller, const Request& request, const Respond& respond) {
+  // A misspelt symbol would cancel nothing, and seem to have worked.
+  if (!request.symbol.empty() && settings_.find_symbol(request.symbol) == nullptr) {
+    return respond(failure(unknown_symbol.status, unknown_symbol.message));
+  }
+  submit(start(ACKLINE_REQUEST_CANCEL_ALL, caller, request), request.action, respond);
+}
+
+void Desk::on_reply(const ackline_reply& reply) {
+  const auto entry = pending_.extract(reply.request_id);
+  if (!entry) return;
+  const Pending& pending = entry.mapped();
+  const std::string_view order_id = is_cancel(pending.action) ? "" : view(reply.order_id);
+  if (reply.status == ACKLINE_DEADLINE_EXCEEDED) {
+    pending.respond(unknown_outcome(order_id, view(reply.message)));
+  } else if (reply.status != ACKLINE_OK) {
+    pending.respond(failure(reply.status, view(reply.message)));
+  } else if (is_cancel(pending.action)) {
+    pending.respond({200, pending.action == Action::cancel ? R"({"cxl_rx":true})" : "{}"});
+  } else {
+    pending.respond({200, sdk::cat(R"({"oid":")", order_id, R"("})")});
+  }
+}
+
+void Desk::cancel_owned(const Account& account, std::uint64_t owner) {
+  const Request everything;
+  ackline_request order = start(ACKLINE_REQUEST_CANCEL_ALL, {{&account}}, everything);
+  order.owner = owner;
+  if (ackline_runtime_submit(runtime_, &order, nullptr) != ACKLINE_OK) {
+    owners_to_cancel_.emplace_back(&account, owner);
+  }
+}
+
+void Desk::tick() {
+  for (const auto& [account, owner] : std::exchange(owners_to_cancel_, {})) {
+    cancel_owned(*account, owner);
+  }
+}
+
+bool Desk::settled() const {
+  bool settled = pending_.empty() && owners_to_cancel_.empty();
+  ackline_chain_query query = chain_query(ACKLINE_SELECT_OVERDUE, {});
+  query.before_unix_ns = std::numeric_limits<std::int64_t>::max();
+  if (settled) visit_chains(runtime_, query, [&](const ackline_chain_record&) { settled = false; });
+  return settled;
+}
+
+}  // namespace ackline::gateway

@@ -1,0 +1,70 @@
+// Takes each authenticated request, whether from a WebSocket or from REST, and sees it answered.
+#pragma once
+
+#include "audience.hpp"
+#include "protocol/auth.hpp"
+#include "protocol/order_id.hpp"
+#include "protocol/rate_limit.hpp"
+#include "queries.hpp"
+
+#include <unordered_map>
+
+namespace ackline::gateway {
+
+struct Caller {
+  Grant grant;
+  ackline_stamp stamp{};    // REST has none.
+  std::uint64_t owner = 0;  // The session, if its loss cancels what it places.
+};
+
+class Desk {
+ public:
+  Desk(const Settings& settings, ackline_runtime* runtime, Audience& audience,
+       const Executors& executors);
+
+  void handle(const Caller& caller, Request request, const Respond& respond);
+  void handle(const Caller& caller, HistoryRequest history, const Respond& respond);
+  void on_reply(const ackline_reply& reply);
+
+  // Cancels what that session placed. tick tries again if the runtime cannot take it now.
+  void cancel_owned(const Account& account, std::uint64_t owner);
+  void tick();
+
+  // From now on places and replaces are refused.
+  void begin_stop() noexcept { stopping_ = true; }
+  [[nodiscard]] bool stopping() const noexcept { return stopping_; }
+  // Every request has had its reply and its answering event.
+  [[nodiscard]] bool settled() const;
+
+ private:
+  struct Pending {
+    Action action;
+    Respond respond;
+  };
+  // Cancels have a bucket of their own, so that a burst of orders never holds one up.
+  struct Rates {
+    RateLimit cancels;
+    RateLimit others;
+  };
+
+  [[nodiscard]] std::optional<Answer> gate(const Grant& grant, const Request& request);
+  void charge_scan(const Account& account, std::size_t chains);
+  ackline_request start(std::int32_t kind, const Caller& caller, const Request& request);
+  void submit(const ackline_request& order, Action action, const Respond& respond);
+  void place(const Caller& caller, const Request& request, const Respond& respond);
+  void replace(const Caller& caller, const Request& request, const Respond& respond);
+  void cancel_all(const Caller& caller, const Request& request, const Respond& respond);
+
+  const Settings& settings_;
+  ackline_runtime* runtime_;
+  Audience& audience_;
+  Queries queries_;
+  OrderIdMint order_ids_;
+  std::vector<Rates> rates_;
+  std::unordered_map<std::uint64_t, Pending> pending_;
+  std::vector<std::pair<const Account*, std::uint64_t>> owners_to_cancel_;
+  std::uint64_t last_request_id_;
+  bool stopping_ = false;
+};
+
+}  // namespace ackline::gateway

@@ -1,0 +1,255 @@
+// Wires the gateway's parts to the runtime on one event loop, which is the runtime's owner thread.
+#include "gateway.hpp"
+
+#include "clock.hpp"
+#include "log.hpp"
+#include "order_entry/client.hpp"
+#include "protocol/ledger.hpp"
+#include "server.hpp"
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/json/serialize.hpp>
+
+#include <fcntl.h>
+
+namespace ackline::gateway {
+namespace {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+using OnReady = std::function<void(const boost::json::object&)>;
+using RuntimePtr = std::unique_ptr<ackline_runtime, void (*)(ackline_runtime*)>;
+
+constexpr std::chrono::milliseconds tick_period(100);
+constexpr std::chrono::milliseconds brisk_tick_period(5);  // While starting and stopping.
+constexpr std::uint32_t batches_per_poll = 16;  // Few, since their events wait for the poll's end.
+constexpr std::int64_t closing_ns = 2 * billion;
+
+// Everything that needs the runtime.
+struct Front {
+  Front(asio::io_context& io, const Settings& settings, ackline_runtime* runtime,
+        const Executors& executors, std::function<std::string()> why_not_ready)
+      : series(runtime),
+        audience(settings, series),
+        desk(settings, runtime, audience, executors),
+        router(settings, desk, audience, series, executors, std::move(why_not_ready)),
+        server(io, {settings, router, desk, audience, series}) {}
+
+  Series series;
+  Audience audience;
+  Desk desk;
+  Router router;
+  Server server;
+};
+
+class Gateway {
+ public:
+  Gateway(const Plan& plan, OnReady on_ready)
+      : settings_(plan.settings),
+        on_ready_(std::move(on_ready)),
+        ledger_(settings_),
+        exchange_(settings_, *plan.codec,
+                  [this](std::unique_ptr<Returned> returned) {
+                    asio::post(io_, [this, done = std::move(returned)] { complete(*done); });
+                  }),
+        runtime_(create_runtime(plan)) {
+    front_.emplace(io_, settings_, runtime_.get(), executors_, [this] { return why_not_ready(); });
+    // The runtime closes its own.
+    runtime_fd_.assign(fcntl(ackline_runtime_fd(runtime_.get()), F_DUPFD_CLOEXEC, 0));
+  }
+
+  void run() {
+    log(ACKLINE_LOG_INFO, "listening on ", front_->server.url());
+    await_signal();
+    poll();
+    tick();
+    io_.run();
+    if (failure_) std::rethrow_exception(failure_);
+    log(ACKLINE_LOG_INFO, "stopped");
+  }
+
+ private:
+  enum class Phase : std::uint8_t { serving, settling, closing };
+
+  // No exception may cross the ABI, and one here could have lost an event: stop, loudly.
+  template <class Body>
+  static void called_back(void* context, Body body) noexcept {
+    Gateway& self = *static_cast<Gateway*>(context);
+    try {
+      body(self);
+    } catch (...) {
+      self.failure_ = std::current_exception();
+      self.io_.stop();
+    }
+  }
+
+  RuntimePtr create_runtime(const Plan& plan) {
+    const std::string config = boost::json::serialize(plan.runtime_config);
+    auto options = sdk::sized<ackline_runtime_options>();
+    options.context = this;
+    options.config = sdk::str(config);
+    options.base_dir = sdk::str(plan.base_dir);
+    options.log = [](void*, std::int32_t level, ackline_str line) {
+      log_line(level, sdk::view(line));
+    };
+    options.on_event = [](void* context, const ackline_event* event) {
+      called_back(context, [event](Gateway& self) {
+        if (self.front_) self.front_->audience.broadcast(*event);
+      });
+    };
+    options.on_reply = [](void* context, const ackline_reply* reply) {
+      called_back(context, [reply](Gateway& self) {
+        if (self.front_) self.front_->desk.on_reply(*reply);
+      });
+    };
+    options.on_command = [](void* context, const ackline_command* command) {
+      called_back(context, [command](Gateway& self) {
+        // Starting an RPC is slow, and no event that is ready should wait behind it.
+        if (self.front_) self.front_->server.flush();
+        self.exchange_.start(*command);
+      });
+    };
+    options.on_exposure = [](void* context, const ackline_exposure* exposure) -> ackline_status {
+      bool taken = false;
+      called_back(context, [&](Gateway& self) { taken = self.ledger_.apply(*exposure); });
+      return taken ? ACKLINE_OK : ACKLINE_FAILED_PRECONDITION;
+    };
+    ackline_runtime* runtime = nullptr;
+    sdk::ErrorSlot error;
+    error.check(ackline_runtime_create(&options, &runtime, &error));
+    return {runtime, ackline_runtime_destroy};
+  }
+
+  void poll() {
+    sdk::ErrorSlot error;
+    error.check(ackline_runtime_poll(runtime_.get(), batches_per_poll, &error));
+    front_->server.flush();
+    runtime_fd_.async_wait(asio::posix::stream_descriptor::wait_read, [this](error_code failure) {
+      if (failure) throw boost::system::system_error(failure, "cannot wait for the runtime");
+      poll();
+    });
+  }
+
+  void complete(const Returned& returned) {
+    sdk::ErrorSlot error;
+    if (ackline_runtime_complete(runtime_.get(), &returned.completion, &error) != ACKLINE_OK) {
+      log(ACKLINE_LOG_ERROR, "the runtime refused an RPC's result: ", error.message);
+    }
+  }
+
+  std::string why_not_ready() {
+    if (phase_ != Phase::serving) return "the gateway is stopping";
+    const bool connected = exchange_.connected();
+    auto health = sdk::sized<ackline_health>();
+    ackline_runtime_health(runtime_.get(), &health);
+    if (!connected) return "not connected to the exchange's order entry";
+    if (health.ready != 0) return {};
+    return health.detail.size != 0 ? std::string(sdk::view(health.detail)) : "starting";
+  }
+
+  // Null when no exporter has a URL. A scraper's comes before a collector's.
+  boost::json::value metrics_url() {
+    std::string text;
+    sdk::ErrorSlot error;
+    error.check(ackline_runtime_status(runtime_.get(), sdk::append_to(text), &error));
+    const boost::json::object status = sdk::parse_object(text, "the runtime's status");
+    boost::json::value url;
+    for (const boost::json::value& exporter : status.at("telemetry").as_array()) {
+      if (url.is_null() || exporter.at("name") == "prometheus") url = exporter.at("url");
+    }
+    return url;
+  }
+
+  void report_readiness(std::int64_t now_ns) {
+    const std::string why = why_not_ready();
+    if (why.empty() && on_ready_) {
+      std::exchange(on_ready_, {})({{"url", front_->server.url()}, {"metrics", metrics_url()}});
+    }
+    if (why.empty() && !ready_) log(ACKLINE_LOG_INFO, "ready");
+    if (!why.empty() && (ready_ || now_ns >= next_reminder_ns_)) {
+      log(ACKLINE_LOG_WARN, "not ready: ", why);
+      next_reminder_ns_ = now_ns + 10 * billion;
+    }
+    ready_ = why.empty();
+  }
+
+  void tick() {
+    const std::int64_t now_ns = monotonic_ns();
+    front_->server.tick(now_ns);
+    front_->desk.tick();
+    if (phase_ == Phase::serving) {
+      report_readiness(now_ns);
+    } else {
+      advance_stop(now_ns);
+    }
+    if (!settings_.order_entry.token_file.empty() && now_ns >= next_renewal_ns_) {
+      next_renewal_ns_ = now_ns + billion;
+      executors_.worker([this] { exchange_.renew_token(); });
+    }
+    const bool starting = on_ready_ && now_ns < started_ns_ + 2 * billion;
+    timer_.expires_after(starting || phase_ != Phase::serving ? brisk_tick_period : tick_period);
+    timer_.async_wait([this](error_code) { tick(); });
+  }
+
+  void await_signal() {
+    signals_.async_wait([this](error_code, int) {
+      if (phase_ != Phase::serving) return io_.stop();
+      log(ACKLINE_LOG_INFO, "stopping; a second signal stops at once");
+      phase_ = Phase::settling;
+      phase_end_ns_ = monotonic_ns() + settings_.stop_timeout_ms * ns_per_ms;
+      front_->desk.begin_stop();
+      front_->server.cancel_on_disconnect();
+      await_signal();
+    });
+  }
+
+  void advance_stop(std::int64_t now_ns) {
+    const bool late = now_ns >= phase_end_ns_;
+    if (phase_ == Phase::closing) {
+      if (late || front_->server.closed()) io_.stop();
+      return;
+    }
+    const bool settled = front_->desk.settled();
+    if (!settled && !late) return;
+    if (!settled)
+      log(ACKLINE_LOG_WARN, "some requests are unanswered; the next start settles them");
+    phase_ = Phase::closing;
+    phase_end_ns_ = now_ns + closing_ns;
+    front_->server.close();
+  }
+
+  const Settings& settings_;
+  OnReady on_ready_;  // Empty once it has been called.
+  asio::io_context io_{1};
+  asio::signal_set signals_{io_, SIGINT, SIGTERM};
+  asio::steady_timer timer_{io_};
+  const Executors executors_{[this](Task task) { asio::post(io_, std::move(task)); },
+                             [this](Task task) { asio::post(worker_, std::move(task)); }};
+  std::exception_ptr failure_;
+  Phase phase_ = Phase::serving;
+  bool ready_ = false;
+  const std::int64_t started_ns_ = monotonic_ns();
+  std::int64_t next_reminder_ns_ = started_ns_ + 2 * billion;
+  std::int64_t next_renewal_ns_ = 0;
+  std::int64_t phase_end_ns_ = 0;
+  Ledger ledger_;
+  OrderEntryClient exchange_;
+  std::optional<Front> front_;
+  RuntimePtr runtime_;
+  asio::posix::stream_descriptor runtime_fd_{io_};
+  asio::thread_pool worker_{1};  // Last, so that it is joined while all that its tasks use stands.
+};
+
+}  // namespace
+
+void serve(const Plan& plan, const OnReady& on_ready) {
+  const LogWriter log_writer(plan.settings.log_level);
+  Gateway(plan, on_ready).run();
+}
+
+}  // namespace ackline::gateway

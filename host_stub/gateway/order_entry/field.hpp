@@ -1,0 +1,49 @@
+// One field of the user's schema, read and written in protobuf's wire format.
+#pragma once
+
+#include "ep3/schema.hpp"
+
+namespace ackline::gateway {
+
+// A field that the mapping gives as null is never written, and reads as absent.
+class Field {
+ public:
+  Field() = default;
+  explicit Field(const ep3::Path& path);
+
+  void put(std::string& message, std::int64_t number) const;
+  void put(std::string& message, std::string_view bytes) const;
+  void put_time(std::string& message, std::int64_t unix_ns) const;
+
+  // Each occurrence of a string or a message. Throws protozero's exceptions for damage.
+  [[nodiscard]] std::vector<std::string_view> each(std::string_view message) const;
+  [[nodiscard]] std::string_view last(std::string_view message) const;
+
+ private:
+  std::vector<std::uint32_t> numbers_;  // Outermost first.
+  bool narrow_ = false;                 // It holds 32 bits.
+};
+
+struct EnumName {
+  std::string_view name;
+  std::int32_t ours;
+};
+
+// An enum field, written by the ABI's numbers.
+class Choice {
+ public:
+  Choice() = default;
+  // The first of names is what the exchange does when it has no such field.
+  Choice(ep3::Binder& binder, const ep3::Path& path, std::string_view field_name,
+         std::initializer_list<EnumName> names);
+
+  // Throws InvalidArgument if the schema has no counterpart, since another value would mislead.
+  void put(std::string& message, std::int32_t ours) const;
+
+ private:
+  Field field_;
+  std::string_view field_name_;
+  std::vector<std::pair<std::int32_t, std::int32_t>> values_;  // Ours, then the schema's.
+};
+
+}  // namespace ackline::gateway

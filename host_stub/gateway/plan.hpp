@@ -1,0 +1,20 @@
+// All that a gateway works out from its config before it touches the network.
+#pragma once
+
+#include "order_entry/codec.hpp"
+#include "protocol/settings.hpp"
+
+namespace ackline::gateway {
+
+struct Plan {
+  Settings settings;
+  std::unique_ptr<Codec> codec;
+  boost::json::object runtime_config;  // With the gateway's accounts and symbols filled in.
+  std::string base_dir;
+};
+
+// Throws InvalidArgument for a bad config, schema or mapping.
+Plan make_plan(const boost::json::value& gateway_section, boost::json::object runtime_config,
+               const std::string& base_dir);
+
+}  // namespace ackline::gateway

@@ -1,0 +1,59 @@
+// Order ids as clients know them: "O-" and a ULID.
+#include "order_id.hpp"
+
+#include "crypto.hpp"
+
+#include <algorithm>
+
+namespace ackline::gateway {
+namespace {
+
+constexpr std::string_view base32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+constexpr std::size_t id_size = 28;
+constexpr int entropy_bits = 80;
+
+__uint128_t entropy_of(const Digest& bytes) noexcept {
+  __uint128_t entropy = 0;
+  for (std::size_t index = 0; index < entropy_bits / 8; ++index) {
+    entropy = entropy << 8 | bytes[index];
+  }
+  return entropy;
+}
+
+std::string spell(__uint128_t ulid) {
+  std::string id(id_size, '-');
+  id.front() = 'O';
+  for (std::size_t at = id_size - 1; at >= 2; --at, ulid >>= 5) {
+    id[at] = base32[static_cast<std::size_t>(ulid & 31)];
+  }
+  return id;
+}
+
+constexpr bool is_base32(char letter) noexcept {
+  return (letter >= '0' && letter <= '9') || (letter >= 'A' && letter <= 'Z' && letter != 'I' &&
+                                              letter != 'L' && letter != 'O' && letter != 'U');
+}
+
+}  // namespace
+
+std::string OrderIdMint::next(std::int64_t now_unix_ns) {
+  const auto now_ms = static_cast<__uint128_t>(std::max<std::int64_t>(now_unix_ns / 1'000'000, 1));
+  const bool later = now_ms > last_ >> entropy_bits;
+  last_ = later ? now_ms << entropy_bits | entropy_of(random_bytes()) : last_ + 1;
+  return spell(last_);
+}
+
+bool is_order_id(std::string_view id) noexcept {
+  return id.size() == id_size && (id.starts_with("O-") || id.starts_with("L-")) && id[2] <= '7' &&
+         std::all_of(id.begin() + 2, id.end(), is_base32);
+}
+
+std::string public_order_id(std::string_view id) {
+  return is_order_id(id) ? std::string(id) : spell(entropy_of(sha256(id)));
+}
+
+bool is_alias(std::string_view id) noexcept {
+  return id.starts_with("O-0000000000") && is_order_id(id);
+}
+
+}  // namespace ackline::gateway

@@ -1,0 +1,26 @@
+// Order ids as clients know them: "O-" and a ULID.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace ackline::gateway {
+
+// Each id sorts after the one before, even if the clock steps back.
+class OrderIdMint {
+ public:
+  std::string next(std::int64_t now_unix_ns);
+
+ private:
+  __uint128_t last_ = 0;
+};
+
+[[nodiscard]] bool is_order_id(std::string_view id) noexcept;
+
+// An order placed at the exchange by some other route has an id that clients cannot decode. They
+// know it by an alias: a ULID of time zero, made from a hash of that id.
+[[nodiscard]] std::string public_order_id(std::string_view id);
+[[nodiscard]] bool is_alias(std::string_view id) noexcept;
+
+}  // namespace ackline::gateway

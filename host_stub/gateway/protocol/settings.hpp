@@ -1,0 +1,95 @@
+// The "gateway" section of the config.
+#pragma once
+
+#include "decimal.hpp"
+
+#include <ackline/sdk/config.hpp>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ackline::gateway {
+
+struct Key {
+  bool is_login = false;  // A username and password, not an API key and its secret.
+  std::string name;
+  std::string secret;
+  bool read_only = false;
+};
+
+struct Account {
+  std::size_t index = 0;  // Counts from 0, for tables kept beside the settings.
+  std::string id;
+  std::string exchange_account;
+  std::string participant_id;
+  std::optional<Int128> margin_limit_billionths;
+  std::vector<Key> keys;
+};
+
+struct Symbol {
+  std::int64_t price_scale = 1;
+  std::int64_t quantity_scale = 1;
+  std::int64_t tick_scaled = 1;
+};
+
+struct Limits {
+  std::size_t frame_bytes = 16'384;
+  std::size_t body_bytes = 16'384;
+  std::size_t json_depth = 16;
+  std::size_t connections = 512;
+  std::size_t sessions_per_account = 64;
+  std::size_t tokens_per_key = 1024;
+  std::size_t backlog_bytes = 8'388'608;
+  std::int64_t requests_per_second = 10'000;
+  std::int64_t authenticate_timeout_ms = 5000;
+  std::int64_t idle_timeout_ms = 120'000;
+  std::int64_t stall_timeout_ms = 10'000;
+};
+
+struct Tls {
+  std::string ca_pem;  // Empty for the system's roots.
+  std::string cert_pem;
+  std::string key_pem;
+  std::string server_name;
+};
+
+struct OrderEntrySettings {
+  std::string target;
+  std::optional<Tls> tls;
+  std::string token;
+  std::string token_file;  // Read again while running, if the token came from one.
+  bool bearer = true;
+  std::string participant_id;
+  std::int64_t deadline_ms = 5000;
+  std::int64_t search_deadline_ms = 30'000;
+};
+
+struct Settings {
+  std::string listen_host;
+  std::uint16_t listen_port = 0;
+  std::string log_level;
+  std::int64_t heartbeat_ms = 5000;
+  std::int64_t stop_timeout_ms = 5000;
+  Limits limits;
+  OrderEntrySettings order_entry;
+  std::map<std::string, Account, std::less<>> accounts;  // By the exchange's name.
+  std::map<std::string, Symbol, std::less<>> symbols;
+
+  // Null if there is none.
+  [[nodiscard]] const Account* find_account(std::string_view exchange_account) const;
+  [[nodiscard]] const Symbol* find_symbol(std::string_view name) const;
+  // A symbol that is not configured keeps the exchange's integers.
+  [[nodiscard]] Symbol scales_of(std::string_view name) const;
+};
+
+Settings read_settings(sdk::Config section);
+
+// Gives the runtime's config its "orders.accounts" and "orders.symbols".
+void add_orders_section(const Settings& settings, boost::json::object& runtime_config);
+
+// Whether gRPC can carry it as metadata.
+[[nodiscard]] bool is_header_text(std::string_view text) noexcept;
+
+}  // namespace ackline::gateway

@@ -1,0 +1,397 @@
+// Sockets. This is the gateway's one Beast unit.
+#include "server.hpp"
+
+#include "clock.hpp"
+#include "log.hpp"
+#include "protocol/outbox.hpp"
+#include "wire.hpp"
+
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/websocket/stream.hpp>
+
+#include <set>
+
+namespace ackline::gateway {
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+namespace websocket = boost::beast::websocket;
+using asio::ip::tcp;
+using ErrorCode = Wire::ErrorCode;
+
+constexpr std::uint32_t max_header_bytes = 65'536;  // Room for a query of 1,000 order ids.
+// Closing with unread input resets the connection, and the client may lose our last words.
+constexpr std::int64_t linger_ns = billion;
+// So many connections past the limit are told why. Any more are just closed.
+constexpr std::size_t max_refused = 64;
+
+std::string http_text(const HttpResponse& response, bool keep_alive, bool with_body) {
+  const int code = response.answer.code;
+  const std::string body = rest_body(response.answer);
+  return sdk::cat("HTTP/1.1 ", code, ' ',
+                  std::string_view(http::obsolete_reason(static_cast<http::status>(code))),
+                  "\r\nContent-Type: application/json\r\nContent-Length: ", body.size(),
+                  response.allow.empty() ? "" : "\r\nAllow: ", response.allow,
+                  code == 401 ? "\r\nWWW-Authenticate: Bearer" : "",
+                  "\r\nConnection: ", keep_alive ? "keep-alive" : "close", "\r\n\r\n",
+                  with_body ? std::string_view(body) : "");
+}
+
+}  // namespace
+
+struct Server::Shared : Services {
+  Shared(asio::io_context& io, const Services& services)
+      : Services(services), acceptor(io.get_executor()) {}
+
+  void listen();
+  void accept();
+  void flush_soon(std::shared_ptr<Connection> connection);
+  void flush();
+
+  asio::basic_socket_acceptor<tcp, Wire::executor_type> acceptor;
+  std::set<std::shared_ptr<Connection>> connections;
+  std::vector<std::shared_ptr<Connection>> unflushed;
+  bool accepting = false;
+};
+
+class Server::Connection final : public Peer, public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Shared& server, Wire::Socket socket)
+      : server_(server), limits_(server.settings.limits), socket_(std::move(socket)) {
+    ErrorCode ignored;  // A connection that is already lost fails its first read.
+    socket_.set_option(tcp::no_delay(true), ignored);
+    socket_.non_blocking(true, ignored);
+  }
+
+  void read_request(std::int64_t timeout_ms) {
+    deadline_ns_ = monotonic_ns() + timeout_ms * ns_per_ms;
+    parser_.emplace();
+    parser_->header_limit(max_header_bytes);
+    parser_->body_limit(limits_.body_bytes);
+    http::async_read(
+        socket_, input_, *parser_,
+        [self = shared_from_this()](ErrorCode error, std::size_t) { self->on_request(error); });
+  }
+
+  // For when no read is under way.
+  void refuse(const Answer& answer) {
+    write(http_text({answer}, false, true));
+    finish();
+  }
+
+  void send(std::string_view text, const Timing& timing) override {
+    if (!takes_frames()) return server_.series.event_dropped(timing);
+    outbox_.append_frame(Opcode::text, text, timing);
+    queued();
+  }
+
+  void ping() override {
+    if (!takes_frames()) return;
+    outbox_.append_frame(Opcode::ping, {});
+    queued();
+  }
+
+  void close(CloseCode code, std::string_view reason) override {
+    if (takes_frames()) {
+      const auto number = static_cast<unsigned>(code);
+      outbox_.append_frame(Opcode::close, sdk::cat(static_cast<char>(number >> 8),
+                                                   static_cast<char>(number & 0xFF), reason));
+      log(ACKLINE_LOG_INFO, "closing a session of ", account_id_, ": ", reason);
+    }
+    seal();
+  }
+
+  void flush() {
+    awaits_flush_ = false;
+    if (!socket_.is_open() || awaits_room_) return;
+    if (!outbox_.unsent().empty()) write_some();
+    if (!socket_.is_open()) return;
+    if (!outbox_.unsent().empty()) {
+      await_room();
+    } else if (sealed_ && input_ended_) {
+      drop();
+    } else if (sealed_) {
+      ErrorCode ignored;
+      socket_.shutdown(tcp::socket::shutdown_send, ignored);
+      deadline_ns_ = monotonic_ns() + linger_ns;
+    }
+  }
+
+  void tick(std::int64_t now_ns) {
+    if (awaits_room_ && now_ns - blocked_ns_ > limits_.stall_timeout_ms * ns_per_ms) {
+      evict();
+    } else if (deadline_ns_ != 0 && now_ns > deadline_ns_) {
+      drop();
+    } else if (session_ && !sealed_) {
+      session_->tick(now_ns);
+    }
+  }
+
+  void cancel_on_disconnect() {
+    if (session_) session_->cancel_on_disconnect();
+  }
+
+  // Safe inside a runtime callback: the session ends in a later turn.
+  void drop() {
+    if (!socket_.is_open()) return;
+    ErrorCode ignored;
+    socket_.close(ignored);
+    sealed_ = true;
+    outbox_.consume(outbox_.unsent().size(),
+                    [this](const Timing& timing) { server_.series.event_dropped(timing); });
+    asio::post(socket_.get_executor(), [self = shared_from_this()] {
+      self->end_session();
+      self->server_.connections.erase(self);
+    });
+  }
+
+  void forget_session() noexcept { session_.reset(); }
+
+ private:
+  void on_request(ErrorCode error) {
+    deadline_ns_ = 0;
+    if (sealed_) return finish();
+    if (error) return on_bad_request(error);
+    const auto& message = parser_->get();
+    const bool head = message.method() == http::verb::head;
+    const HttpRequest request{head ? "GET" : std::string_view(message.method_string()),
+                              message.target(), message[http::field::authorization], message.body(),
+                              websocket::is_upgrade(message)};
+    const auto admission = server_.router.handle(
+        request, [self = shared_from_this(), head,
+                  keep_alive = message.keep_alive()](const HttpResponse& response) {
+          self->respond(response, keep_alive && response.authenticated, !head);
+        });
+    if (admission) upgrade(*admission);
+  }
+
+  void on_bad_request(ErrorCode error) {
+    if (error == http::error::body_limit) {
+      refuse({413, sdk::cat("the body is over the limit of ", limits_.body_bytes, " bytes")});
+    } else if (error == http::error::header_limit) {
+      refuse({431, sdk::cat("the headers are over the limit of ", max_header_bytes, " bytes")});
+    } else if (error != http::error::end_of_stream &&
+               error.category() == make_error_code(http::error::bad_method).category()) {
+      refuse({400, "not a valid HTTP request: " + error.message()});
+    } else {
+      finish();
+    }
+  }
+
+  void respond(const HttpResponse& response, bool keep_alive, bool with_body) {
+    write(http_text(response, keep_alive, with_body));
+    if (keep_alive && !sealed_) return read_request(limits_.idle_timeout_ms);
+    finish();
+  }
+
+  void upgrade(const Admission& admission) {
+    websocket_.emplace(socket_, [this](std::string_view bytes) { write(bytes); });
+    websocket_->read_message_max(limits_.frame_bytes);
+    websocket_->control_callback([this](websocket::frame_type, boost::beast::string_view) {
+      if (session_) session_->on_heard(monotonic_ns());
+    });
+    ErrorCode error;
+    websocket_->accept(parser_->get(), error);  // It only writes, and the wire never blocks.
+    parser_.reset();
+    if (error) return finish();
+    account_id_ = admission.grant.account->id;
+    session_.emplace(server_.settings, server_.desk, server_.audience, *this, admission,
+                     monotonic_ns());
+    read_frame();
+  }
+
+  void read_frame() {
+    input_.clear();
+    websocket_->async_read(input_, [self = shared_from_this()](ErrorCode error, std::size_t) {
+      self->on_frame(error);
+    });
+  }
+
+  void on_frame(ErrorCode error) {
+    const std::int64_t read_ns = monotonic_ns();
+    if (error || sealed_) return finish();
+    session_->on_heard(read_ns);
+    if (websocket_->got_text()) {
+      session_->on_text({static_cast<const char*>(input_.data().data()), input_.size()}, read_ns);
+    } else {
+      session_->on_binary();
+    }
+    read_frame();
+  }
+
+  [[nodiscard]] bool takes_frames() const {
+    return !sealed_ && websocket_ && websocket_->is_open();
+  }
+
+  void write(std::string_view bytes) {
+    if (sealed_) return;
+    outbox_.append(bytes);
+    queued();
+  }
+
+  void queued() {
+    // One sweep can queue more than the limit in a turn. Only what the socket refuses counts.
+    if (outbox_.backlog_bytes() > limits_.backlog_bytes) write_some();
+    if (outbox_.backlog_bytes() > limits_.backlog_bytes) return evict();
+    if (!std::exchange(awaits_flush_, true)) server_.flush_soon(shared_from_this());
+  }
+
+  void write_some() {
+    ErrorCode error;
+    const std::size_t size = socket_.write_some(asio::buffer(outbox_.unsent()), error);
+    if (error == asio::error::would_block) return;
+    if (error) return drop();
+    const std::int64_t now_ns = blocked_ns_ = monotonic_ns();
+    outbox_.consume(size,
+                    [&](const Timing& timing) { server_.series.event_written(timing, now_ns); });
+  }
+
+  void await_room() {
+    awaits_room_ = true;
+    blocked_ns_ = monotonic_ns();
+    socket_.async_wait(tcp::socket::wait_write, [self = shared_from_this()](ErrorCode) {
+      self->awaits_room_ = false;
+      self->flush();
+    });
+  }
+
+  // A close frame would wait behind all that the client is not reading.
+  void evict() {
+    if (session_ && !sealed_) {
+      server_.series.session_evicted();
+      log(ACKLINE_LOG_WARN, "evicting a session of ", account_id_, ", which is ",
+          outbox_.unsent().size(), " bytes behind");
+    }
+    drop();
+  }
+
+  // Nothing more is queued. The socket closes once the rest is written and the input has ended.
+  void seal() {
+    if (std::exchange(sealed_, true)) return;
+    deadline_ns_ = 0;
+    server_.flush_soon(shared_from_this());
+    asio::post(socket_.get_executor(), [self = shared_from_this()] { self->end_session(); });
+  }
+
+  // For when no read is under way.
+  void finish() {
+    seal();
+    input_.clear();
+    socket_.async_read_some(input_.prepare(4096),
+                            [self = shared_from_this()](ErrorCode error, std::size_t) {
+                              if (!error) return self->finish();
+                              self->input_ended_ = true;
+                              self->flush();
+                            });
+  }
+
+  void end_session() {
+    cancel_on_disconnect();
+    session_.reset();
+  }
+
+  Shared& server_;
+  const Limits& limits_;
+  Wire::Socket socket_;
+  boost::beast::flat_buffer input_;
+  std::optional<http::request_parser<http::string_body>> parser_;
+  std::optional<websocket::stream<Wire, false>> websocket_;
+  std::optional<Session> session_;
+  std::string_view account_id_;
+  Outbox outbox_;
+  std::int64_t deadline_ns_ = 0;  // For the next request, or for the client to close. 0 is none.
+  std::int64_t blocked_ns_ = 0;   // When the socket last took bytes, or first refused them.
+  bool awaits_flush_ = false;
+  bool awaits_room_ = false;
+  bool sealed_ = false;
+  bool input_ended_ = false;
+};
+
+void Server::Shared::listen() {
+  try {
+    const tcp::endpoint endpoint(asio::ip::make_address(settings.listen_host),
+                                 settings.listen_port);
+    acceptor.open(endpoint.protocol());
+    acceptor.set_option(tcp::acceptor::reuse_address(true));
+    acceptor.bind(endpoint);
+    acceptor.listen();
+  } catch (const boost::system::system_error& error) {
+    sdk::fail(ACKLINE_UNAVAILABLE, "cannot listen on ", settings.listen_host, ':',
+              settings.listen_port, ": ", error.code().message());
+  }
+}
+
+void Server::Shared::accept() {
+  accepting = true;
+  acceptor.async_accept([this](ErrorCode error, Wire::Socket socket) {
+    accepting = false;
+    if (!acceptor.is_open()) return;
+    // Most likely out of descriptors. The next tick tries again.
+    if (error) return log(ACKLINE_LOG_WARN, "cannot accept a connection: ", error.message());
+    const std::size_t limit = settings.limits.connections;
+    if (connections.size() < limit + max_refused) {
+      const auto connection = std::make_shared<Connection>(*this, std::move(socket));
+      connections.insert(connection);
+      if (connections.size() <= limit) {
+        connection->read_request(settings.limits.authenticate_timeout_ms);
+      } else {
+        connection->refuse(
+            {503, sdk::cat("the gateway is at its limit of ", limit, " connections")});
+      }
+    }
+    accept();
+  });
+}
+
+void Server::Shared::flush_soon(std::shared_ptr<Connection> connection) {
+  if (unflushed.empty()) asio::post(acceptor.get_executor(), [this] { flush(); });
+  unflushed.push_back(std::move(connection));
+}
+
+void Server::Shared::flush() {
+  for (const auto& connection : unflushed) connection->flush();
+  unflushed.clear();
+}
+
+Server::Server(asio::io_context& io, const Services& services)
+    : shared_(std::make_unique<Shared>(io, services)) {
+  shared_->listen();
+  shared_->accept();
+}
+
+// Handlers that never ran keep their connections alive for longer than the audience.
+Server::~Server() {
+  for (const auto& connection : shared_->connections) connection->forget_session();
+}
+
+std::string Server::url() const {
+  const tcp::endpoint endpoint = shared_->acceptor.local_endpoint();
+  const std::string host = endpoint.address().to_string();
+  return sdk::cat("http://", endpoint.address().is_v6() ? '[' + host + ']' : host, ':',
+                  endpoint.port());
+}
+
+void Server::flush() { shared_->flush(); }
+
+void Server::tick(std::int64_t now_ns) {
+  if (!shared_->accepting && shared_->acceptor.is_open()) shared_->accept();
+  for (const auto& connection : shared_->connections) connection->tick(now_ns);
+}
+
+void Server::cancel_on_disconnect() {
+  for (const auto& connection : shared_->connections) connection->cancel_on_disconnect();
+}
+
+void Server::close() {
+  shared_->acceptor.close();
+  for (const auto& connection : shared_->connections) {
+    connection->close(CloseCode::going_away, "the gateway is stopping");
+  }
+}
+
+bool Server::closed() const noexcept { return shared_->connections.empty(); }
+
+}  // namespace ackline::gateway

@@ -1,0 +1,47 @@
+// The listener and its connections: HTTP, and WebSocket after an upgrade. Owner thread only.
+#pragma once
+
+#include "router.hpp"
+
+#include <memory>
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace ackline::gateway {
+
+class Server {
+ public:
+  struct Services {
+    const Settings& settings;
+    Router& router;
+    Desk& desk;
+    Audience& audience;
+    const Series& series;
+  };
+
+  // Throws if it cannot listen.
+  Server(boost::asio::io_context& io, const Services& services);
+  ~Server();
+
+  [[nodiscard]] std::string url() const;
+
+  // Writes what has been queued. That also happens by itself, later in the turn.
+  void flush();
+  // Sends heartbeats and enforces deadlines.
+  void tick(std::int64_t now_ns);
+
+  // Sessions stay open, so that they hear of the cancels.
+  void cancel_on_disconnect();
+  // Stops listening, and closes each connection once it has written what it holds.
+  void close();
+  [[nodiscard]] bool closed() const noexcept;
+
+ private:
+  class Connection;
+  struct Shared;
+  std::unique_ptr<Shared> shared_;
+};
+
+}  // namespace ackline::gateway

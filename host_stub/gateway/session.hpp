@@ -1,0 +1,46 @@
+// One WebSocket session, from its login reply to its end, apart from its socket.
+#pragma once
+
+#include "desk.hpp"
+
+namespace ackline::gateway {
+
+// An upgrade that has passed every check.
+struct Admission {
+  Grant grant;
+  SessionOptions options;
+};
+
+class Session {
+ public:
+  // Sends the login reply.
+  Session(const Settings& settings, Desk& desk, Audience& audience, Peer& peer,
+          const Admission& admission, std::int64_t now_ns);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() { audience_.leave(*grant_.account, id_); }
+
+  void on_text(std::string_view text, std::int64_t read_ns);
+  void on_binary();
+  // Any frame, a pong included, shows that the client is still there.
+  void on_heard(std::int64_t now_ns) noexcept { heard_ns_ = now_ns; }
+  void tick(std::int64_t now_ns);
+
+  // Cancels its orders if it asked for that. Not for a runtime callback.
+  void cancel_on_disconnect();
+
+ private:
+  const Settings& settings_;
+  Desk& desk_;
+  Audience& audience_;
+  Peer& peer_;
+  Grant grant_;
+  SessionOptions options_;
+  std::uint64_t id_;
+  std::int64_t heard_ns_;
+  std::int64_t client_heartbeat_ns_;
+  std::int64_t next_heartbeat_ns_;
+  bool owns_orders_ = false;
+};
+
+}  // namespace ackline::gateway

@@ -1,0 +1,67 @@
+// The stream under Beast's WebSocket. It reads from the socket, but hands what Beast writes (the
+// handshake, pongs and close frames) to the connection's outbox, so that it stays in order with the
+// events there. Only server.cpp includes this.
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/beast/core/bind_handler.hpp>
+#include <boost/beast/core/buffers_to_string.hpp>
+#include <boost/beast/core/role.hpp>
+
+namespace ackline::gateway {
+
+class Wire {
+ public:
+  using executor_type = boost::asio::io_context::executor_type;
+  using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, executor_type>;
+  using ErrorCode = boost::system::error_code;
+
+  Wire(Socket& socket, std::function<void(std::string_view)> write)
+      : socket_(socket), write_(std::move(write)) {}
+
+  executor_type get_executor() noexcept { return socket_.get_executor(); }
+  Socket& next_layer() noexcept { return socket_; }
+
+  template <class Buffers, class... Error>
+  std::size_t read_some(const Buffers& buffers, Error&... error) {
+    return socket_.read_some(buffers, error...);
+  }
+
+  template <class Buffers, class Handler>
+  void async_read_some(const Buffers& buffers, Handler&& handler) {
+    socket_.async_read_some(buffers, std::forward<Handler>(handler));
+  }
+
+  template <class Buffers, class... Error>
+  std::size_t write_some(const Buffers& buffers, Error&... error) {
+    (error.clear(), ...);
+    const std::string bytes = boost::beast::buffers_to_string(buffers);
+    write_(bytes);
+    return bytes.size();
+  }
+
+  template <class Buffers, class Handler>
+  void async_write_some(const Buffers& buffers, Handler&& handler) {
+    finish(std::forward<Handler>(handler), write_some(buffers));
+  }
+
+  // The connection closes the socket itself, once its outbox is empty.
+  template <class Handler>
+  friend void async_teardown(boost::beast::role_type, Wire& wire, Handler&& handler) {
+    wire.finish(std::forward<Handler>(handler));
+  }
+
+ private:
+  template <class Handler, class... Results>
+  void finish(Handler&& handler, Results... results) {
+    boost::asio::post(get_executor(), boost::beast::bind_front_handler(
+                                          std::forward<Handler>(handler), ErrorCode(), results...));
+  }
+
+  Socket& socket_;
+  std::function<void(std::string_view)> write_;
+};
+
+}  // namespace ackline::gateway

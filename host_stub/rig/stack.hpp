@@ -1,0 +1,61 @@
+// A simulator and a gateway on loopback, in a temporary folder. Its end leaves nothing behind.
+#pragma once
+
+#include "child_process.hpp"
+#include "market.hpp"
+
+#include <filesystem>
+#include <functional>
+
+namespace ackline::rig {
+
+struct StackOptions {
+  std::filesystem::path bin_dir;  // Where ackline and ackline-sim are.
+  std::vector<std::string> simulator_arguments{};
+  std::function<void(boost::json::object&)> edit_config{};
+};
+
+class Stack {
+ public:
+  // Returns once the gateway is ready.
+  explicit Stack(const StackOptions& options);
+
+  [[nodiscard]] const Market& market() const noexcept { return market_; }
+  [[nodiscard]] const std::filesystem::path& directory() const noexcept { return folder_.path; }
+  [[nodiscard]] std::string control_socket() const { return directory() / "ackline.sock"; }
+  [[nodiscard]] const std::string& url() const noexcept { return url_; }
+  [[nodiscard]] const std::string& metrics_url() const noexcept { return metrics_url_; }
+
+  ChildProcess& gateway() { return *gateway_; }
+  // Kills the gateway if it still runs, and starts it on the same journal.
+  void restart_gateway();
+
+  // One operation of the simulator's control socket. Throws if it is refused.
+  boost::json::object ask_simulator(const boost::json::object& request) const;
+  // Appends the executions from cursor on, and returns the cursor after them.
+  std::uint64_t read_executions(std::uint64_t cursor, std::vector<Report>& executions) const;
+  [[nodiscard]] std::vector<std::string> open_order_ids() const;
+
+ private:
+  struct Folder {
+    Folder();
+    Folder(const Folder&) = delete;
+    Folder& operator=(const Folder&) = delete;
+    ~Folder();
+    std::filesystem::path path;
+  };
+
+  std::uint64_t each_item(const std::string& list, boost::json::object request,
+                          const std::function<void(const boost::json::object&)>& take) const;
+
+  std::filesystem::path bin_dir_;
+  Folder folder_;
+  ChildProcess simulator_;
+  Market market_;
+  std::string config_path_;
+  std::string url_;
+  std::string metrics_url_;
+  std::optional<ChildProcess> gateway_;
+};
+
+}  // namespace ackline::rig
