@@ -24,6 +24,7 @@ function(ackline_add_test name)
 endfunction()
 
 add_subdirectory(simulator)
+add_subdirectory(simulation)
 add_subdirectory(feeds)
 add_subdirectory(chain)
 add_subdirectory(runtime)

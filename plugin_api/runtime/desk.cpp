@@ -56,7 +56,10 @@ void Desk::restore(const std::vector<std::string>& stored_chains) {
     ackline_chain_record& record = stored.record;
     check_account(record);
     // Any RPC may have left just before the stop, so the wait for its answer starts again.
-    for (ackline_version& version : stored.versions) version.sent_unix_ns = now_unix_ns;
+    for (ackline_version& version : stored.versions) {
+      version.sent_unix_ns = now_unix_ns;
+      if (version.status == ACKLINE_VERSION_IN_FLIGHT) version.presumed = 1;
+    }
     if (record.owner != 0 && !sdk::has_ended(record.state)) record.cancel_wanted = 1;
     if (record.cancel_sent_unix_ns != 0)
       record.cancel_sent_unix_ns = record.cancel_wanted != 0 ? 0 : now_unix_ns;
@@ -228,6 +231,7 @@ void Desk::on_event(const ackline_event& told) {
   event.struct_size = sizeof event;
   event.arrival_monotonic_ns = arrival_monotonic_ns_;
   event.sequence = ++counters_.sequence;
+  restated_ = restated_ || event.type == ACKLINE_EVENT_RESTATED;
   if (event.stamp.session != 0 && arrival_monotonic_ns_ != 0) record_ack(event);
   if (journal_ != nullptr) journal_->put_event(event);
   const ackline_runtime_options& host = services_.callbacks();

@@ -42,6 +42,8 @@ class Desk final : HostedChain::Listener {
   void release();
   void tick();
 
+  // Whether, since the last call, an order has proved to be filled further than the feed had told.
+  [[nodiscard]] bool take_restated() noexcept { return std::exchange(restated_, false); }
   [[nodiscard]] const HostedChain& chain() const noexcept { return *chain_; }
   [[nodiscard]] std::size_t commands_outstanding() const noexcept { return outstanding_.size(); }
 
@@ -82,6 +84,7 @@ class Desk final : HostedChain::Listener {
   std::deque<Gated> gated_;
   Journal::Ticket admission_ticket_ = 0;
   std::int64_t arrival_monotonic_ns_ = 0;
+  bool restated_ = false;
   std::array<sdk::Metric, ACKLINE_REQUEST_CANCEL_ALL + 1> to_exchange_ms_;  // By request kind.
   sdk::Metric place_accepted_ms_;
   sdk::Metric place_rejected_ms_;

@@ -48,6 +48,7 @@ class FeedSet {
   // Puts a fresh instance in a latched feed's place. If it skips, it starts at the live edge.
   void revive(Slot slot, std::unique_ptr<SupervisedFeed> feed, bool skips);
   void gap_at_start(Slot slot, std::string cause);
+  void count_gap(const std::string& cause);
 
   void poll(std::uint32_t max_batches, bool tick);
 
@@ -82,7 +83,6 @@ class FeedSet {
   void uncover(Slot slot);
   void cover(Slot slot, std::int64_t now_ns);
   void seek_cover(Slot slot, std::int64_t now_ns);
-  void count_gap(const std::string& cause);
   void drop_parity();
 
   Services& services_;

@@ -118,7 +118,10 @@ void Runtime::poll(std::uint32_t max_batches) {
   if (journal) journal->poll();
   if (desk) desk->release();
   feeds.poll(journal && journal->backed_up() ? 0 : max_batches, ticked_);
-  if (recovery) recovery->poll();
+  if (recovery) {
+    recovery->poll();
+    count_silent_loss();
+  }
   if (!ticked_) return;
   services.recorder().advance(system_time().monotonic_ns);
   services.reap_discarded();
@@ -148,13 +151,23 @@ void Runtime::on_batch(const ackline_batch& batch, std::int64_t arrival_monotoni
   if (desk) desk->apply(batch, arrival_monotonic_ns);
 }
 
+// A clamped token or too short a drain loses executions with no error. Only the orders show it.
+void Runtime::count_silent_loss() {
+  if (desk->take_restated() && !resyncing_gap_) {
+    feeds.count_gap("an order has filled further than the feed told");
+  }
+  resyncing_gap_ = resyncing_gap_ && !recovery->recovered();
+}
+
 void Runtime::on_gap(const std::string& cause) {
+  resyncing_gap_ = true;
   const ackline_runtime_options& host = services.callbacks();
   if (host.on_gap != nullptr) host.on_gap(host.context, sdk::str(cause));
   if (recovery) recovery->resync();
 }
 
 void Runtime::on_doubt(std::string_view cause) {
+  resyncing_gap_ = false;  // What is found lost from now on may be a loss of its own.
   services.host().log(ACKLINE_LOG_INFO, cause,
                       recovery ? "; checking open orders against a snapshot" : "");
   if (recovery) recovery->audit();

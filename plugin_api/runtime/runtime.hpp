@@ -57,6 +57,7 @@ class Runtime final : FeedSet::Listener {
   void start_feeds(const Selection& selection, const Cursor& cursor,
                    const std::map<std::string, Latch>& latches);
   void repeat_unconfirmed();
+  void count_silent_loss();
   const std::string& why_not_ready();
 
   std::optional<CursorKeeper> cursor_keeper_;
@@ -64,6 +65,7 @@ class Runtime final : FeedSet::Listener {
   std::string not_ready_;
   std::int64_t ticked_ns_ = INT64_MIN / 2;
   bool ticked_ = false;
+  bool resyncing_gap_ = false;
   sdk::Metric ready_;
   sdk::Metric journal_healthy_;
 };

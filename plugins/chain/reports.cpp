@@ -61,18 +61,34 @@ bool is_ghost(Chain& chain, const ackline_execution& report) {
          ending_of(report) != ACKLINE_STATE_REJECTED;
 }
 
+// A canceled order bears its cancel's id, so only its terms can tell which version it ended on.
+Version* version_shown(Chain& chain, const ackline_execution& report) {
+  Version* shown = chain.find(view(report.clord_id));
+  if (shown != nullptr || ending_of(report) != ACKLINE_STATE_CANCELED) return shown;
+  shown = &chain.standing();
+  if (same_terms(*shown, report)) return shown;
+  for (Version& version : chain.lineage) {
+    const bool sent = version.in_flight() && version.send_state != ACKLINE_SEND_QUEUED;
+    if (sent && same_terms(version, report)) shown = &version;
+  }
+  return shown;
+}
+
 // Whether the report shows that a version other than the standing one has taken effect.
 bool shows_successor(Chain& chain, const ackline_execution& report) {
   const bool newer = report.transact_unix_ns > chain.transact_unix_ns;
   const bool says_replace = report.type == ACKLINE_EXECUTION_REPLACE;
-  const Version* const named = chain.find(view(report.clord_id));
+  const Version* const named = version_shown(chain, report);
   if (named == nullptr) {
-    // A cancel's id shows up here too, but with the terms unchanged.
     return newer && report.clord_id.size != 0 &&
            (says_replace || (from_search(report) && !same_terms(chain.standing(), report)));
   }
   if (named == &chain.standing() || named->status == ACKLINE_VERSION_SUPERSEDED) return false;
   if (!named->in_flight() && !newer) return false;
+  // A search result can go stale, and the bus can repeat a replace that was lost in a gap.
+  const bool older =
+      report.transact_unix_ns != 0 && report.transact_unix_ns < chain.transact_unix_ns;
+  if (older && (from_search(report) || named < &chain.standing())) return false;
   return says_replace || from_search(report) || same_terms(*named, report);
 }
 
@@ -89,7 +105,11 @@ bool is_news(Chain& chain, const ackline_execution& order) {
 // An execution usually beats the return of its InsertOrder, so the clord id must find it too.
 Chain* Core::chain_of(const ackline_execution& report) const {
   if (Chain* const chain = store_.by_exchange_id(view(report.exchange_order_id))) return chain;
-  Chain* const chain = store_.by_order_id(view(report.clord_id));
+  const std::string_view clord_id = view(report.clord_id);
+  Chain* chain = store_.by_order_id(clord_id);
+  // A cancel leaves before any commit, so after a crash its id may be all that links the two.
+  if (chain == nullptr)
+    chain = store_.by_order_id(clord_id.substr(0, clord_id.rfind(cancel_infix)));
   const bool ours =
       chain != nullptr && !chain->has_exchange_id() && view(chain->account) == view(report.account);
   return ours ? chain : nullptr;
@@ -208,7 +228,7 @@ void Core::accept(Chain& chain, const ackline_execution& report) {
 
 // The version displaced is the one that was live, which need not be the one before.
 void Core::promote(Chain& chain, const ackline_execution& report) {
-  Version* successor = chain.find(view(report.clord_id));
+  Version* successor = version_shown(chain, report);
   if (successor == nullptr) {
     if (store_.by_order_id(view(report.clord_id)) != nullptr) return;  // A pruned place's id.
     successor = &store_.append(chain, version_from(report, view(report.clord_id)));
@@ -225,9 +245,9 @@ void Core::promote(Chain& chain, const ackline_execution& report) {
   }
   emit(event, chain, *successor, &displaced);
   if (report.type == ACKLINE_EXECUTION_REPLACE) return;
-  // We missed executions. Should one of these arrive now, it must not displace its successor.
+  // We missed executions. These are settled, unless their RPC may still be on its way.
   for (Version* version = chain.lineage.data(); version != successor; ++version) {
-    if (version->in_flight())
+    if (version->in_flight() && version->presumed == 0)
       refuse_replace(chain, *version, 0, "a later replace has taken effect");
   }
 }
@@ -240,6 +260,15 @@ void Core::book_quantities(Chain& chain, const ackline_execution& report) {
     missed_fills_.record(1);
     host_.log(ACKLINE_LOG_ERROR, "order ", chain.id(), " has filled ", before_scaled,
               ", but the feed told of only ", chain.cum_qty_scaled);
+  }
+  const auto restate = [&] {
+    const std::string suffix = sdk::cat(":restated:", chain.cum_qty_scaled, ':', chain.state);
+    emit(event_of(ACKLINE_EVENT_RESTATED, derived_id(chain.id(), suffix)), chain, chain.standing());
+  };
+  if (missed && fills) {  // Or a host that adds up fills would be short, and never be told.
+    chain.cum_qty_scaled = before_scaled;
+    if (!chain.ended()) chain.state = ACKLINE_STATE_PARTIALLY_FILLED;
+    restate();
   }
   const std::int32_t state = chain.state;
   chain.cum_qty_scaled = std::max(chain.cum_qty_scaled, report.cum_qty_scaled);
@@ -261,8 +290,7 @@ void Core::book_quantities(Chain& chain, const ackline_execution& report) {
     event.event_unix_ns = report.transact_unix_ns;
     emit(event, chain, chain.standing());
   } else if (missed || chain.state != state) {
-    const std::string suffix = sdk::cat(":restated:", chain.cum_qty_scaled, ':', chain.state);
-    emit(event_of(ACKLINE_EVENT_RESTATED, derived_id(chain.id(), suffix)), chain, chain.standing());
+    restate();
   }
 }
 

@@ -280,6 +280,8 @@ ackline_status Core::version_returned(Chain& chain, Version& version,
     } else {
       refuse_replace(chain, version, 0, view(completion.message));
     }
+  } else if (status != ACKLINE_OK) {
+    version.presumed = 1;
   }
   const std::string_view exchange_order_id = view(completion.exchange_order_id);
   if (completion.status == ACKLINE_OK && !chain.has_exchange_id() &&

@@ -1,0 +1,41 @@
+# A runtime loads from one folder, so the scripted plugins and the real chains share this one. They
+# are loaded thousands of times, and each load reads the whole file, so they are stripped.
+set(ACKLINE_PLUGIN_DIR ${CMAKE_CURRENT_BINARY_DIR}/unstripped)
+set(plugin_dir ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+
+function(stage_plugin target name)
+  add_custom_command(OUTPUT ${plugin_dir}/${name}.so
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${plugin_dir}
+    COMMAND ${CMAKE_STRIP} -o ${plugin_dir}/${name}.so $<TARGET_FILE:${target}>
+    DEPENDS ${target} VERBATIM)
+  target_sources(simulation_plugins PRIVATE ${plugin_dir}/${name}.so)
+endfunction()
+
+add_custom_target(simulation_plugins)
+foreach(transport kafka dropcopy)
+  ackline_add_plugin(scripted_${transport} feed_module.cpp)
+  target_compile_definitions(scripted_${transport} PRIVATE
+    FEED_TRANSPORT=${transport} FEED_NAME="feed_${transport}")
+  target_compile_options(scripted_${transport} PRIVATE -O0)
+  target_link_libraries(scripted_${transport} PRIVATE Ackline::sdk)
+  stage_plugin(scripted_${transport} feed_${transport})
+endforeach()
+ackline_add_plugin(scripted_chain chain_module.cpp)
+target_compile_options(scripted_chain PRIVATE -O0)
+target_link_libraries(scripted_chain PRIVATE ackline_chain_core)
+stage_plugin(scripted_chain chain_failing)
+stage_plugin(chain_pipelined chain_pipelined)
+stage_plugin(chain_depth1 chain_depth1)
+
+find_package(SQLite3 REQUIRED)
+add_library(ackline_simulation STATIC bus.cpp host.cpp ledger.cpp order_entry.cpp run.cpp)
+target_compile_definitions(ackline_simulation PRIVATE SIMULATION_PLUGIN_DIR="${plugin_dir}")
+target_compile_options(ackline_simulation PRIVATE -O1)
+target_link_libraries(ackline_simulation PUBLIC
+  ackline_exchange ackline_runtime Ackline::sdk SQLite::SQLite3)
+
+ackline_add_test(simulation_test
+  SOURCES simulation_test.cpp
+  LIBRARIES ackline_simulation
+  NEEDS simulation_plugins
+  LABELS simulation)

@@ -1,0 +1,152 @@
+// A crash copies the journal's files as they stand. The restart opens that copy, so nothing that
+// the old runtime did afterwards survives, its orderly shutdown included.
+#include "host.hpp"
+
+namespace ackline::simulation {
+
+namespace fs = std::filesystem;
+
+Host::Host(Timeline& timeline, OrderEntry& order_entry, Ledger& ledger, std::string config,
+           fs::path directory)
+    : timeline_(timeline),
+      order_entry_(order_entry),
+      ledger_(ledger),
+      config_(std::move(config)),
+      directory_(std::move(directory)) {
+  fs::remove_all(directory_);
+  fs::create_directories(directory_ / "journal");
+}
+
+template <auto method, class... Arguments>
+void Host::relay(void* context, Arguments... arguments) {
+  Host& host = *static_cast<Host*>(context);
+  if (host.callbacks_left_ > 0 && --host.callbacks_left_ == 0) host.crash();
+  if (!host.crashed_) (host.*method)(arguments...);
+}
+
+ackline_runtime_options Host::options() {
+  auto options = sdk::sized<ackline_runtime_options>();
+  options.context = this;
+  options.config = sdk::str(config_);
+  options.base_dir = sdk::str(directory_.native());
+  options.log = [](void* context, std::int32_t, ackline_str message) {
+    static_cast<Host*>(context)->timeline_.trace("log: ", message);
+  };
+  options.now = [](void* context) {
+    const Timeline& timeline = static_cast<Host*>(context)->timeline_;
+    return ackline_time{timeline.now_ns(), timeline.unix_ns()};
+  };
+  options.on_batch = relay<&Host::on_batch>;
+  options.on_gap = relay<&Host::on_gap>;
+  options.on_event = relay<&Host::on_event>;
+  options.on_reply = relay<&Host::on_reply>;
+  options.on_command = relay<&Host::on_command>;
+  options.on_control = relay<&Host::on_control>;
+  options.on_exposure = [](void* context, const ackline_exposure* exposure) -> ackline_status {
+    Host& host = *static_cast<Host*>(context);
+    if (exposure->may_refuse != 0 && host.timeline_.chance(3)) return ACKLINE_FAILED_PRECONDITION;
+    if (!host.crashed_) host.ledger_.on_exposure(*exposure);
+    return ACKLINE_OK;
+  };
+  return options;
+}
+
+void Host::start() {
+  const ackline_runtime_options given = options();
+  sdk::ErrorSlot error;
+  error.check(ackline_runtime_create(&given, &runtime_, &error));
+}
+
+void Host::stop() {
+  if (runtime_ != nullptr) ackline_runtime_destroy(std::exchange(runtime_, nullptr));
+}
+
+void Host::crash_after(int callbacks) {
+  if (runtime() == nullptr) return;
+  callbacks_left_ = callbacks;
+  if (callbacks == 0) crash();
+}
+
+void Host::crash() {
+  timeline_.count(controls_.empty() ? "crash" : "crash during a control request");
+  fs::copy(directory_ / "journal", directory_ / "at_crash");
+  crashed_ = true;
+  ++crashes_;
+  controls_.clear();
+  ledger_.on_crash();
+  timeline_.after(0, [this] { bury(); });
+}
+
+void Host::bury() {
+  stop();
+  crashed_ = false;
+  fs::remove_all(directory_ / "journal");
+  fs::rename(directory_ / "at_crash", directory_ / "journal");
+  timeline_.after(timeline_.pick({1, 20, 400}) * ms, [this] {
+    timeline_.trace("restart");
+    start();
+  });
+}
+
+void Host::poll() {
+  if (runtime() == nullptr) return;
+  sdk::ErrorSlot error;
+  error.check(ackline_runtime_poll(runtime_, timeline_.pick({1U, 4U, 64U}), &error));
+}
+
+void Host::submit(ackline_request request) {
+  if (runtime() == nullptr) return;
+  request.request_id = ++last_id_;
+  request.received_unix_ns = timeline_.unix_ns();
+  request.stamp = {1, timeline_.now_ns()};
+  timeline_.trace("request ", request.request_id, " kind ", request.kind, ' ', request.account, ' ',
+                  request.order_id, ' ', request.target_id);
+  ledger_.on_submit(request);
+  sdk::ErrorSlot error;
+  const ackline_status status = ackline_runtime_submit(runtime_, &request, &error);
+  if (status == ACKLINE_OK || crashed_) return;
+  timeline_.trace("refused: ", error.message);
+  ledger_.on_refusal(request);
+}
+
+void Host::control(const std::string& json) {
+  if (runtime() == nullptr) return;
+  const std::uint64_t control_id = ++last_id_;
+  timeline_.trace("control ", control_id, ' ', json);
+  controls_[control_id] = json;
+  ledger_.on_control_request(control_id);
+  sdk::ErrorSlot error;
+  error.check(ackline_runtime_control(runtime_, control_id, sdk::str(json), &error));
+}
+
+ackline_health Host::health() const {
+  auto health = sdk::sized<ackline_health>();
+  if (runtime() != nullptr) ackline_runtime_health(runtime_, &health);
+  return health;
+}
+
+void Host::on_command(const ackline_command* command) {
+  ledger_.on_command(*command);
+  order_entry_.call(*command, [this, life = crashes_](const ackline_completion& completion) {
+    if (life != crashes_) return;
+    timeline_.trace("return ", sdk::status_name(completion.status), ' ',
+                    completion.exchange_order_id, ' ', completion.order_count);
+    sdk::ErrorSlot error;
+    error.check(ackline_runtime_complete(runtime_, &completion, &error));
+  });
+}
+
+void Host::on_control(std::uint64_t control_id, ackline_str json, std::uint8_t done) {
+  timeline_.trace("control ", control_id, ": ", json);
+  if (done == 0) return;
+  ledger_.on_control_result(control_id);
+  const bool ok = sdk::view(json).find(R"("ok":true)") != std::string_view::npos;
+  for (const std::string kind : {"feed", "chain"}) {
+    if (controls_[control_id].starts_with(R"({"op":"swap","kind":")" + kind)) {
+      timeline_.count(kind + (ok ? " swap" : " swap that failed"));
+    }
+  }
+  controls_.erase(control_id);
+}
+
+}  // namespace ackline::simulation

@@ -1,0 +1,65 @@
+// A host of the real runtime, through its C API, that can crash between any two callbacks.
+#pragma once
+
+#include <filesystem>
+
+#include "ledger.hpp"
+#include "order_entry.hpp"
+
+namespace ackline::simulation {
+
+class Host {
+ public:
+  // The config's journal is journal/ackline.db, under the directory.
+  Host(Timeline& timeline, OrderEntry& order_entry, Ledger& ledger, std::string config,
+       std::filesystem::path directory);
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+  ~Host() { stop(); }
+
+  void start();
+  void stop();
+  // The process dies at that callback from now, or at once for 0. It restarts a little later.
+  void crash_after(int callbacks);
+  void cancel_crash() { callbacks_left_ = 0; }
+
+  // These do nothing while the process is dead.
+  void poll();
+  void submit(ackline_request request);
+  void control(const std::string& json);
+
+  // Null while the process is dead.
+  [[nodiscard]] ackline_runtime* runtime() const { return crashed_ ? nullptr : runtime_; }
+  [[nodiscard]] ackline_health health() const;
+  [[nodiscard]] std::string journal_path() const { return directory_ / "journal/ackline.db"; }
+
+ private:
+  ackline_runtime_options options();
+  // Passes a callback on, unless the process has died or dies at this one.
+  template <auto method, class... Arguments>
+  static void relay(void* context, Arguments... arguments);
+  void crash();
+  void bury();
+
+  void on_batch(const ackline_batch* batch, std::uint64_t) { ledger_.on_batch(*batch); }
+  void on_gap(ackline_str cause) { ledger_.on_gap(sdk::view(cause)); }
+  void on_event(const ackline_event* event) { ledger_.on_event(*event); }
+  void on_reply(const ackline_reply* reply) { ledger_.on_reply(*reply); }
+  void on_command(const ackline_command* command);
+  void on_control(std::uint64_t control_id, ackline_str json, std::uint8_t done);
+
+  Timeline& timeline_;
+  OrderEntry& order_entry_;
+  Ledger& ledger_;
+  std::string config_;
+  std::filesystem::path directory_;
+  ackline_runtime* runtime_ = nullptr;
+  int crashes_ = 0;
+  int callbacks_left_ = 0;
+  bool crashed_ =
+      false;  // The runtime lives on until its call returns, but nothing it does counts.
+  std::uint64_t last_id_ = 0;
+  std::map<std::uint64_t, std::string> controls_;
+};
+
+}  // namespace ackline::simulation

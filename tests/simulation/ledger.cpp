@@ -1,0 +1,269 @@
+// The promises that every run must keep.
+#include "ledger.hpp"
+
+#include <sqlite3.h>
+
+#include <ackline/sdk/records.hpp>
+
+#include "order_entry.hpp"
+
+namespace ackline::simulation {
+namespace {
+
+using sdk::cat;
+
+std::string text(ackline_str value) { return std::string(sdk::view(value)); }
+
+bool is_hosts(const sim::Order& order) {
+  return std::ranges::count(host_accounts, order.account) > 0;
+}
+
+// Version ids are the chain's, a dot and a number. A cancel's id adds a dash to the chain's.
+std::string chain_id_of(const sim::Order& order) {
+  return order.terms.clord_id.substr(0, order.terms.clord_id.find_first_of(".-"));
+}
+
+bool is_answer(std::int64_t type) {
+  return type == ACKLINE_EVENT_ACCEPTED || type == ACKLINE_EVENT_REJECTED ||
+         type == ACKLINE_EVENT_REPLACED || type == ACKLINE_EVENT_REPLACE_REFUSED;
+}
+
+struct LogRow {
+  std::string event_id, order_id, chain_id;
+  std::int64_t type, cum_qty_scaled, last_qty_scaled;
+};
+
+std::vector<LogRow> read_order_log(const std::string& path) {
+  sqlite3* opened = nullptr;
+  sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
+  const std::unique_ptr<sqlite3, int (*)(sqlite3*)> database(opened, sqlite3_close);
+  const auto add = [](void* rows, int, char** row, char**) {
+    static_cast<std::vector<LogRow>*>(rows)->push_back(
+        {row[0], row[1], row[2], std::stoll(row[3]), std::stoll(row[4]), std::stoll(row[5])});
+    return 0;
+  };
+  std::vector<LogRow> rows;
+  const char* query =
+      "SELECT event_id, order_id, chain_id, type, cum_qty_scaled, ifnull(last_qty_scaled, 0) "
+      "FROM order_log ORDER BY sequence";
+  if (sqlite3_exec(opened, query, add, &rows, nullptr) != SQLITE_OK) {
+    throw std::runtime_error(cat("cannot read order_log: ", sqlite3_errmsg(opened)));
+  }
+  return rows;
+}
+
+}  // namespace
+
+void Ledger::on_submit(const ackline_request& request) {
+  open_requests_.insert(request.request_id);
+  if (request.order_id.size != 0) versions_[text(request.order_id)].cid = request.cid;
+}
+
+void Ledger::on_refusal(const ackline_request& request) {
+  if (open_requests_.erase(request.request_id) == 0) {
+    violate("request ", request.request_id, " was refused and also got a reply");
+  }
+  versions_.erase(text(request.order_id));
+}
+
+void Ledger::on_crash() {
+  for (auto& [id, version] : versions_) {
+    version.may_be_lost = !version.sent;
+    version.answers_since_crash = 0;
+  }
+  open_requests_.clear();
+  open_controls_.clear();
+  event_ids_.clear();
+  execution_ids_.clear();
+  latest_ns_by_symbol_.clear();
+  margin_.clear();
+}
+
+void Ledger::on_batch(const ackline_batch& batch) {
+  for (const ackline_execution& execution : sdk::executions(batch)) {
+    timeline_.trace("delivered ", execution.id);
+    const bool is_repeat = bus_.was_redelivered(execution.transact_unix_ns);
+    if (!execution_ids_.insert(text(execution.id)).second && !(is_repeat && tight_limits_)) {
+      violate("execution ", execution.id, " was delivered twice");
+    }
+    std::int64_t& latest_ns = latest_ns_by_symbol_[text(execution.symbol)];
+    // A repeat is the first sight of what came before a restart or was lost in a gap.
+    if (execution.transact_unix_ns < latest_ns && !is_repeat) {
+      violate("execution ", execution.id, " came after a later one of its symbol");
+    }
+    latest_ns = std::max(latest_ns, execution.transact_unix_ns);
+  }
+}
+
+void Ledger::on_gap(std::string_view cause) {
+  timeline_.count("gap", cause);
+  // A repeat of what came before a restart looks like an execution that was skipped.
+  const bool is_repeat = bus_.has_redelivered() && cause.starts_with("a feed showed executions");
+  if (!bus_.has_failed() && !tight_limits_ && !is_repeat) {
+    violate("a gap with both feeds sound: ", cause);
+  }
+  reports_before_gap_ = truth_.end_cursor();
+  if (!cause.starts_with("an order has filled")) reports_before_known_gap_ = reports_before_gap_;
+}
+
+void Ledger::on_event(const ackline_event& event) {
+  const ackline_order& order = *event.order;
+  timeline_.trace("event ", event.id, " type ", event.type, ' ', order.order_id, " state ",
+                  order.state, ' ', order.cum_qty_scaled, '/', order.qty_scaled, ' ', event.text);
+  if (!event_ids_.insert(text(event.id)).second) violate("event ", event.id, " came twice");
+  if (event.type == ACKLINE_EVENT_FILL) told_fills_.insert(text(event.id));
+  if (is_answer(event.type)) {
+    on_answer(event, event.type == ACKLINE_EVENT_REPLACE_REFUSED ? *event.related : order);
+  }
+  const auto place = versions_.find(text(order.chain_id));
+  if (place == versions_.end() || place->second.cid != order.cid) {
+    violate("event ", event.id, " has a chain id or a cid that no place had");
+  }
+  const bool of_a_replace = sdk::view(order.order_id) != sdk::view(order.chain_id);
+  if (event.type == ACKLINE_EVENT_REJECTED && of_a_replace) return;
+  told_[text(order.chain_id)] = {order.state, order.cum_qty_scaled};
+}
+
+void Ledger::on_answer(const ackline_event& event, const ackline_order& version) {
+  const auto known = versions_.find(text(version.order_id));
+  if (known == versions_.end()) return violate("no request made the version ", version.order_id);
+  known->second.answer_ids.insert(text(event.id));
+  if (++known->second.answers_since_crash > 1) violate(version.order_id, " got a second answer");
+}
+
+void Ledger::on_reply(const ackline_reply& reply) {
+  timeline_.trace("reply ", reply.order_id, ' ', sdk::status_name(reply.status));
+  if (open_requests_.erase(reply.request_id) == 0) {
+    violate("request ", reply.request_id, " got a reply that it was not owed");
+  }
+}
+
+void Ledger::on_command(const ackline_command& command) {
+  timeline_.trace("command ", command.kind, ' ', command.clord_id, ' ', command.exchange_order_id,
+                  ' ', command.page_token);
+  if (command.kind != ACKLINE_COMMAND_INSERT && command.kind != ACKLINE_COMMAND_REPLACE) return;
+  Version& version = versions_[text(command.clord_id)];
+  if (std::exchange(version.sent, true)) violate(command.clord_id, " was sent twice");
+  version.may_be_lost = false;
+}
+
+void Ledger::on_exposure(const ackline_exposure& exposure) {
+  if (exposure.qty_scaled == 0) {
+    margin_.erase(text(exposure.chain_id));
+  } else {
+    margin_[text(exposure.chain_id)] = {exposure.price_scaled, exposure.qty_scaled};
+  }
+}
+
+void Ledger::on_control_result(std::uint64_t control_id) {
+  if (open_controls_.erase(control_id) == 0) violate("control ", control_id, " ended twice");
+}
+
+void Ledger::compare_open_orders(ackline_runtime* runtime, Problems& problems) const {
+  std::set<std::string> held;
+  auto query = sdk::sized<ackline_chain_query>();
+  query.select = ACKLINE_SELECT_OPEN;
+  const auto add = [](void* orders, const ackline_chain_record* record) {
+    const ackline_version& live = sdk::standing_version(*record);
+    static_cast<std::set<std::string>*>(orders)->insert(
+        cat(record->exchange_order_id, ' ', live.order_id, ' ', record->cum_qty_scaled, '/',
+            live.qty_scaled, " at ", live.price_scaled));
+    return 0;
+  };
+  sdk::ErrorSlot error;
+  error.check(ackline_runtime_visit_chains(runtime, &query, add, &held, &error));
+
+  std::map<std::string, Exposure> owed;
+  for (const auto& last : truth_.search_orders({.accounts = host_accounts, .open = true}).items) {
+    const sim::Terms& terms = last.order->terms;
+    owed[chain_id_of(*last.order)] = {terms.price, last.status.leaves_qty};
+    const std::string order = cat(last.order->id, ' ', terms.clord_id, ' ', last.status.cum_qty,
+                                  '/', terms.order_qty, " at ", terms.price);
+    if (held.erase(order) == 0) problems.push_back("only the exchange has " + order);
+  }
+  for (const std::string& order : held) problems.push_back("only the runtime has " + order);
+  if (margin_ != owed) {
+    problems.push_back(cat("the margin of ", margin_.size(), " chains is not what the ",
+                           owed.size(), " open orders can still trade"));
+  }
+}
+
+Problems Ledger::differences(ackline_runtime* runtime) const {
+  Problems problems;
+  compare_open_orders(runtime, problems);
+  for (const sim::Execution& last : truth_.search_orders({.accounts = host_accounts}).items) {
+    const std::string chain_id = chain_id_of(*last.order);
+    const Told told = told_.contains(chain_id) ? told_.at(chain_id) : Told{};
+    const std::int32_t state = flat_view(last).order_state;
+    const bool agrees = last.status.is_open() ? !sdk::has_ended(told.state) : told.state == state;
+    if (!agrees || told.cum_qty_scaled != last.status.cum_qty) {
+      problems.push_back(cat(chain_id, " is in state ", state, " with ", last.status.cum_qty,
+                             " filled, but the host was told ", told.state, " with ",
+                             told.cum_qty_scaled));
+    }
+  }
+  for (const auto& [id, version] : versions_) {
+    if (version.answer_ids.empty() && !version.may_be_lost)
+      problems.push_back(id + " has no answer");
+  }
+  if (!open_requests_.empty()) problems.push_back(cat("no reply to ", *open_requests_.begin()));
+  if (!open_controls_.empty()) problems.push_back(cat("no result of ", *open_controls_.begin()));
+  return problems;
+}
+
+void Ledger::check_fills(const std::map<std::string, std::int64_t>& logged) {
+  std::size_t found = 0;
+  std::uint64_t cursor = 0;
+  for (const sim::Report& report : truth_.search_reports({}).items) {
+    ++cursor;
+    const auto* fill = std::get_if<sim::Execution>(&report);
+    if (fill == nullptr || fill->last_qty == 0 || !is_hosts(*fill->order)) continue;
+    const auto row = logged.find(fill->id);
+    if (row == logged.end()) {
+      timeline_.count("fill lost in a gap", fill->id);
+      const bool hidden = bus_.was_hidden(fill->transact_ns);
+      if (cursor > (hidden ? reports_before_gap_ : reports_before_known_gap_)) {
+        violate("the fill ", fill->id, " is not in order_log, and no gap accounts for it");
+      }
+      continue;
+    }
+    ++found;
+    timeline_.count("fill", fill->id);
+    if (row->second != fill->last_qty) violate("order_log has the wrong quantity for ", fill->id);
+    if (!told_fills_.contains(fill->id)) violate("the host was never told of the fill ", fill->id);
+  }
+  if (found != logged.size()) violate("order_log has a fill that the exchange did not make");
+}
+
+void Ledger::check_order_log(const std::string& journal_path) {
+  std::map<std::string, std::int64_t> fills;
+  std::map<std::string, std::int64_t> filled_by_chain;
+  std::map<std::string, int> answers;
+  for (const LogRow& row : read_order_log(journal_path)) {
+    if (row.type == ACKLINE_EVENT_FILL) fills[row.event_id] += row.last_qty_scaled;
+    filled_by_chain[row.chain_id] = std::max(filled_by_chain[row.chain_id], row.cum_qty_scaled);
+    if (!is_answer(row.type)) continue;
+    // A refused replace's row is about the version that stands; the refused one is in its id.
+    const bool refusal = row.type == ACKLINE_EVENT_REPLACE_REFUSED;
+    const std::string id = refusal ? row.event_id.substr(0, row.event_id.find(':')) : row.order_id;
+    ++answers[id];
+    if (versions_.contains(id) && !versions_[id].answer_ids.contains(row.event_id)) {
+      violate("the host was never told of the answer ", row.event_id);
+    }
+  }
+  check_fills(fills);
+  for (const auto& [id, version] : versions_) {
+    if (answers[id] > 1 || (answers[id] == 0 && !version.may_be_lost)) {
+      violate("order_log has ", answers[id], " answers to ", id);
+    }
+  }
+  for (const sim::Execution& last : truth_.search_orders({.accounts = host_accounts}).items) {
+    const std::string chain_id = chain_id_of(*last.order);
+    if (filled_by_chain[chain_id] != last.status.cum_qty) {
+      violate("order_log has ", filled_by_chain[chain_id], " of ", chain_id, " filled, not ",
+              last.status.cum_qty);
+    }
+  }
+}
+
+}  // namespace ackline::simulation

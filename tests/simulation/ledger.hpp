@@ -1,0 +1,88 @@
+// All that the host has asked and been told, across restarts, held against the exchange's truth.
+#pragma once
+
+#include <ackline/runtime.h>
+
+#include <set>
+
+#include "bus.hpp"
+#include "simulator/history.hpp"
+
+namespace ackline::simulation {
+
+using Problems = std::vector<std::string>;
+
+class Ledger {
+ public:
+  // With tight limits the arbiter's window and queue are smaller than a run can need.
+  Ledger(Timeline& timeline, const Bus& bus, const sim::History& truth, bool tight_limits)
+      : timeline_(timeline), bus_(bus), truth_(truth), tight_limits_(tight_limits) {}
+
+  // Before the call, since its reply and events can come from inside it.
+  void on_submit(const ackline_request& request);
+  void on_refusal(const ackline_request& request);
+  void on_control_request(std::uint64_t control_id) { open_controls_.insert(control_id); }
+  void on_crash();
+
+  void on_batch(const ackline_batch& batch);
+  void on_gap(std::string_view cause);
+  void on_event(const ackline_event& event);
+  void on_reply(const ackline_reply& reply);
+  void on_command(const ackline_command& command);
+  void on_exposure(const ackline_exposure& exposure);
+  void on_control_result(std::uint64_t control_id);
+
+  // What is wrong now, but may yet come right: orders, fills, margin, and what awaits an answer.
+  [[nodiscard]] Problems differences(ackline_runtime* runtime) const;
+  // Once the runtime has closed the journal.
+  void check_order_log(const std::string& journal_path);
+
+  template <class... Parts>
+  void violate(const Parts&... parts) {
+    violations.push_back(sdk::cat(parts...));
+    timeline_.trace("VIOLATION: ", violations.back());
+  }
+
+  Problems violations;
+
+ private:
+  struct Version {
+    std::uint64_t cid = 0;
+    bool may_be_lost = false;  // A crash came before any sign that the journal had it.
+    bool sent = false;
+    int answers_since_crash = 0;
+    std::set<std::string> answer_ids{};
+  };
+  // A chain, as its events have left it.
+  struct Told {
+    std::int32_t state = 0;
+    std::int64_t cum_qty_scaled = 0;
+  };
+  using Exposure = std::pair<std::int64_t, std::int64_t>;  // Price, quantity.
+
+  void on_answer(const ackline_event& event, const ackline_order& version);
+  void compare_open_orders(ackline_runtime* runtime, Problems& problems) const;
+  void check_fills(const std::map<std::string, std::int64_t>& logged);
+
+  Timeline& timeline_;
+  const Bus& bus_;
+  const sim::History& truth_;
+  bool tight_limits_;
+  std::map<std::string, Version> versions_;
+  std::map<std::string, Told> told_;  // By chain id.
+  std::set<std::string> told_fills_;
+  // How much the exchange had reported at the last gap of any kind, and at the last that the
+  // runtime knew of without help from the orders.
+  std::uint64_t reports_before_gap_ = 0;
+  std::uint64_t reports_before_known_gap_ = 0;
+
+  // A crash forgets these.
+  std::set<std::uint64_t> open_requests_;
+  std::set<std::uint64_t> open_controls_;
+  std::set<std::string> event_ids_;
+  std::set<std::string> execution_ids_;
+  std::map<std::string, std::int64_t> latest_ns_by_symbol_;
+  std::map<std::string, Exposure> margin_;
+};
+
+}  // namespace ackline::simulation

@@ -1,0 +1,18 @@
+// One run of the simulation: clients trade through the runtime while things go wrong and an
+// operator swaps plugins. Then the faults stop, and the books must come to agree.
+#pragma once
+
+#include "ledger.hpp"
+
+namespace ackline::simulation {
+
+struct RunOptions {
+  std::uint64_t seed = 0;
+  bool traced = false;       // Prints all that happens.
+  bool loses_fills = false;  // See Bus::loses_fills.
+};
+
+// Returns the promises that were broken, and adds what happened to the tally.
+Problems run(const RunOptions& options, Tally& tally);
+
+}  // namespace ackline::simulation

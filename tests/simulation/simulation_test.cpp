@@ -1,0 +1,83 @@
+// ACKLINE_SEEDS=N runs N seeds in place of 1,000. ACKLINE_SEED=N runs that one and prints its
+// story.
+#include <gmock/gmock.h>
+
+#include "run.hpp"
+
+namespace ackline::simulation {
+namespace {
+
+constexpr int shards = 4;
+
+std::uint64_t setting(const char* name, std::uint64_t fallback) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::stoull(value) : fallback;
+}
+
+class Simulation : public testing::TestWithParam<int> {};
+
+TEST_P(Simulation, EveryRunKeepsEveryPromise) {
+  const std::uint64_t only = setting("ACKLINE_SEED", 0);
+  const std::uint64_t last = only != 0 ? only : setting("ACKLINE_SEEDS", 1'000);
+  Tally tally;
+  int failures = 0;
+  for (std::uint64_t seed = std::max<std::uint64_t>(only, 1); seed <= last && failures < 10;
+       ++seed) {
+    if (static_cast<int>(seed % shards) != GetParam()) continue;
+    const Problems problems = run({.seed = seed, .traced = only != 0}, tally);
+    if (problems.empty()) continue;
+    ++failures;
+    ADD_FAILURE() << "ACKLINE_SEED=" << seed << ' ' << testing::PrintToString(problems);
+  }
+  if (only != 0 || last < 1'000 || HasFailure()) return;
+
+  for (const auto& [what, count] : tally) std::cout << count << ' ' << what << '\n';
+  for (const char* what : {"fill",
+                           "refused RPC",
+                           "unsent RPC",
+                           "broken RPC",
+                           "lost request",
+                           "lost reply",
+                           "request after its deadline",
+                           "redelivery",
+                           "cut feed",
+                           "black hole",
+                           "stall",
+                           "out of range",
+                           "silent clamp",
+                           "poison record",
+                           "gap",
+                           "crash",
+                           "crash during a control request",
+                           "feed swap",
+                           "feed swap that failed",
+                           "chain swap",
+                           "chain swap that failed"}) {
+    EXPECT_GT(tally[what], 0) << "no run had a " << what;
+  }
+  // Gaps excuse lost fills, so they must be the exception for the check to mean anything.
+  EXPECT_LT(tally["fill lost in a gap"] * 10, tally["fill"]);
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, Simulation, testing::Range(0, shards));
+
+TEST(SimulationChecks, NoticeAFeedThatLosesFillsSilently) {
+  Tally tally;
+  int noticed = 0;
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    noticed += run({.seed = seed, .loses_fills = true}, tally).empty() ? 0 : 1;
+  }
+  EXPECT_GT(noticed, 0);
+}
+
+TEST(SimulationChecks, ASeedGivesTheSameRunAgain) {
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    Tally first;
+    Tally second;
+    EXPECT_EQ(run({.seed = seed}, first), run({.seed = seed}, second));
+    EXPECT_EQ(first, second) << seed;
+  }
+}
+
+}  // namespace
+}  // namespace ackline::simulation
