@@ -17,7 +17,8 @@ namespace detail {
 // For 0.001 to 99,999. Powers of ten are exact, so the result is the double nearest the decimal.
 constexpr double to_four_figures(double value) {
   const auto nearest = [](double x) {
-    return static_cast<double>((static_cast<std::int64_t>(2 * x) + 1) / 2);
+    const std::int64_t whole = (static_cast<std::int64_t>(2 * x) + 1) / 2;
+    return static_cast<double>(whole);
   };
   if (value >= 10'000) return nearest(value / 10) * 10;
   double scale = 1;
