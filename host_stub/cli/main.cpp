@@ -59,6 +59,7 @@ void add_ctl(CLI::App& app, int& exit_code) {
   ctl.require_subcommand(1);
   ctl.add_option("--config", options.config, "The gateway's config file")->type_name("FILE");
   ctl.add_option("--socket", options.socket, "Or its control socket")->type_name("PATH");
+  ctl.add_flag("--json", options.json, "Print the result as JSON");
   const auto operation = [&](const std::string& op, const char* help) -> CLI::App& {
     CLI::App& command = *ctl.add_subcommand(op, help)->fallthrough();
     command.callback([&options, op] { options.op = op; });

@@ -10,9 +10,11 @@ import pytest
 
 from support.gateway import Gateway
 from support.kafka import Kafka, Unavailable
+from support.processes import BUILD_DIR, run
 from support.proxy import Proxy
 from support.simulator import Simulator
 from support.site import Site, merged
+from support.tools import skip_if_sanitized
 
 
 @pytest.fixture
@@ -107,3 +109,16 @@ def kafka(shared_kafka):
     shared_kafka.start()
     shared_kafka.delete_topic()
     return shared_kafka
+
+
+@pytest.fixture(scope="session")
+def installed():
+    """The prefix of an installed tree that has since been moved and made read-only."""
+    skip_if_sanitized()
+    with tempfile.TemporaryDirectory(prefix="ackline-") as directory:
+        root = Path(directory)
+        run("cmake", "--install", BUILD_DIR, "--prefix", root / "first")
+        prefix = (root / "first").rename(root / "moved")
+        run("chmod", "-R", "a+rX,a-w", prefix)
+        root.chmod(0o755)
+        yield prefix

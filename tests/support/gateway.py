@@ -10,7 +10,7 @@ import threading
 from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Callable, Optional, Union
+from typing import Any, Callable, Optional, Sequence, Union
 from urllib.parse import urlencode, urlsplit
 
 import websocket
@@ -208,7 +208,14 @@ class Client:
 class Gateway:
     """The gateway of one config file. It can be stopped or killed, and started again."""
 
-    def __init__(self, config_path: Path, env: Environment = None, wait: bool = True) -> None:
+    def __init__(
+        self,
+        config_path: Path,
+        env: Environment = None,
+        wait: bool = True,
+        program: Sequence[Any] = (ACKLINE,),
+    ) -> None:
+        self.program = program
         self.config_path = config_path
         self.env = env
         self.sessions: list[Session] = []
@@ -219,7 +226,7 @@ class Gateway:
         self.config: Json = json.loads(self.config_path.read_text())
         self.url = f"http://{self.config['gateway']['listen']}"
         self.process = Process(
-            [ACKLINE, "serve", "--config", self.config_path],
+            [*self.program, "serve", "--config", self.config_path],
             self.config_path.with_suffix(".log"),
             self.env,
         )

@@ -7,14 +7,14 @@ import signal
 import ssl
 import threading
 import time
-import urllib.request
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Optional, Sequence
 
-from support.processes import BUILD_DIR, DEADLINE_S, Environment, Process, wait_for
+from support.gateway import fetch
+from support.processes import BUILD_DIR, Environment, Process, wait_for
 
 Json = dict[str, Any]
 Samples = dict[tuple[str, frozenset], float]
@@ -23,7 +23,6 @@ PLAIN_HOST = BUILD_DIR / "tests/bin/plain_host"
 COUNTER, GAUGE, LATENCY = 1, 2, 3
 # Loopback is never reached through a developer's proxy.
 DIRECT = {"no_proxy": "*"}
-_opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def series(kind: int, name: str, values: Sequence[float], **labels: str) -> Json:
@@ -52,9 +51,10 @@ class PlainHost(Process):
         return self.read_json()
 
 
-def fetch(url: str) -> str:
-    with _opener.open(url, timeout=DEADLINE_S) as response:
-        return response.read().decode()
+def scrape(url: str) -> str:
+    status, body = fetch(url)
+    assert status == 200
+    return body.decode()
 
 
 def key(name: str, **labels: str) -> tuple[str, frozenset]:

@@ -1,0 +1,208 @@
+"""Builds each example against the installed tree, and runs it."""
+
+import json
+import shutil
+import socket
+import sqlite3
+import ssl
+from contextlib import closing, suppress
+
+import pytest
+import websocket
+
+from support.gateway import Session
+from support.processes import ACKLINE, BUILD_DIR, DEADLINE_S, Process, free_ports, run, wait_for
+from support.simulator import write_certificate
+from support.telemetry import LATENCY, PlainHost, series
+from support.tools import build_with_cmake, unavailable
+
+
+@pytest.fixture(scope="module")
+def examples(installed):
+    return installed / "share/doc/ackline/examples"
+
+
+@pytest.fixture(scope="module")
+def trade_store(installed, examples, tmp_path_factory):
+    build = tmp_path_factory.mktemp("trade_store")
+    build_with_cmake(examples / "trade_store", build, f"-DCMAKE_PREFIX_PATH={installed}")
+    return build / "trade_store"
+
+
+def feed_only(simulator, feed):
+    config = simulator.config()
+    plugins = {f"feed_{feed}": config["plugins"][f"feed_{feed}"]}
+    return {"feed": feed, "schema": config["schema"], "plugins": plugins}
+
+
+def trade(simulator, count=20):
+    symbol = simulator.symbols[0]
+    simulator.insert(symbol["symbol"], "buy", 100, symbol["price_scaled"], count=count)
+    simulator.insert(symbol["symbol"], "sell", 100 * count, symbol["price_scaled"])
+
+
+def rows(database, query):
+    with closing(sqlite3.connect(database)) as stored:
+        return stored.execute(query).fetchall()
+
+
+def store_command(trade_store, simulator, feed):
+    config = simulator.directory / "store.json"
+    config.write_text(json.dumps(feed_only(simulator, feed)))
+    return [trade_store, config, simulator.directory / "trades.db"]
+
+
+@pytest.mark.parametrize("feed", ["kafka", "dropcopy"])
+def test_the_trade_store_has_every_execution_across_kills(trade_store, simulator, feed):
+    command = store_command(trade_store, simulator, feed)
+    log = simulator.directory / "store.log"
+    for _ in range(3):
+        with Process(command, log) as store:
+            assert store.read_line() == "following\n"
+            trade(simulator)
+        trade(simulator)
+    truth = [(each["execution_id"], each["last_qty_scaled"]) for each in simulator.reports()]
+    assert any(quantity for _, quantity in truth)
+    query = "SELECT id, last_qty_scaled FROM executions"
+    with Process(command, log) as store:
+        store.read_line()
+        wait_for(lambda: len(rows(command[2], query)) >= len(truth), "every execution")
+        assert store.stop() == 0
+    assert sorted(rows(command[2], query)) == sorted(truth)
+    assert rows(command[2], "SELECT * FROM gaps") == []
+
+
+def test_the_trade_store_stops_at_an_unreadable_record_and_stays_there(trade_store, simulator):
+    command = store_command(trade_store, simulator, "kafka")
+    with Process(command, simulator.directory / "store.log") as store:
+        store.read_line()
+        simulator.control("poison", damage="corrupt")
+        trade(simulator)
+        assert store.wait() == 1
+    assert "stopped" in run(*command, status=1).stderr
+    assert rows(command[2], "SELECT id FROM executions") == []
+
+
+@pytest.mark.parametrize("feed", ["kafka", "dropcopy"])
+def test_the_feeds_work_in_a_host_with_the_same_protos_in_its_libprotobuf(simulator, feed):
+    config = feed_only(simulator, feed) | {"feeds": {"drain_ms": 100}}
+    with PlainHost(simulator.directory, config) as host:
+        wait_for(lambda: host.record_again()["ready"], "the feed")
+        run(ACKLINE, "ctl", "--socket", host.socket, "swap", "feed", feed)
+        symbol = simulator.symbols[0]
+        simulator.insert(symbol["symbol"], "buy", 100, symbol["price_scaled"])
+        assert host.read_json() == {
+            "type": "connamara.ep3.v1beta1.Execution",
+            "id": simulator.reports()[0]["execution_id"],
+            "price": symbol["price_scaled"],
+        }
+        assert host.stop() == 0
+
+
+def test_the_log_exporter_conforms_and_joins_a_running_host(installed, examples, tmp_path):
+    build = tmp_path / "build"
+    build_with_cmake(examples / "log_exporter", build, f"-DCMAKE_PREFIX_PATH={installed}")
+    ackline = installed / "bin/ackline"
+    assert "passes all" in run(ackline, "validate", build / "telemetry_log.so").stdout
+    samples = [series(LATENCY, "test_ms", [1, 2.5], side="buy")]
+    with PlainHost(tmp_path, {"plugin_dir": str(build)}, samples) as host:
+        run(ackline, "ctl", "--socket", host.socket, "add", "telemetry", "log")
+        wait_for(lambda: "test_ms count=2 max_ms=2.5 side=buy" in host.log(), "its line")
+        run(ackline, "ctl", "--socket", host.socket, "remove", "telemetry", "log")
+        assert host.stop() == 0
+
+
+@pytest.fixture(scope="module")
+def cargo(installed, examples):
+    """Runs in a copy under the build folder, which keeps the compiled crates between runs."""
+    if not shutil.which("cargo"):
+        unavailable("cargo is not installed")
+    crate = BUILD_DIR / "tests/rust_host"
+    shutil.copytree(examples / "rust_host", crate, dirs_exist_ok=True)
+    run("chmod", "-R", "u+w", crate)
+    env = {
+        "PKG_CONFIG_PATH": f"{installed}/lib/pkgconfig",
+        "CARGO_TARGET_DIR": f"{crate}/target",
+    }
+
+    def call(command, *arguments):
+        if run("cargo", command, "--help", status=None).returncode != 0:
+            pytest.skip(f"cargo {command} is not installed")
+        manifest = ["--manifest-path", crate / "Cargo.toml"]
+        run("cargo", command, *manifest, *arguments, env=env, timeout_s=550)
+        return crate / "target/debug/rust_host"
+
+    return call
+
+
+def test_the_rust_host_places_stacks_and_reads_the_feed(cargo, simulator):
+    output = run(cargo("build"), simulator.directory).stdout
+    lines = [json.loads(line) for line in output.splitlines()]
+    truth = simulator.reports()
+    assert [each["type"] for each in truth] == ["new", "replace", "replace", "replace", "canceled"]
+    executions = [line for line in lines if "execution" in line]
+    assert [line["execution"] for line in executions] == [each["execution_id"] for each in truth]
+    assert all(line["native_bytes"] > 0 for line in executions)
+    events = [(line["event"], line["price_scaled"]) for line in lines if "event" in line]
+    assert events == list(zip([1, 4, 4, 4, 3], [each["price_scaled"] for each in truth]))
+
+
+@pytest.mark.parametrize("lint", ["fmt --check", "clippy -- -D warnings"])
+def test_the_rust_host_is_clean(cargo, lint):
+    cargo(*lint.split())
+
+
+def with_replacements(source, target, replacements):
+    text = source.read_text()
+    for old, new in replacements.items():
+        assert old in text
+        text = text.replace(old, str(new))
+    target.write_text(text)
+    return target
+
+
+def test_systemd_takes_the_unit(installed, examples, tmp_path):
+    unit = with_replacements(
+        examples / "deploy/ackline.service",
+        tmp_path / "ackline.service",
+        {"/usr/bin/ackline": installed / "bin/ackline"},
+    )
+    # An unknown key or a bad value is only a warning.
+    assert "ackline.service" not in run("systemd-analyze", "verify", unit).stderr
+
+
+def test_an_order_goes_through_nginx_over_tls(examples, simulator, start_gateway, cleanup):
+    gateway, home = start_gateway(simulator.config_path), simulator.directory
+    certificate, key = write_certificate(home)
+    address = ("127.0.0.1", *free_ports(1))
+    site = with_replacements(
+        examples / "deploy/nginx.conf",
+        home / "site.conf",
+        {
+            "127.0.0.1:8080": gateway.config["gateway"]["listen"],
+            "listen 443": "listen %s:%d" % address,
+            "/etc/ackline/tls/certificate.pem": certificate,
+            "/etc/ackline/tls/key.pem": key,
+        },
+    )
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    scratch = "".join(f"{kind}_temp_path {kind}; " for kind in kinds)
+    (home / "nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; error_log stderr; events {} "
+        f"http {{ access_log off; {scratch} include {site}; }}"
+    )
+    nginx = ["/usr/sbin/nginx", "-p", home, "-c", "nginx.conf", "-e", "stderr"]
+    cleanup.enter_context(Process(nginx, home / "nginx.log"))
+
+    def connect():
+        with suppress(ConnectionRefusedError):
+            return socket.create_connection(address, DEADLINE_S)
+
+    trust = ssl.create_default_context(cafile=certificate)
+    link = trust.wrap_socket(wait_for(connect, "nginx"), server_hostname="localhost")
+    header = {"Authorization": gateway.client(simulator.accounts[0]).token}
+    url = "wss://%s:%d/orders/ws" % address
+    session = Session(websocket.create_connection(url, header=header, socket=link))
+    cleanup.callback(session.close)
+    order_id = session.rest(simulator.symbols[0])
+    assert [order["clord_id"] for order in simulator.orders()] == [order_id]

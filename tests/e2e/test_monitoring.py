@@ -1,0 +1,122 @@
+"""The dashboard, the alerts and docs/metrics.md, against a real Prometheus and a real gateway."""
+
+import json
+import math
+import re
+from contextlib import suppress
+from urllib.parse import urlencode
+
+from support.gateway import fetch, price_at, terms
+from support.processes import SOURCE_DIR, Process, free_ports, run, wait_for
+from support.telemetry import DIRECT, Answer, Collector
+
+MONITORING = SOURCE_DIR / "examples/monitoring"
+RULES = (MONITORING / "alerts.yml").read_text()
+METRIC_NAME = r"\b(?:ackline|og|ep3)_\w+"
+
+
+def dashboard_queries():
+    dashboard = json.loads((MONITORING / "dashboard.json").read_text())
+    targets = [target for panel in dashboard["panels"] for target in panel.get("targets", [])]
+    variables = {"instance": ".*", "__rate_interval": "1m", "__range": "1h"}
+    return [
+        re.sub(r"\$(\w+)", lambda match: variables[match[1]], each["expr"])
+        for each in targets + dashboard["annotations"]["list"]
+    ]
+
+
+def start_prometheus(directory, metrics_url, cleanup):
+    scrape = {"job_name": "ackline", "static_configs": [{"targets": [metrics_url.split("/")[2]]}]}
+    config = {
+        "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"},
+        "rule_files": [str(MONITORING / "alerts.yml")],
+        "scrape_configs": [scrape],
+    }
+    (directory / "prometheus.yml").write_text(json.dumps(config))
+    address = f"127.0.0.1:{free_ports(1)[0]}"
+    command = [
+        "prometheus",
+        f"--config.file={directory}/prometheus.yml",
+        f"--storage.tsdb.path={directory}/tsdb",
+        f"--web.listen-address={address}",
+    ]
+    cleanup.enter_context(Process(command, directory / "prometheus.log"))
+
+    def query(expression):
+        """The samples that are numbers."""
+        with suppress(ConnectionRefusedError):
+            status, body = fetch(
+                f"http://{address}/api/v1/query?{urlencode({'query': expression})}"
+            )
+            assert status in (200, 503), body
+            samples = json.loads(body)["data"]["result"] if status == 200 else []
+            return [each for each in samples if not math.isnan(float(each["value"][1]))]
+        return []
+
+    return query
+
+
+def exercise(gateway, session, simulator):
+    symbol = simulator.symbols[0]
+    replaced = session.request("r", oid=session.rest(symbol), p=price_at(symbol, -1))["oid"]
+    session.event("r", replaced)
+    session.request("x", oid=replaced)
+    session.event("c", replaced)
+    assert gateway.client(simulator.accounts[1]).post("place-order", **terms(symbol))[0] == 200
+
+
+def test_promtool_fires_each_alert():
+    run("promtool", "test", "rules", MONITORING / "alerts_test.yml")
+    fired = re.findall(r'alertname="(\w+)"', (MONITORING / "alerts_test.yml").read_text())
+    assert fired == re.findall(r"alert: (\w+)", RULES)
+
+
+def test_prometheus_scrapes_a_rollout_and_every_query_has_data(simulator, start_gateway, cleanup):
+    gateway = start_gateway(simulator.config_path)
+    query = start_prometheus(simulator.directory, gateway.metrics_url, cleanup)
+    session = gateway.session(simulator.accounts[0])
+    gateway.ctl("add", "feed", "dropcopy")
+    wait_for(lambda: query("ackline_ready == 1"), "the first scrape")
+    gateway.ctl("swap", "chain", "depth1")
+    queries = dashboard_queries()
+    assert len(queries) > 20
+
+    def all_answered():
+        exercise(gateway, session, simulator)
+        queries[:] = [expression for expression in queries if not query(expression)]
+        return not queries
+
+    wait_for(all_answered, queries)
+    for name in set(re.findall(METRIC_NAME, RULES)):
+        assert query(name), f"an alert reads {name}, which the gateway does not export"
+
+    # A feed that has been removed must not alert, and one that has latched must.
+    gateway.ctl("remove", "feed", "dropcopy")
+    wait_for(lambda: not query('ackline_feed_healthy{feed="dropcopy"}'), "the feed to go")
+    simulator.control("poison", damage="corrupt")
+    session.place(simulator.symbols[0])
+    wait_for(lambda: query('ALERTS{alertname="AcklineFeedLatched",feed="kafka"}'), "the alert")
+
+
+def test_orders_flow_past_a_stuck_collector_and_every_series_is_documented(
+    simulator, start_gateway, cleanup
+):
+    collector = cleanup.enter_context(Collector(Answer(None))).listen()
+
+    def edit(config):
+        config.update(shadow="dropcopy", telemetry=["prometheus", "otlp"])
+        config["plugins"]["telemetry_otlp"] = {"endpoint": collector.url, "timeout_ms": 0}
+
+    gateway = start_gateway(simulator.write_config(edit), env=DIRECT)
+    collector.request(0)
+    exercise(gateway, gateway.session(simulator.accounts[0]), simulator)
+    assert len(collector.requests) == 1
+
+    def exported():
+        names = re.findall(r"^# TYPE (\w+) (?!summary)", gateway.metrics().text, re.MULTILINE)
+        return "ackline_parity_total" in names and set(names)
+
+    page = (SOURCE_DIR / "docs/metrics.md").read_text()
+    documented = set(re.findall(r"^\| `(\w+_\w+)` \| (?:latency|counter|gauge)", page, re.M))
+    assert wait_for(exported, "the shadow") == documented
+    assert gateway.stop() == 0

@@ -1,0 +1,96 @@
+"""`ackline validate` passes every shipped plugin, and names the defect of each broken one."""
+
+import json
+
+import pytest
+
+from support.processes import ACKLINE, BUILD_DIR, PLUGIN_DIR, run
+
+BROKEN = BUILD_DIR / "tests/plugins/broken_plugin.so"
+CHAIN, FEED, EXPORTER = "chain_pipelined", "feed_dropcopy", "telemetry_prometheus"
+SHIPPED = [CHAIN, "chain_depth1", "feed_kafka", FEED, EXPORTER, "telemetry_otlp"]
+
+
+def problems(plugin, *arguments, status, env=None):
+    report = json.loads(
+        run(ACKLINE, "validate", plugin, "--json", *arguments, status=status, env=env).stdout
+    )
+    assert report["passed"] == (status == 0)
+    return {check["name"]: check["problem"] for check in report["checks"] if not check["passed"]}
+
+
+def wrapping(plugin, defect):
+    return {
+        "WRAPPED_PLUGIN": str(PLUGIN_DIR / f"{plugin}.so"),
+        "PLUGIN_DEFECT": defect,
+        "ASAN_OPTIONS": "handle_segv=0",
+    }
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_plugin_passes(name):
+    output = run(ACKLINE, "validate", PLUGIN_DIR / f"{name}.so").stdout
+    assert "ok    lifecycle" in output and "passes all" in output
+
+
+@pytest.mark.parametrize(
+    "plugin, defect", [(CHAIN, "later_minor"), (FEED, "none"), (EXPORTER, "none")]
+)
+def test_the_wrapper_itself_is_sound(plugin, defect):
+    assert problems(BROKEN, status=0, env=wrapping(plugin, defect)) == {}
+
+
+@pytest.mark.parametrize(
+    "plugin, defect, check, problem",
+    [
+        (CHAIN, "no_description", "description", "returned null"),
+        (CHAIN, "wrong_major", "description", "built for ABI 2"),
+        (CHAIN, "wrong_kind", "description", "kind, 9, is unknown"),
+        (CHAIN, "short_table", "description", "struct_size"),
+        (CHAIN, "null_function", "description", "is null"),
+        (CHAIN, "crashes", "create", "crashed"),
+        (CHAIN, "prints", "create", "wrote to stdout"),
+        (CHAIN, "wants_a_nul", "create", "crashed"),
+        (CHAIN, "ignores_config", "bad config", "not refused"),
+        (CHAIN, "exits", "bad config", "ended the process"),
+        (CHAIN, "mute", "bad config", "lacks the code or a message"),
+        (CHAIN, "overruns_error", "error sizes", "crashed"),
+        (CHAIN, "wants_its_own_size", "host sizes", "long ackline_host"),
+        (CHAIN, "trusts_size", "struct sizes", "crashed"),
+        (CHAIN, "drops_fills", "lifecycle", "one event each"),
+        (CHAIN, "loses_stamps", "state round trip", "cancel_stamp.session"),
+        (CHAIN, "takes_junk_state", "junk state", "not refused"),
+        (FEED, "takes_junk_tokens", "junk tokens", "not refused"),
+        (FEED, "hides_failures", "lifecycle", "a poll before start"),
+        (FEED, "resets_size", "struct sizes", "long ackline_feed_schema"),
+        (EXPORTER, "starts_once", "lifecycle", "a start after stop"),
+    ],
+)
+def test_a_broken_plugin_fails(plugin, defect, check, problem):
+    assert problem in problems(BROKEN, status=1, env=wrapping(plugin, defect))[check]
+
+
+def test_a_hang_is_ended_at_the_timeout():
+    found = problems(BROKEN, "--timeout", 3, status=1, env=wrapping(EXPORTER, "hangs"))
+    assert found["lifecycle"] == "it did not finish in 3 s"
+
+
+def test_a_file_that_is_no_plugin(tmp_path):
+    text = tmp_path / "text.so"
+    text.write_text("not a shared object")
+    assert "does not load" in problems(text, status=1)["description"]
+    assert "does not exist" in run(ACKLINE, "validate", tmp_path / "absent.so", status=2).stderr
+
+
+def test_a_given_config_takes_the_place_of_the_example(tmp_path):
+    config = tmp_path / "plugin.json"
+    config.write_bytes(b'\xef\xbb\xbf{"max_depth": 0, // too small\r\n}')
+    found = problems(PLUGIN_DIR / f"{CHAIN}.so", "--plugin-config", config, status=1)
+    assert "max_depth" in found["create"]
+
+
+@pytest.mark.parametrize("feed", ["feed_kafka", FEED])
+def test_a_shipped_feed_passes_while_its_source_is_up(simulator, feed):
+    config = simulator.directory / "plugin.json"
+    config.write_text(json.dumps(simulator.config()["plugins"][feed]))
+    assert problems(PLUGIN_DIR / f"{feed}.so", "--plugin-config", config, status=0) == {}
