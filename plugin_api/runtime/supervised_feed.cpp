@@ -193,15 +193,17 @@ void SupervisedFeed::check_health(std::int64_t now_ns) {
   if (has_flag(ACKLINE_FEED_HAS_BARRIER)) {
     barrier_passed_ = std::max(barrier_passed_, health_.barrier_passed);
   } else if (healthy()) {
-    pass_drained_barriers();
+    pass_drained_barriers(now_ns);
   }
   while (!barriers_.empty() && barriers_.front().number <= barrier_passed_) barriers_.pop_front();
 }
 
-// Only unbroken healthy time counts, and it must end with nothing left to read.
-void SupervisedFeed::pass_drained_barriers() {
+// Only unbroken healthy time counts, and it must end with nothing left to read. It ends at the
+// source's last word, since a dead link passes for healthy until its silence is noticed.
+void SupervisedFeed::pass_drained_barriers(std::int64_t now_ns) {
+  const std::int64_t drained_ns = std::min(emptied_ns_, now_ns - health_.silence_ns);
   for (const Barrier& barrier : barriers_) {
-    if (emptied_ns_ - std::max(barrier.requested_ns, healthy_since_ns_) >= settings_.drain_ns)
+    if (drained_ns - std::max(barrier.requested_ns, healthy_since_ns_) >= settings_.drain_ns)
       barrier_passed_ = barrier.number;
   }
 }

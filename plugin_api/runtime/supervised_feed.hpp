@@ -79,7 +79,7 @@ class SupervisedFeed {
 
   void fail(ackline_status code, const std::string& message, std::int64_t now_ns);
   void stop_elsewhere(std::string failed_records);
-  void pass_drained_barriers();
+  void pass_drained_barriers(std::int64_t now_ns);
 
   Services& services_;
   const FeedSettings& settings_;

@@ -85,10 +85,12 @@ bool shows_successor(Chain& chain, const ackline_execution& report) {
   }
   if (named == &chain.standing() || named->status == ACKLINE_VERSION_SUPERSEDED) return false;
   if (!named->in_flight() && !newer) return false;
-  // A search result can go stale, and the bus can repeat a replace that was lost in a gap.
+  // A search can be behind the feed or ahead of it, and the bus can repeat a replace that was lost
+  // in a gap. Otherwise the feed's order counts, and not its times: a clock can step back.
+  const Version& standing = chain.standing();
   const bool older =
       report.transact_unix_ns != 0 && report.transact_unix_ns < chain.transact_unix_ns;
-  if (older && (from_search(report) || named < &chain.standing())) return false;
+  if (older && (from_search(report) || standing.presumed != 0 || named < &standing)) return false;
   return says_replace || from_search(report) || same_terms(*named, report);
 }
 
@@ -213,7 +215,7 @@ ackline_event Core::answer_to(Version& version, std::int32_t type, std::string_v
   event.stamp = std::exchange(version.stamp, {});
   version.status = ACKLINE_VERSION_LIVE;
   version.reject_reason = 0;
-  version.presumed = 0;
+  version.presumed = execution_id.empty();
   return event;
 }
 

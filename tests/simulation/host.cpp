@@ -92,6 +92,7 @@ void Host::poll() {
   if (runtime() == nullptr) return;
   sdk::ErrorSlot error;
   error.check(ackline_runtime_poll(runtime_, timeline_.pick({1U, 4U, 64U}), &error));
+  ledger_.on_health(health());
 }
 
 void Host::submit(ackline_request request) {

@@ -102,8 +102,15 @@ void Ledger::on_gap(std::string_view cause) {
   if (!bus_.has_failed() && !tight_limits_ && !is_repeat) {
     violate("a gap with both feeds sound: ", cause);
   }
+  resyncing_ = true;
   reports_before_gap_ = truth_.end_cursor();
   if (!cause.starts_with("an order has filled")) reports_before_known_gap_ = reports_before_gap_;
+}
+
+// What a gap's resync finds is put down to that gap.
+void Ledger::on_health(const ackline_health& health) {
+  if (resyncing_) reports_before_gap_ = truth_.end_cursor();
+  resyncing_ = resyncing_ && health.ready == 0;
 }
 
 void Ledger::on_event(const ackline_event& event) {

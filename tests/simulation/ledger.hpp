@@ -26,6 +26,7 @@ class Ledger {
 
   void on_batch(const ackline_batch& batch);
   void on_gap(std::string_view cause);
+  void on_health(const ackline_health& health);
   void on_event(const ackline_event& event);
   void on_reply(const ackline_reply& reply);
   void on_command(const ackline_command& command);
@@ -75,6 +76,7 @@ class Ledger {
   // runtime knew of without help from the orders.
   std::uint64_t reports_before_gap_ = 0;
   std::uint64_t reports_before_known_gap_ = 0;
+  bool resyncing_ = false;
 
   // A crash forgets these.
   std::set<std::uint64_t> open_requests_;

@@ -240,7 +240,7 @@ typedef struct ackline_version {
   int32_t reprice;
   int32_t reject_reason;
   uint8_t post_only;
-  uint8_t presumed; /* rejected without the feed's word, so an execution may yet revive it */
+  uint8_t presumed; /* its fate is not the feed's word, so an execution may yet change it */
 } ackline_version;
 
 /* A whole chain: the journal, export, import and queries all use it. */
