@@ -8,6 +8,12 @@ add_library(ackline_validate STATIC
 target_link_libraries(ackline_validate PRIVATE ackline_control_client ${CMAKE_DL_LIBS})
 target_compile_options(ackline_validate PRIVATE -O0)
 
+add_library(ackline_feed_commands STATIC
+  bus_file.cpp capture.cpp compare.cpp comparison.cpp live_feed.cpp native_json.cpp tail.cpp)
+target_link_libraries(ackline_feed_commands PRIVATE
+  ackline_kafka ackline_parity ackline_runtime protobuf::libprotobuf)
+target_compile_options(ackline_feed_commands PRIVATE -O1)
+
 add_executable(ackline
   main.cpp
   config_file.cpp
@@ -23,6 +29,7 @@ target_link_libraries(ackline PRIVATE
   ackline_rig
   ackline_control_client
   ackline_validate
+  ackline_feed_commands
   CLI11::CLI11
 )
 # Parsing arguments needs no speed, and CLI11 is slow to optimise.

@@ -40,4 +40,31 @@ struct ValidateOptions {
 };
 int run_validate(const ValidateOptions& options);
 
+// How to read a bus.jsonl.
+struct BusFileOptions {
+  std::string schema, mapping, chunk_headers;
+  std::vector<std::string> symbols;
+};
+
+struct TailOptions {
+  std::string config, feed, file, token;
+  BusFileOptions bus;
+  std::size_t count = 0;
+};
+int run_tail(const TailOptions& options);
+
+struct CaptureOptions {
+  std::string config, directory;
+  int seconds = 0;
+  int margin_ms = 1000;
+};
+int run_capture(const CaptureOptions& options);
+
+struct CompareOptions {
+  std::string directory;
+  BusFileOptions bus;
+  bool json = false;
+};
+int run_compare(const CompareOptions& options);
+
 }  // namespace ackline::cli

@@ -88,6 +88,53 @@ void add_ctl(CLI::App& app, int& exit_code) {
   retry.add_flag("--skip", options.skip, "Restart at the live edge, as a counted gap");
 }
 
+// Gives the option that only a file can take.
+CLI::Option* add_bus_file(CLI::App& command, BusFileOptions& options) {
+  command.add_option("--schema", options.schema, "Your descriptor set")->type_name("SET");
+  command.add_option("--mapping", options.mapping, "Its mapping file")->type_name("FILE");
+  return command.add_option("--chunk-headers", options.chunk_headers, "Their encoding")
+      ->check(CLI::IsMember({"big_endian", "decimal"}));
+}
+
+void add_tail(CLI::App& app, int& exit_code) {
+  CLI::App& command = *app.add_subcommand("tail", "Print a feed's batches, or a capture's");
+  TailOptions& options = on_run(command, run_tail, exit_code);
+  CLI::Option* config =
+      command.add_option("--config", options.config, "Follow its feed")->type_name("FILE");
+  CLI::Option* file =
+      command.add_option("--file", options.file, "Or read a bus.jsonl")->type_name("FILE");
+  command.add_option("--feed", options.feed, "Another feed of the config")->needs(config);
+  add_bus_file(command, options.bus)->needs(file);
+  command.add_option("--symbol", options.bus.symbols, "Only these executions")->needs(file);
+  command.add_option("--token", options.token, "Resume after the line that has it");
+  command.add_option("--count", options.count, "Stop after this many executions and rejects")
+      ->check(CLI::PositiveNumber);
+}
+
+void add_capture(CLI::App& app, int& exit_code) {
+  CLI::App& command = *app.add_subcommand("capture", "Record the bus and the drop copy, live");
+  CaptureOptions& options = on_run(command, run_capture, exit_code);
+  add_config(command, options.config);
+  command.add_option("--write", options.directory, "The capture's folder")
+      ->type_name("DIR")
+      ->required();
+  command.add_option("--seconds", options.seconds, "Stop then, and not at an interrupt")
+      ->check(CLI::Range(1, 604'800));
+  command
+      .add_option("--margin-ms", options.margin_ms, "The longest that one feed trails the other")
+      ->check(CLI::Range(0, 600'000))
+      ->capture_default_str();
+}
+
+void add_compare(CLI::App& app, int& exit_code) {
+  CLI::App& command = *app.add_subcommand("compare", "Compare a paired capture field by field");
+  CompareOptions& options = on_run(command, run_compare, exit_code);
+  command.add_option("directory", options.directory, "With bus.jsonl and dropcopy.jsonl")
+      ->required();
+  add_bus_file(command, options.bus);
+  command.add_flag("--json", options.json, "Print the result as JSON");
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Order-gateway plugins that acknowledge EP3 orders from the Kafka bus", "ackline");
   app.set_version_flag("--version", "ackline " ACKLINE_VERSION);
@@ -97,6 +144,9 @@ int run(int argc, char** argv) {
   add_serve(app, exit_code);
   add_check(app, exit_code);
   add_ctl(app, exit_code);
+  add_tail(app, exit_code);
+  add_capture(app, exit_code);
+  add_compare(app, exit_code);
   add_validate(app, exit_code);
   try {
     app.parse(argc, argv);
