@@ -29,8 +29,8 @@ std::string check_text(const boost::json::object& result) {
   for (const boost::json::value& entry : result.at("plugins").as_array()) {
     const boost::json::object& plugin = entry.as_object();
     const std::string schema = shown(plugin, "schema_sha256");
-    text += sdk::cat(shown(plugin, "kind"), ' ', shown(plugin, "name"), ' ',
-                     shown(plugin, "version"), schema.empty() ? "" : ", schema ", schema, '\n');
+    text += sdk::cat(shown(plugin, "name"), ' ', shown(plugin, "version"),
+                     schema.empty() ? "" : ", schema ", schema, '\n');
   }
   if (const boost::json::object* gateway = result.at("gateway").if_object()) {
     text += sdk::cat("gateway: ", shown(*gateway, "accounts"), " accounts, ",

@@ -129,6 +129,7 @@ class Rollout {
   void audit() {
     const rig::Evidence& evidence = trader_.audit();
     findings_.verdict = rig::check(evidence);
+    if (!findings_.verdict.passed()) say("The gateway's log ends:\n" + stack_.gateway().log_tail());
     findings_.tally = trader_.tally();
     findings_.executions = evidence.executions.size();
     findings_.events = evidence.events.size();

@@ -24,6 +24,7 @@ void Audience::reply(const Account& account, std::uint64_t session, std::string_
 }
 
 void Audience::broadcast(const ackline_event& event) {
+  ++event_count_;
   const Account* account = settings_.find_account(sdk::view(event.order->account));
   if (account == nullptr) return;
   const EventKind kind = kind_of(event);

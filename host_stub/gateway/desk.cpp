@@ -105,13 +105,19 @@ ackline_request Desk::start(std::int32_t kind, const Caller& caller, const Reque
   return order;
 }
 
-void Desk::submit(const ackline_request& order, Action action, const Respond& respond) {
+// Returns the refusal, if any. Otherwise respond gets the reply.
+std::optional<Answer> Desk::try_submit(const ackline_request& order, Action action,
+                                       const Respond& respond) {
   pending_.emplace(order.request_id, Pending{action, respond});
   sdk::ErrorSlot error;
   const ackline_status status = ackline_runtime_submit(runtime_, &order, &error);
-  if (status == ACKLINE_OK) return;
+  if (status == ACKLINE_OK) return std::nullopt;
   pending_.erase(order.request_id);
-  respond(failure(status, error.message));
+  return failure(status, error.message);
+}
+
+void Desk::submit(const ackline_request& order, Action action, const Respond& respond) {
+  if (const std::optional<Answer> refusal = try_submit(order, action, respond)) respond(*refusal);
 }
 
 void Desk::place(const Caller& caller, const Request& request, const Respond& respond) {
@@ -124,16 +130,21 @@ void Desk::place(const Caller& caller, const Request& request, const Respond& re
   order.owner = caller.owner;
   const Refusal refusal =
       stopping_ ? is_stopping : scale_terms(request, settings_.find_symbol(request.symbol), order);
-  if (!refusal) return submit(order, request.action, respond);
+  const std::uint64_t events_before = audience_.event_count();
+  const std::optional<Answer> refused = refusal ? failure(refusal.status, refusal.message)
+                                                : try_submit(order, request.action, respond);
+  if (!refused) return;
 
   // Some clients only log an error reply, and learn of the refusal from the event.
-  const Account& account = *caller.grant.account;
-  std::string event;
-  Renderer(settings_, account)
-      .refused_place(event, request, order_id, refusal.reject_reason, refusal.message,
-                     order.received_unix_ns);
-  audience_.broadcast(account, event, {EventKind::rejected}, caller.stamp);
-  respond(failure(refusal.status, refusal.message));
+  if (audience_.event_count() == events_before) {
+    const Account& account = *caller.grant.account;
+    std::string event;
+    Renderer(settings_, account)
+        .refused_place(event, request, order_id, refusal.reject_reason, refused->body,
+                       order.received_unix_ns);
+    audience_.broadcast(account, event, {EventKind::rejected}, caller.stamp);
+  }
+  respond(*refused);
 }
 
 void Desk::replace(const Caller& caller, const Request& request, const Respond& respond) {

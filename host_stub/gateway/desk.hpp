@@ -50,6 +50,8 @@ class Desk {
   [[nodiscard]] std::optional<Answer> gate(const Grant& grant, const Request& request);
   void charge_scan(const Account& account, std::size_t chains);
   ackline_request start(std::int32_t kind, const Caller& caller, const Request& request);
+  [[nodiscard]] std::optional<Answer> try_submit(const ackline_request& order, Action action,
+                                                 const Respond& respond);
   void submit(const ackline_request& order, Action action, const Respond& respond);
   void place(const Caller& caller, const Request& request, const Respond& respond);
   void replace(const Caller& caller, const Request& request, const Respond& respond);

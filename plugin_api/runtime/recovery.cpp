@@ -47,7 +47,7 @@ void Recovery::begin_next() {
   findings_.clear();
   absent_.clear();
   resyncing_ = std::exchange(resync_wanted_, false);
-  audit_wanted_ = false;
+  auditing_ = std::exchange(audit_wanted_, false) && !resyncing_;
   overdue_check_ns_ = now_ns + std::min(second_ns, settings_.answer_timeout_ns);
   steps_ = every_chain ? check_every_chain() : check_overdue();
 }
@@ -124,7 +124,25 @@ Steps Recovery::catch_up() {
   while (!feeds_.passed(barrier)) co_await next_poll;
 }
 
+// A search can be ahead of the bus itself, where no barrier sees it. While orders flow, one always
+// finds some that are matched and not yet published, so the feed gets its usual time to tell them.
+Steps Recovery::await_publication() {
+  const std::int64_t deadline_ns = services_.now().monotonic_ns + settings_.answer_timeout_ns;
+  for (auto finding = findings_.begin(); finding != findings_.end();) {
+    if (!reconcile(&*finding->second.order, {}, finding->second.searched_unix_ns, true)) {
+      finding = findings_.erase(finding);
+    } else if (services_.now().monotonic_ns < deadline_ns) {
+      co_await next_poll;
+    } else {
+      break;
+    }
+  }
+}
+
 Steps Recovery::apply_findings() {
+  if (auditing_) {
+    for (Steps step = await_publication(); step.advance();) co_await next_poll;
+  }
   for (Steps step = catch_up(); step.advance();) co_await next_poll;
   for (const auto& [exchange_order_id, finding] : findings_) {
     // One that has since ended and been forgotten must not come back as a new order.

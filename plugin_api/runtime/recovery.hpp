@@ -44,6 +44,7 @@ class Recovery {
   Steps check_every_chain();
   Steps check_overdue();
   Steps look_up();
+  Steps await_publication();
   Steps apply_findings();
   Steps catch_up();
 
@@ -65,6 +66,7 @@ class Recovery {
   bool resync_wanted_ = true;
   bool resyncing_ = false;
   bool audit_wanted_ = false;
+  bool auditing_ = false;
   std::int64_t overdue_check_ns_ = 0;
   std::uint64_t resyncs_ = 0;
   sdk::Metric resyncs_metric_;

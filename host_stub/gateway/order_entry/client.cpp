@@ -3,6 +3,7 @@
 
 #include "gateway/log.hpp"
 
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
@@ -15,6 +16,8 @@ namespace ackline::gateway {
 namespace {
 
 std::shared_ptr<grpc::Channel> open_channel(const OrderEntrySettings& settings) {
+  // Debian builds Abseil with its deadlock detector on, which taxes every lock that gRPC takes.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(64 << 20);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);

@@ -1,0 +1,163 @@
+// Order entry's messages, read back by libprotobuf.
+#include "connamara/ep3/v1beta1/api.pb.h"
+#include "fixtures.hpp"
+#include "gateway/order_entry/codec.hpp"
+
+#include <google/protobuf/descriptor.pb.h>
+#include <google/protobuf/dynamic_message.h>
+
+namespace ackline::gateway {
+namespace {
+
+namespace api = connamara::ep3::v1beta1;
+namespace protobuf = google::protobuf;
+using sdk::str;
+using testing::HasSubstr;
+
+protobuf::FileDescriptorSet stand_in() {
+  protobuf::FileDescriptorSet set;
+  set.ParseFromString(std::string(ep3::stand_in_descriptor_set()));
+  return set;
+}
+
+protobuf::DescriptorProto& message_in(protobuf::FileDescriptorSet& set, std::string_view name) {
+  for (auto& file : *set.mutable_file()) {
+    for (auto& message : *file.mutable_message_type()) {
+      if (message.name() == name) return message;
+    }
+  }
+  throw std::invalid_argument("no such message");
+}
+
+// The request in protobuf's text format, with its fields in alphabetical order.
+std::vector<std::string> as_text(const protobuf::FileDescriptorSet& set, const std::string& type,
+                                 const std::string& bytes) {
+  protobuf::DescriptorPool pool;
+  for (const auto& file : set.file()) pool.BuildFile(file);
+  protobuf::DynamicMessageFactory factory;
+  const std::unique_ptr<protobuf::Message> message(
+      factory.GetPrototype(pool.FindMessageTypeByName("connamara.ep3.v1beta1." + type))->New());
+  EXPECT_TRUE(message->ParseFromString(bytes));
+  std::istringstream text(message->DebugString());
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(text, line);) lines.push_back(line);
+  std::sort(lines.begin(), lines.end());
+  return lines;
+}
+
+ackline_command command_of(std::int32_t kind) {
+  ackline_command command{};
+  command.kind = kind;
+  command.clord_id = str("O-1");
+  command.exchange_order_id = str("E0");
+  command.account = str("A");
+  command.symbol = str("XAG");
+  command.price_scaled = -5'000'000'000;
+  command.qty_scaled = 300;
+  command.side = ACKLINE_SIDE_SELL;
+  command.time_in_force = ACKLINE_TIF_DAY;
+  command.self_trade_prevention = ACKLINE_STP_CANCEL_RESTING;
+  command.reprice = ACKLINE_REPRICE_JOIN_BEST;
+  command.post_only = 1;
+  return command;
+}
+
+Codec codec_for(const protobuf::FileDescriptorSet& set, std::string_view mapping = "{}") {
+  return {ep3::Schema(set.SerializeAsString(), mapping), {"A", "B"}};
+}
+
+TEST(OrderEntry, AnInsertSaysTheSameInASchemaWithEveryNumberChanged) {
+  protobuf::FileDescriptorSet renumbered = stand_in();
+  for (auto& field : *message_in(renumbered, "InsertOrderRequest").mutable_field()) {
+    field.set_number(500 - field.number());
+  }
+  for (auto& file : *renumbered.mutable_file()) {
+    for (auto& values : *file.mutable_enum_type()) {
+      for (auto& value : *values.mutable_value()) value.set_number(value.number() * 7);
+    }
+  }
+  for (const auto& set : {stand_in(), renumbered}) {
+    const Codec codec = codec_for(set);
+    const Encoded insert = codec.encode(command_of(ACKLINE_COMMAND_INSERT));
+    EXPECT_EQ(*insert.method, "/connamara.ep3.v1beta1.OrderEntryAPI/InsertOrder");
+    EXPECT_THAT(
+        as_text(set, "InsertOrderRequest", insert.request),
+        testing::ElementsAre(
+            R"(account: "A")", R"(clord_id: "O-1")", "order_qty: 300",
+            "participate_dont_initiate: true",
+            "post_only_instruction: POST_ONLY_INSTRUCTION_JOIN_BEST", "price: -5000000000",
+            R"(self_match_prevention_id: "A")",
+            "self_match_prevention_instruction: SELF_MATCH_PREVENTION_INSTRUCTION_CANCEL_RESTING",
+            "side: SIDE_SELL", R"(symbol: "XAG")", "time_in_force: TIME_IN_FORCE_DAY",
+            "type: ORDER_TYPE_LIMIT"));
+  }
+}
+
+TEST(OrderEntry, AFieldCanBeMappedIntoANestedMessage) {
+  protobuf::FileDescriptorSet set = stand_in();
+  auto& terms = *message_in(set, "CancelReplaceOrderRequest").add_field();
+  terms.set_name("terms");
+  terms.set_number(99);
+  terms.set_type(protobuf::FieldDescriptorProto::TYPE_MESSAGE);
+  terms.set_type_name(".connamara.ep3.v1beta1.LegPrice");
+  const Codec codec = codec_for(set, R"({"fields": {
+      "connamara.ep3.v1beta1.CancelReplaceOrderRequest":
+          {"price": "terms.px", "order_qty": "terms.qty"}}})");
+  EXPECT_THAT(as_text(set, "CancelReplaceOrderRequest",
+                      codec.encode(command_of(ACKLINE_COMMAND_REPLACE)).request),
+              testing::IsSupersetOf({"  px: -5000000000", "  qty: 300", R"(order_id: "E0")"}));
+}
+
+TEST(OrderEntry, WhatTheSchemaCannotSayIsRefusedAndNeverChanged) {
+  protobuf::FileDescriptorSet set = stand_in();
+  for (auto& field : *message_in(set, "InsertOrderRequest").mutable_field()) {
+    if (field.name() == "price") field.set_type(protobuf::FieldDescriptorProto::TYPE_INT32);
+  }
+  const Codec codec = codec_for(set, R"({"values":
+      {"connamara.ep3.v1beta1.TimeInForce": {"TIME_IN_FORCE_DAY": null}}})");
+  const auto refusal = [&](std::int32_t kind) {
+    return error_of([&] { return codec.encode(command_of(kind)); });
+  };
+  EXPECT_THAT(refusal(ACKLINE_COMMAND_INSERT), HasSubstr("32-bit"));
+  EXPECT_THAT(refusal(ACKLINE_COMMAND_REPLACE), HasSubstr("time_in_force"));
+  EXPECT_THAT(refusal(99), HasSubstr("unknown kind"));
+}
+
+TEST(OrderEntry, AnEssentialFieldCannotBeMappedAway) {
+  const std::string error = error_of([] {
+    codec_for(stand_in(), R"({"fields": {"connamara.ep3.v1beta1.InsertOrderRequest":
+        {"price": null, "participate_dont_initiate": null}}})");
+  });
+  EXPECT_THAT(error, HasSubstr("no field price"));
+  EXPECT_THAT(error, HasSubstr("no field participate_dont_initiate"));
+}
+
+TEST(OrderEntry, ASearchNamesOurAccountsAndItsPageIsRead) {
+  Codec codec = codec_for(stand_in());
+  ackline_command command = command_of(ACKLINE_COMMAND_LOOKUP);
+  command.since_unix_ns = 7'000'000'009;
+  command.page_token = str("here");
+  api::SearchOrdersRequest request;
+  ASSERT_TRUE(request.ParseFromString(codec.encode(command).request));
+  EXPECT_EQ(request.ShortDebugString(),
+            R"(page_size: 1000 page_token: "here" accounts: "A" accounts: "B" order_id: "E0" )"
+            R"(clord_id: "O-1" start_time { seconds: 7 nanos: 9 })");
+
+  api::SearchOrdersResponse page;
+  page.add_order()->set_id("E0");
+  page.add_order()->set_state(api::ORDER_STATE_FILLED);
+  page.set_next_page_token("next");
+  const std::string bytes = page.SerializeAsString();
+  ackline_completion completion{};
+  std::vector<ackline_execution> orders;
+  codec.decode(command.kind, bytes, completion, orders);
+  ASSERT_EQ(completion.order_count, 2U);
+  EXPECT_EQ(sdk::view(orders[0].exchange_order_id), "E0");
+  EXPECT_EQ(orders[1].order_state, ACKLINE_STATE_FILLED);
+  EXPECT_EQ(sdk::view(completion.next_page_token), "next");
+  EXPECT_THAT(error_of([&] { codec.decode(command.kind, bytes.substr(0, 3), completion, orders); }),
+              HasSubstr("damaged"));
+}
+
+}  // namespace
+}  // namespace ackline::gateway
