@@ -43,6 +43,10 @@ add_subdirectory(protos)
 add_subdirectory(plugins)
 if(ACKLINE_PROGRAMS)
   add_subdirectory(host_stub)
+  # What a user runs, without the tests and the benchmark.
+  add_custom_target(ackline_product)
+  add_dependencies(ackline_product ackline ackline-sim ep3_descriptor_set feed_kafka feed_dropcopy
+    chain_pipelined chain_depth1 telemetry_prometheus telemetry_otlp)
 endif()
 include(plugin_api/cmake/Packaging.cmake)
 if(ACKLINE_TESTS)

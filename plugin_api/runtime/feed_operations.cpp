@@ -41,17 +41,19 @@ Steps load(Runtime& runtime, Operation& operation, std::unique_ptr<SupervisedFee
   });
 }
 
-// Throws if the feed fails meanwhile, or the time for a swap runs out.
+// Throws if the feed latches or cannot start, or the time for a swap runs out. A stream that ends,
+// as one does that starts inside a chunked message, only starts again.
 Steps await(Runtime& runtime, Slot slot, std::function<bool()> reached) {
   const FeedSet::Member& member = runtime.feeds[slot];
   const SupervisedFeed& feed = *member.feed;
   const std::int64_t timeout_ns = runtime.settings.feeds.swap_timeout_ns;
   const std::int64_t deadline_ns = runtime.services.now().monotonic_ns + timeout_ns;
-  const std::size_t failures = feed.failures();
+  const std::size_t failed_starts = feed.failed_starts();
   const std::size_t overflows = member.overflows;
   while (!reached()) {
     if (feed.latch()) sdk::fail(feed.latch()->code, "it is latched: ", feed.detail());
-    if (feed.failures() != failures) sdk::fail(ACKLINE_UNAVAILABLE, "it failed: ", feed.detail());
+    if (feed.failed_starts() != failed_starts)
+      sdk::fail(ACKLINE_UNAVAILABLE, "it cannot start: ", feed.detail());
     if (member.overflows != overflows)
       sdk::fail(
           ACKLINE_RESOURCE_EXHAUSTED,

@@ -27,6 +27,7 @@ void sleep_until_stopped(const std::stop_token& stop, std::chrono::milliseconds 
 Journal::Journal(const JournalSettings& settings, Services& services, JournalContents& contents)
     : services_(services),
       path_(settings.path),
+      polled_unix_ns_(services.now().unix_ns),
       file_(settings, services.callbacks().confirms != 0, contents) {
   if (!services.threaded()) return;
   writer_ = std::jthread([this](const std::stop_token& stop) { write_until(stop); });
@@ -38,7 +39,7 @@ Journal::~Journal() {
   writer_ = {};
   sdk::guard(nullptr, [this] {
     seal();
-    if (commit_sealed(system_time().unix_ns)) return;
+    if (commit_sealed()) return;
     services_.host().log(ACKLINE_LOG_ERROR,
                          "stopping with changes that the journal could not take; the next start "
                          "replays the feed from its last commit");
@@ -85,7 +86,9 @@ void Journal::seal() {
 }
 
 void Journal::poll() {
-  if (!services_.threaded()) commit_sealed(services_.now().unix_ns);
+  if (services_.threaded()) return;
+  polled_unix_ns_ = services_.now().unix_ns;
+  commit_sealed();
 }
 
 bool Journal::backed_up() const noexcept { return uncommitted_bytes_ > max_uncommitted_bytes; }
@@ -95,7 +98,7 @@ std::string Journal::failure() const {
   return failure_;
 }
 
-bool Journal::commit_sealed(std::int64_t now_unix_ns) {
+bool Journal::commit_sealed() {
   std::unique_lock lock(mutex_);
   const Ticket ticket = sealed_ticket_;
   if (committed(ticket)) return true;
@@ -106,12 +109,13 @@ bool Journal::commit_sealed(std::int64_t now_unix_ns) {
   }
   lock.unlock();
 
+  const std::int64_t now_unix_ns = services_.threaded() ? system_time().unix_ns : polled_unix_ns_;
   sdk::ErrorSlot error;
   const bool written =
       sdk::guard(&error, [&] { file_.commit(writing_, now_unix_ns); }) == ACKLINE_OK;
 
   lock.lock();
-  const bool awaited = urgent_ticket_ > committed_;
+  const bool awaited = written && urgent_ticket_ > committed_;
   const bool health_changed = healthy_.exchange(written) != written;
   failure_ = error.message;
   if (written) committed_ = ticket;
@@ -139,7 +143,7 @@ void Journal::write_until(const std::stop_token& stop) {
       work_.wait(lock, stop, [this] { return !committed(sealed_ticket_); });
       work_.wait_for(lock, stop, gather_time, [this] { return !committed(urgent_ticket_); });
     }
-    if (!commit_sealed(system_time().unix_ns)) sleep_until_stopped(stop, retry_time);
+    if (!commit_sealed()) sleep_until_stopped(stop, retry_time);
   }
 }
 
@@ -152,7 +156,7 @@ void Journal::checkpoint_until(const std::stop_token& stop) {
 
 void Journal::await_commit() {
   const Ticket ticket = staged_ticket_;
-  if (!services_.threaded()) commit_sealed(system_time().unix_ns);
+  if (!services_.threaded()) commit_sealed();
   std::unique_lock lock(mutex_);
   progress_.wait_for(lock, history_wait, [&] { return committed(ticket) || !healthy_; });
   if (!committed(ticket))

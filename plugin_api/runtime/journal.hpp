@@ -48,12 +48,13 @@ class Journal {
 
  private:
   JournalChanges& stage() noexcept;
-  bool commit_sealed(std::int64_t now_unix_ns);
+  bool commit_sealed();
   void write_until(const std::stop_token& stop);
   void checkpoint_until(const std::stop_token& stop);
 
   Services& services_;
   std::string path_;
+  std::int64_t polled_unix_ns_;  // With no threads, rows are dated by the host's clock.
   JournalFile file_;
 
   // The owner thread's.

@@ -82,6 +82,7 @@ bool SupervisedFeed::advance(std::int64_t now_ns) {
     return false;
   }
   if (status != ACKLINE_OK) {
+    ++failed_starts_;
     fail(status, error.message, now_ns);
     return false;
   }
@@ -138,7 +139,6 @@ void SupervisedFeed::fail(ackline_status code, const std::string& message, std::
   const bool latches = code == ACKLINE_DATA_LOSS || code == ACKLINE_FAILED_PRECONDITION ||
                        (code == ACKLINE_OUT_OF_RANGE && !gap);
   if (healthy() && now_ns - healthy_since_ns_ >= longest_backoff_ns) backoff_ns_ = 0;
-  ++failures_;
   health_.healthy = 0;
   unhealthy_since_ns_ = unhealthy_since_ns_.value_or(now_ns);
   state_ = State::waiting;

@@ -48,7 +48,7 @@ class SupervisedFeed {
   [[nodiscard]] bool has_flag(std::uint32_t flag) const noexcept {
     return (instance_.api->flags & flag) != 0;
   }
-  [[nodiscard]] std::size_t failures() const noexcept { return failures_; }
+  [[nodiscard]] std::size_t failed_starts() const noexcept { return failed_starts_; }
   [[nodiscard]] const ackline_feed_health& health() const noexcept { return health_; }
   [[nodiscard]] const std::string& detail() const noexcept { return detail_; }
   [[nodiscard]] const std::optional<Latch>& latch() const noexcept { return latch_; }
@@ -95,7 +95,7 @@ class SupervisedFeed {
   std::string detail_ = "it has not connected yet";
   ackline_batch batch_{};
   ackline_feed_health health_{};
-  std::size_t failures_ = 0;
+  std::size_t failed_starts_ = 0;
   std::int64_t backoff_ns_ = 0;
   std::int64_t retry_at_ns_ = INT64_MIN;
   std::int64_t started_unix_ns_ = 0;

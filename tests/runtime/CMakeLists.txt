@@ -1,0 +1,14 @@
+find_package(SQLite3 REQUIRED)
+
+set(ACKLINE_PLUGIN_DIR ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+foreach(defect wrong_major unknown_kind short_table null_function no_entry fails_to_start)
+  ackline_add_plugin(telemetry_${defect} unloadable_plugin.c)
+  string(TOUPPER ${defect} flag)
+  target_compile_definitions(telemetry_${defect} PRIVATE ${flag})
+  list(APPEND unloadable_plugins telemetry_${defect})
+endforeach()
+
+ackline_add_test(runtime_test
+  SOURCES arbiter_test.cpp feed_test.cpp journal_test.cpp load_test.cpp order_test.cpp test_host.cpp
+  LIBRARIES ackline_runtime ackline_runtime_logic SQLite::SQLite3
+  NEEDS simulation_plugins ${unloadable_plugins})

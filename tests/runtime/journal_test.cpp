@@ -1,0 +1,198 @@
+// The journal's file, what it gives back, and what happens when it cannot write.
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include <ackline/sdk/config.hpp>
+#include <csignal>
+#include <fstream>
+
+#include "test_host.hpp"
+
+namespace ackline::test {
+namespace {
+
+namespace fs = std::filesystem;
+using sdk::cat;
+using testing::HasSubstr;
+
+void trade(TestHost& host, const std::string& id) {
+  ASSERT_EQ(host.submit(ACKLINE_REQUEST_PLACE, id), ACKLINE_OK) << host.error;
+  host.run_ms(50);
+  host.complete();
+  host.publish("new" + id, ACKLINE_EXECUTION_NEW, id);
+  host.publish("fill" + id, ACKLINE_EXECUTION_FILL, id, 100, 100);
+  host.run_ms(50);
+}
+
+std::string history(const TestHost& host, const std::function<void(ackline_history_query&)>& edit) {
+  auto query = sdk::sized<ackline_history_query>();
+  query.select = ACKLINE_HISTORY_ORDERS;
+  query.account = sdk::str("A");
+  edit(query);
+  std::string ids;
+  std::uint64_t total = 0;
+  const auto add = [](void* context, const ackline_event* event) {
+    *static_cast<std::string*>(context) +=
+        cat(event->id.size != 0 ? event->id : event->order->order_id, ' ');
+    return 0;
+  };
+  sdk::ErrorSlot error;
+  error.check(ackline_runtime_history(host.runtime, &query, add, &ids, &total, &error));
+  return cat(ids, "of ", total);
+}
+
+TEST(Journal, RefusesANewerForeignOrDamagedFileAndLeavesItUntouched) {
+  using Spoil = void (*)(const TestHost&);
+  const std::pair<Spoil, const char*> rows[] = {
+      {[](const TestHost& host) { std::ignore = host.sql("PRAGMA user_version = 99"); },
+       "a newer Ackline wrote it"},
+      {[](const TestHost& host) { std::ignore = host.sql("PRAGMA application_id = 1"); },
+       "another program's database"},
+      {[](const TestHost& host) {
+         std::ignore = host.sql("UPDATE chains SET record = substr(record, 2)");
+       },
+       "is damaged"},
+      {[](const TestHost& host) {
+         std::ignore = host.sql("UPDATE tokens SET token = substr(token, 1, 20)");
+       },
+       "is damaged"},
+      {[](const TestHost& host) { fs::resize_file(host.journal_path(), 10'000); }, "is damaged"},
+      {[](const TestHost& host) { std::ofstream(host.journal_path()) << std::string(5000, 'x'); },
+       "is damaged"},
+      {[](const TestHost& host) {
+         std::fstream(host.journal_path()).seekp(12'288) << std::string(4096, 'x');
+       },
+       "is damaged"}};
+  for (const auto& [spoil, message] : rows) {
+    TestHost host(TestHost::trading);
+    ASSERT_EQ(host.start(), "");
+    trade(host, "O0");
+    host.stop();
+    spoil(host);
+    const std::string before = sdk::read_file(host.journal_path());
+    EXPECT_THAT(host.start(), testing::AllOf(HasSubstr(message), HasSubstr("left untouched")));
+    EXPECT_TRUE(sdk::read_file(host.journal_path()) == before) << message;
+  }
+}
+
+TEST(Journal, ServesOneRuntimeAtATime) {
+  TestHost first(TestHost::trading);
+  ASSERT_EQ(first.start(), "");
+  TestHost second(TestHost::trading);
+  fs::create_symlink(first.journal_path(), second.journal_path());
+  EXPECT_THAT(second.start(), HasSubstr("another process is using it"));
+  first.stop();
+  EXPECT_EQ(second.start(), "");
+}
+
+TEST(Journal, OpenOrdersCannotBeLeftBehindByAConfig) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  host.submit(ACKLINE_REQUEST_PLACE, "O0");
+  host.configure(R"({"orders":{"accounts":["B"]}})");
+  EXPECT_THAT(host.start(), HasSubstr("order O0 is open, but its account A is not"));
+  host.configure(R"({"chain":null})");
+  EXPECT_THAT(host.start(), HasSubstr("the journal holds orders"));
+}
+
+TEST(Journal, WhenItCannotWriteOrdersAreRefusedWhileCancelsAndEventsFlow) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  host.publish("newO0", ACKLINE_EXECUTION_NEW, "O0");
+  host.run_ms(50);
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  const rlimit full{1, limit.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &full);
+
+  host.submit(ACKLINE_REQUEST_PLACE, "P0");
+  host.publish("fill1", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 30, 30);
+  host.run_ms(50);
+  const ackline_status place = host.submit(ACKLINE_REQUEST_PLACE, "Q0");
+  const std::string why = host.error;
+  host.submit(ACKLINE_REQUEST_CANCEL, "O0");
+  setrlimit(RLIMIT_FSIZE, &limit);
+
+  EXPECT_EQ(place, ACKLINE_UNAVAILABLE);
+  EXPECT_THAT(why, HasSubstr("the journal cannot write"));
+  EXPECT_EQ(host.replies, "P0:Unavailable ");
+  EXPECT_EQ(host.events, "newO0 P0:rejected fill1 ");
+  ASSERT_EQ(host.commands.size(), 1);
+  EXPECT_EQ(host.commands.front()->kind, ACKLINE_COMMAND_CANCEL);
+  host.run_ms(50);
+  EXPECT_TRUE(host.health().ready);
+  EXPECT_EQ(host.sql("SELECT event_id FROM order_log ORDER BY sequence"), host.events);
+}
+
+TEST(Journal, AHostThatConfirmsGetsAgainWhatItHadNotConfirmed) {
+  TestHost host(TestHost::trading);
+  host.options.confirms = 1;
+  ASSERT_EQ(host.start(), "");
+  trade(host, "O0");
+  ASSERT_EQ(ackline_runtime_confirm(host.runtime, host.sequence, nullptr), ACKLINE_OK);
+  trade(host, "P0");
+  host.events = host.delivered = "";
+  ASSERT_EQ(host.crash(), "");
+  EXPECT_EQ(host.events, "newP0 fillP0 ");
+  EXPECT_EQ(host.delivered, "newP0 fillP0 ");
+
+  ASSERT_EQ(ackline_runtime_confirm(host.runtime, host.sequence, nullptr), ACKLINE_OK);
+  host.events = host.delivered = "";
+  ASSERT_EQ(host.start(), "");
+  EXPECT_EQ(host.events + host.delivered, "");
+  EXPECT_EQ(host.sql("SELECT event_id FROM order_log ORDER BY sequence"),
+            "newO0 fillO0 newP0 fillP0 ");
+}
+
+TEST(Journal, RetentionDropsOnlyWhatIsOldAndEnded) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  trade(host, "O0");
+  host.publish("newQ0", ACKLINE_EXECUTION_NEW, "Q0");
+  host.run_ms(50);
+  host.now.unix_ns += 31 * 86'400'000'000'000;
+  trade(host, "P0");
+  host.run_ms(1'000);
+  trade(host, "R0");
+  EXPECT_EQ(host.sql("SELECT event_id FROM order_log ORDER BY sequence"),
+            "newP0 fillP0 newR0 fillR0 ");
+  EXPECT_EQ(host.sql("SELECT order_id FROM orders ORDER BY 1"), "P0 Q0 R0 ");
+}
+
+TEST(Journal, TheWalStaysNearItsLimit) {
+  TestHost host(TestHost::trading);
+  host.configure(R"({"journal":{"path":"journal.db","wal_limit_bytes":262144}})");
+  ASSERT_EQ(host.start(), "");
+  for (int n = 0; n < 100; ++n) {
+    trade(host, cat('O', n));
+    ASSERT_LT(fs::file_size(host.journal_path() + "-wal"), 2 * 262'144);
+  }
+}
+
+TEST(Journal, HistoryFiltersAndPagesAndKeepsTextAsText) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  const std::string odd = "O'); DROP TABLE orders;--";
+  trade(host, "O1");
+  const std::int64_t since_unix_ns = host.now.unix_ns;
+  trade(host, odd);
+  trade(host, "O3");
+  const ackline_str ids[] = {sdk::str(odd), sdk::str("O9")};
+  EXPECT_EQ(history(host, [](auto&) {}), "O1 " + odd + " O3 of 3");
+  EXPECT_EQ(history(host, [](auto& query) { query.newest_first = 1, query.limit = 1; }), "O3 of 3");
+  EXPECT_EQ(
+      history(host, [&](auto& query) { query.since_unix_ns = since_unix_ns, query.offset = 1; }),
+      "O3 of 2");
+  EXPECT_EQ(history(host,
+                    [&](auto& query) {
+                      query.order_ids = ids, query.order_id_count = 2,
+                      query.select = ACKLINE_HISTORY_FILLS;
+                    }),
+            "fill" + odd + " of 1");
+  EXPECT_EQ(history(host, [](auto& query) { query.states = 1 << ACKLINE_STATE_CANCELED; }), "of 0");
+  EXPECT_EQ(history(host, [](auto& query) { query.account = sdk::str("A' OR '1"); }), "of 0");
+}
+
+}  // namespace
+}  // namespace ackline::test

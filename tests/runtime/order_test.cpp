@@ -1,0 +1,199 @@
+// Admission and recovery, through the C API.
+#include <gmock/gmock.h>
+
+#include "test_host.hpp"
+
+namespace ackline::test {
+namespace {
+
+using sdk::cat;
+using testing::HasSubstr;
+
+void rest(TestHost& host, const std::string& id,
+          const std::function<void(ackline_request&)>& edit = {}) {
+  ASSERT_EQ(host.submit(ACKLINE_REQUEST_PLACE, id, edit), ACKLINE_OK);
+  host.run_ms(50);
+  host.complete();
+  host.publish("new" + id, ACKLINE_EXECUTION_NEW, id);
+  host.run_ms(50);
+}
+
+TEST(Admission, APlaceLeavesOnlyOnceCommittedAndIsAnsweredOnItsReturn) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  host.submit(ACKLINE_REQUEST_PLACE, "O0");
+  EXPECT_TRUE(host.commands.empty());
+  EXPECT_EQ(host.sql("SELECT chain_id FROM chains"), "");
+  host.run_ms(50);
+  EXPECT_EQ(host.sql("SELECT chain_id FROM chains"), "O0 ");
+  EXPECT_EQ(host.replies, "");
+  host.complete();
+  EXPECT_EQ(host.replies, "O0:Ok ");
+}
+
+TEST(Admission, WithNoHealthyFeedOnlyCancelsGoThrough) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  rest(host, "O0");
+  host.kafka.healthy = false;
+  host.run_ms(50);
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "P0"), ACKLINE_UNAVAILABLE);
+  EXPECT_EQ(host.error, "feed kafka is not healthy: it is silent");
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_CANCEL, "O0"), ACKLINE_OK);
+  EXPECT_EQ(host.commands.size(), 1);
+}
+
+TEST(Admission, ChecksAccountSymbolTickAndRoom) {
+  TestHost host(TestHost::trading);
+  host.configure(
+      R"({"orders":{"accounts":["A"],"symbols":[{"symbol":"S","tick_scaled":5}],"max_commands":1}})");
+  ASSERT_EQ(host.start(), "");
+  rest(host, "O0");
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "P1",
+                        [](auto& request) { request.account = sdk::str("B"); }),
+            ACKLINE_INVALID_ARGUMENT);
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "P2",
+                        [](auto& request) { request.symbol = sdk::str("T"); }),
+            ACKLINE_INVALID_ARGUMENT);
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_REPLACE, "R1",
+                        [](auto& request) {
+                          request.target_id = sdk::str("O0");
+                          request.set = ACKLINE_SET_PRICE;
+                          request.price_scaled = 11;
+                        }),
+            ACKLINE_INVALID_ARGUMENT);
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "P3"), ACKLINE_OK);
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "P4"), ACKLINE_RESOURCE_EXHAUSTED);
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_CANCEL, "O0"), ACKLINE_OK);
+  EXPECT_EQ(host.events, "newO0 P2:rejected ");
+}
+
+TEST(Recovery, ReadsEveryPageBeforeItTakesOrdersAndCancelsWorkMeanwhile) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  rest(host, "O0");
+  host.answers_snapshots = false;
+  ASSERT_EQ(host.crash(), "");
+  EXPECT_EQ(host.exposures["O0"], 100);
+  const Execution ours = TestHost::order("O0", ACKLINE_STATE_ACCEPTED, 0);
+  const Execution unknown = TestHost::order("Q0", ACKLINE_STATE_ACCEPTED, 40);
+  host.complete(ACKLINE_OK, {&ours}, "page2");
+  host.run_ms(50);
+  EXPECT_EQ(cat(host.commands.at(0)->page_token), "page2");
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "P0"), ACKLINE_UNAVAILABLE);
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_CANCEL, "O0"), ACKLINE_OK);
+  host.complete(ACKLINE_OK, {&unknown});
+  host.run_ms(100);
+  EXPECT_TRUE(host.health().ready);
+  EXPECT_EQ(host.exposures["Q0"], 60);
+}
+
+TEST(Recovery, FillsMadeWhileDownAreLoggedOnceThoughTheSnapshotIsFirst) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  rest(host, "O0");
+  host.stop();
+  host.publish("fill1", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 30, 30);
+  host.kafka.visible = 1;
+  host.answers_snapshots = false;
+  ASSERT_EQ(host.start(), "");
+  const Execution order = TestHost::order("O0", ACKLINE_STATE_PARTIALLY_FILLED, 30);
+  host.complete(ACKLINE_OK, {&order});
+  host.run_ms(500);
+  EXPECT_FALSE(host.health().ready);
+  host.kafka.visible = SIZE_MAX;
+  host.run_ms(100);
+  EXPECT_TRUE(host.health().ready);
+  EXPECT_EQ(host.sql("SELECT event_id FROM order_log ORDER BY sequence"), "newO0 fill1 ");
+}
+
+TEST(Recovery, ChainsMissingFromTheSnapshotAreLookedUpInBulk) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  std::deque<Execution> orders;
+  std::vector<const Execution*> page;
+  for (int n = 0; n < 20; ++n) {
+    rest(host, cat('O', n));
+    page.push_back(&orders.emplace_back(TestHost::order(cat('O', n), ACKLINE_STATE_CANCELED, 0)));
+  }
+  page.pop_back();
+  host.run_ms(11'000);
+  ASSERT_EQ(host.crash(), "");
+  ASSERT_EQ(host.commands.size(), 1);
+  EXPECT_EQ(host.commands.front()->kind, ACKLINE_COMMAND_LOOKUP);
+  EXPECT_GT(host.commands.front()->since_unix_ns, 0);
+  host.complete(ACKLINE_OK, page);
+  host.run_ms(30'000);
+  EXPECT_TRUE(host.health().ready && host.commands.empty());
+  EXPECT_EQ(host.status("/chain/open_chains"), 1);
+  EXPECT_EQ(host.status("/chain/missing_chains"), 1);
+}
+
+TEST(Recovery, SearchesKeepToTheRateLimit) {
+  TestHost host(TestHost::trading);
+  host.answers_snapshots = false;
+  ASSERT_EQ(host.start(), "");
+  int searches = 0;
+  for (int elapsed_ms = 0; elapsed_ms < 60'000; elapsed_ms += 100, host.run_ms(100)) {
+    if (!host.commands.empty()) host.complete(ACKLINE_OK, {}, cat(++searches));
+  }
+  EXPECT_EQ(searches, 12);
+  host.run_ms(2'000);
+  host.complete(ACKLINE_UNAVAILABLE);
+  EXPECT_THAT(cat(host.health().detail), HasSubstr("being squared with the exchange: Unavailable"));
+}
+
+TEST(Recovery, ATimedOutPlaceKeepsItsMarginUntilALookupSettlesIt) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  host.submit(ACKLINE_REQUEST_PLACE, "O0");
+  host.run_ms(50);
+  host.complete(ACKLINE_DEADLINE_EXCEEDED);
+  host.run_ms(9'000);
+  EXPECT_TRUE(host.commands.empty());
+  host.run_ms(3'000);
+  EXPECT_EQ(host.exposures["O0"], 100);
+  EXPECT_EQ(cat(host.commands.at(0)->clord_id), "O0");
+  host.complete();
+  host.run_ms(100);
+  EXPECT_EQ(host.events, "O0:rejected ");
+  EXPECT_EQ(host.exposures["O0"], 0);
+}
+
+TEST(Recovery, ARestartCancelsWhatALostConnectionOwned) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  rest(host, "O0");
+  rest(host, "P0", [](auto& request) { request.owner = 5; });
+  host.answers_snapshots = false;
+  ASSERT_EQ(host.crash(), "");
+  std::string canceled;
+  for (const Command& command : host.commands) {
+    if (command->kind == ACKLINE_COMMAND_CANCEL) canceled += cat(command->chain_id);
+  }
+  EXPECT_EQ(canceled, "P0");
+}
+
+TEST(Recovery, AHostCanSeedItsOwnOpenOrders) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  auto version = sdk::sized<ackline_version>();
+  version.status = ACKLINE_VERSION_LIVE;
+  version.order_id = sdk::str("O0");
+  version.qty_scaled = 100;
+  auto record = sdk::sized<ackline_chain_record>();
+  record.state = ACKLINE_STATE_ACCEPTED;
+  record.chain_id = version.order_id;
+  record.exchange_order_id = sdk::str("EO0");
+  record.account = sdk::str("A");
+  record.versions = &version;
+  record.version_count = 1;
+  record.version_stride = sizeof version;
+  ASSERT_EQ(ackline_runtime_seed(host.runtime, &record, nullptr), ACKLINE_OK);
+  host.run_ms(50);
+  ASSERT_EQ(host.crash(), "");
+  EXPECT_EQ(host.exposures["O0"], 100);
+}
+
+}  // namespace
+}  // namespace ackline::test

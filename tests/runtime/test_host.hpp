@@ -1,0 +1,102 @@
+// A host for libackline.so with a virtual clock, and two feeds that a test drives by hand.
+#pragma once
+
+#include <ackline/runtime.h>
+
+#include <ackline/sdk/records.hpp>
+#include <boost/json/value.hpp>
+#include <deque>
+#include <filesystem>
+#include <map>
+
+#include "owned.hpp"
+#include "simulation/scripted_feed.hpp"
+
+namespace ackline::test {
+
+using Execution = runtime::Owned<ackline_execution>;
+using Command = runtime::Owned<ackline_command>;
+
+// One transport's view of the exchange's log. A token is a position in it.
+struct Wire {
+  std::size_t visible = SIZE_MAX;   // Later executions are late.
+  std::size_t oldest = 0;           // A reader behind this has a gap.
+  std::size_t poisoned = SIZE_MAX;  // This one cannot be read.
+  ackline_status start_status = ACKLINE_OK;
+  ackline_status poll_status = ACKLINE_OK;  // Once.
+  bool healthy = true;
+  int starts = 0;
+};
+
+class TestHost final : simulation::FeedSource {
+ public:
+  // The keys are added to a config with a Kafka-like feed and nothing else.
+  explicit TestHost(std::string_view keys = "{}");
+  ~TestHost() override;
+  TestHost(const TestHost&) = delete;
+  TestHost& operator=(const TestHost&) = delete;
+
+  static constexpr const char* trading =
+      R"({"chain":"pipelined","orders":{"accounts":["A"]},"journal":{"path":"journal.db"}})";
+
+  void configure(std::string_view keys);
+  // Returns the error, or "" once it has run for a moment.
+  std::string start();
+  void stop();
+  // Starts again on the journal as it is on disk now.
+  std::string crash();
+  void run_ms(std::int64_t span_ms);
+
+  // Of symbol S and account A. The order id is "E" and the clord id.
+  void publish(const std::string& id, std::int32_t type = 0, const std::string& clord_id = "",
+               std::int64_t cum_qty = 0, std::int64_t last_qty = 0,
+               const std::string& symbol = "S");
+  static Execution order(const std::string& clord_id, std::int32_t state, std::int64_t cum_qty);
+  ackline_status submit(std::int32_t kind, const std::string& order_id,
+                        const std::function<void(ackline_request&)>& edit = {});
+  // Completes the oldest command.
+  void complete(ackline_status status = ACKLINE_OK,
+                const std::vector<const Execution*>& orders = {}, std::string_view next_page = "");
+
+  // Starts it, and runs until it ends or the time is up. Null if it has not ended.
+  boost::json::value control(std::string_view request, std::int64_t wait_ms = 500);
+  boost::json::value status(std::string_view pointer);
+  [[nodiscard]] ackline_health health() const;
+  [[nodiscard]] std::string cursor() const;
+  [[nodiscard]] double metric(std::string_view name) const;
+  [[nodiscard]] std::string journal_path() const { return folder / "journal.db"; }
+  // Each row's first column, joined by spaces.
+  [[nodiscard]] std::string sql(const std::string& statement) const;
+
+  std::filesystem::path folder;
+  boost::json::object config;
+  ackline_runtime_options options{};
+  ackline_runtime* runtime = nullptr;
+  ackline_time now{1'000'000'000, 1'700'000'000'000'000'000};
+  Wire kafka;
+  Wire dropcopy;
+  std::deque<Execution> log;
+
+  // What the runtime has said. Lists are of ids, each followed by a space.
+  std::string delivered;
+  std::string events;
+  std::string replies;
+  std::string error;
+  std::uint64_t sequence = 0;
+  std::vector<std::string> gaps;
+  std::deque<Command> commands;
+  std::map<std::string, std::int64_t> exposures;
+  boost::json::value result;
+  bool answers_snapshots = true;  // With no orders.
+  std::function<void()> during_event;
+
+ private:
+  class Feed;
+  std::unique_ptr<simulation::ScriptedFeed> make_feed(simulation::Transport transport,
+                                                      const sdk::Host& host) override;
+  void poll();
+
+  std::uint64_t requests_ = 0;
+};
+
+}  // namespace ackline::test
