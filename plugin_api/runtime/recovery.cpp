@@ -113,7 +113,15 @@ Steps Recovery::look_up() {
         ACKLINE_COMMAND_LOOKUP, sought_.begin()->second.exchange_order_id, {}, 0};
     if (single.exchange_order_id.empty()) single.clord_id = chain_id;
     for (Steps step = searches_.run(single, consider_); step.advance();) co_await next_poll;
-    if (sought_.erase(chain_id) != 0) absent_.emplace_back(chain_id, searches_.began_unix_ns());
+    const std::int64_t searched_unix_ns = searches_.began_unix_ns();
+    // A cancel waits for no commit, so one from before a crash may have renamed the order.
+    const auto unfound = sought_.find(chain_id);
+    if (unfound != sought_.end() && !single.clord_id.empty() &&
+        unfound->second.created_unix_ns < started_unix_ns_) {
+      single.clord_id = sdk::cat(chain_id, sdk::cancel_infix, 1);
+      for (Steps step = searches_.run(single, consider_); step.advance();) co_await next_poll;
+    }
+    if (sought_.erase(chain_id) != 0) absent_.emplace_back(chain_id, searched_unix_ns);
   }
   if (findings_.empty() && absent_.empty()) co_return;
   for (Steps step = apply_findings(); step.advance();) co_await next_poll;

@@ -63,6 +63,7 @@ class Recovery {
   FeedSet& feeds_;
   Searches searches_;
   Searches::Visit consider_;
+  std::int64_t started_unix_ns_ = services_.now().unix_ns;
   bool resync_wanted_ = true;
   bool resyncing_ = false;
   bool audit_wanted_ = false;

@@ -70,7 +70,7 @@ std::string_view Core::derived_id(std::string_view base, std::string_view suffix
 
 std::string_view Core::cancel_clord_id(const Chain& chain) {
   return cancel_clord_id_.assign(chain.id())
-      .append(cancel_infix)
+      .append(sdk::cancel_infix)
       .append(std::to_string(chain.cancel_count));
 }
 

@@ -30,9 +30,6 @@ struct Policy {
 
 Policy read_policy(sdk::Config& config, Gates gates);
 
-// A cancel's clord id is its chain's id, this, and a number.
-inline constexpr std::string_view cancel_infix = "-X";
-
 class Core {
  public:
   Core(const Policy& policy, const sdk::Host& host, const ackline_chain_sink& sink);

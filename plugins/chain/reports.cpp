@@ -111,7 +111,7 @@ Chain* Core::chain_of(const ackline_execution& report) const {
   Chain* chain = store_.by_order_id(clord_id);
   // A cancel leaves before any commit, so after a crash its id may be all that links the two.
   if (chain == nullptr)
-    chain = store_.by_order_id(clord_id.substr(0, clord_id.rfind(cancel_infix)));
+    chain = store_.by_order_id(clord_id.substr(0, clord_id.rfind(sdk::cancel_infix)));
   const bool ours =
       chain != nullptr && !chain->has_exchange_id() && view(chain->account) == view(report.account);
   return ours ? chain : nullptr;

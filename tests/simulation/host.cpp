@@ -29,6 +29,7 @@ ackline_runtime_options Host::options() {
   options.context = this;
   options.config = sdk::str(config_);
   options.base_dir = sdk::str(directory_.native());
+  options.confirms = confirms_;
   options.log = [](void* context, std::int32_t, ackline_str message) {
     static_cast<Host*>(context)->timeline_.trace("log: ", message);
   };
@@ -72,6 +73,7 @@ void Host::crash() {
   fs::copy(directory_ / "journal", directory_ / "at_crash");
   crashed_ = true;
   ++crashes_;
+  last_sequence_ = 0;
   controls_.clear();
   ledger_.on_crash();
   timeline_.after(0, [this] { bury(); });
@@ -93,6 +95,9 @@ void Host::poll() {
   sdk::ErrorSlot error;
   error.check(ackline_runtime_poll(runtime_, timeline_.pick({1U, 4U, 64U}), &error));
   ledger_.on_health(health());
+  if (confirms_ && !crashed_ && timeline_.chance(5)) {
+    error.check(ackline_runtime_confirm(runtime_, last_sequence_, &error));
+  }
 }
 
 void Host::submit(ackline_request request) {
@@ -124,6 +129,16 @@ ackline_health Host::health() const {
   auto health = sdk::sized<ackline_health>();
   if (runtime() != nullptr) ackline_runtime_health(runtime_, &health);
   return health;
+}
+
+void Host::on_batch(const ackline_batch* batch, std::uint64_t sequence) {
+  last_sequence_ = sequence;
+  ledger_.on_batch(*batch);
+}
+
+void Host::on_event(const ackline_event* event) {
+  last_sequence_ = event->sequence;
+  ledger_.on_event(*event);
 }
 
 void Host::on_command(const ackline_command* command) {

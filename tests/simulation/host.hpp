@@ -41,9 +41,9 @@ class Host {
   void crash();
   void bury();
 
-  void on_batch(const ackline_batch* batch, std::uint64_t) { ledger_.on_batch(*batch); }
+  void on_batch(const ackline_batch* batch, std::uint64_t sequence);
   void on_gap(ackline_str cause) { ledger_.on_gap(sdk::view(cause)); }
-  void on_event(const ackline_event* event) { ledger_.on_event(*event); }
+  void on_event(const ackline_event* event);
   void on_reply(const ackline_reply* reply) { ledger_.on_reply(*reply); }
   void on_command(const ackline_command* command);
   void on_control(std::uint64_t control_id, ackline_str json, std::uint8_t done);
@@ -54,6 +54,8 @@ class Host {
   std::string config_;
   std::filesystem::path directory_;
   ackline_runtime* runtime_ = nullptr;
+  bool confirms_ = timeline_.chance(30);
+  std::uint64_t last_sequence_ = 0;
   int crashes_ = 0;
   int callbacks_left_ = 0;
   bool crashed_ =

@@ -63,12 +63,12 @@ void Ledger::on_refusal(const ackline_request& request) {
   if (open_requests_.erase(request.request_id) == 0) {
     violate("request ", request.request_id, " was refused and also got a reply");
   }
-  versions_.erase(text(request.order_id));
+  if (request.order_id.size != 0) versions_[text(request.order_id)].may_go_unanswered = true;
 }
 
 void Ledger::on_crash() {
   for (auto& [id, version] : versions_) {
-    version.may_be_lost = !version.sent;
+    version.may_go_unanswered = !version.sent;
     version.answers_since_crash = 0;
   }
   open_requests_.clear();
@@ -151,7 +151,7 @@ void Ledger::on_command(const ackline_command& command) {
   if (command.kind != ACKLINE_COMMAND_INSERT && command.kind != ACKLINE_COMMAND_REPLACE) return;
   Version& version = versions_[text(command.clord_id)];
   if (std::exchange(version.sent, true)) violate(command.clord_id, " was sent twice");
-  version.may_be_lost = false;
+  version.may_go_unanswered = false;
 }
 
 void Ledger::on_exposure(const ackline_exposure& exposure) {
@@ -210,7 +210,7 @@ Problems Ledger::differences(ackline_runtime* runtime) const {
     }
   }
   for (const auto& [id, version] : versions_) {
-    if (version.answer_ids.empty() && !version.may_be_lost)
+    if (version.answer_ids.empty() && !version.may_go_unanswered)
       problems.push_back(id + " has no answer");
   }
   if (!open_requests_.empty()) problems.push_back(cat("no reply to ", *open_requests_.begin()));
@@ -260,7 +260,7 @@ void Ledger::check_order_log(const std::string& journal_path) {
   }
   check_fills(fills);
   for (const auto& [id, version] : versions_) {
-    if (answers[id] > 1 || (answers[id] == 0 && !version.may_be_lost)) {
+    if (answers[id] > 1 || (answers[id] == 0 && !version.may_go_unanswered)) {
       violate("order_log has ", answers[id], " answers to ", id);
     }
   }

@@ -49,7 +49,7 @@ class Ledger {
  private:
   struct Version {
     std::uint64_t cid = 0;
-    bool may_be_lost = false;  // A crash came before any sign that the journal had it.
+    bool may_go_unanswered = false;  // It was refused, or a crash came before it was sent.
     bool sent = false;
     int answers_since_crash = 0;
     std::set<std::string> answer_ids{};

@@ -33,6 +33,7 @@ std::string draw_config(Timeline& timeline, FeedSource& source, bool tight_limit
   config += cat(R"(,"chain":")", timeline.pick({"pipelined", "pipelined", "depth1"}));
   config += cat(R"(","chains":{"margin":")", timeline.pick({"head", "worst_case"}));
   config += cat(R"(","max_depth":)", timeline.pick({3, 16}));
+  config += cat(R"(,"kept_versions":)", timeline.pick({2, 8}));
   config += cat(R"(},"orders":{"accounts":[")", host_accounts[0], R"(",")", host_accounts[1],
                 R"("],"answer_timeout_ms":)", answer_timeout_ns / ms, R"(,"searches_per_minute":)",
                 timeline.pick({600, 60'000}));

@@ -9,6 +9,9 @@
 
 namespace ackline::sdk {
 
+// A cancel's clord id is its chain's id, this, and a count from 1.
+inline constexpr std::string_view cancel_infix = "-X";
+
 // Why a request is refused. A value, not an exception, because refusals are everyday traffic.
 struct Refusal {
   ackline_status status = ACKLINE_OK;
