@@ -64,11 +64,11 @@ class Rollout {
     findings_.parity = control_status(stack_.control_socket()).at("parity").as_object();
 
     say("3/7 The feed is swapped: acks now come from Kafka");
-    swap("feed", "kafka");
+    swap_plugin("feed", "kafka");
     trader_.trade_orders(3200, orders_per_second, &findings_.kafka_ack_ms);
 
     say("4/7 The chain is swapped: replaces can now be stacked");
-    swap("chain", "pipelined");
+    swap_plugin("chain", "pipelined");
     trader_.requotes = Requotes::stacked;
     trader_.trade_orders(2000, orders_per_second, &findings_.kafka_ack_ms);
 
@@ -76,10 +76,10 @@ class Rollout {
     swap_exporter();
 
     say("6/7 Rollback: first to the drop copy, then to one replace at a time");
-    swap("feed", "dropcopy");
+    swap_plugin("feed", "dropcopy");
     trader_.trade_orders(1000, orders_per_second);
     trader_.requotes = Requotes::after_ack;
-    swap("chain", "depth1");
+    swap_plugin("chain", "depth1");
     trader_.trade_orders(500, orders_per_second);
     findings_.seconds = gateway::to_ms(gateway::monotonic_ns() - start_ns) / 1000;
 
@@ -109,7 +109,7 @@ class Rollout {
     say("    " + shown(result, "message"));
   }
 
-  void swap(std::string_view kind, std::string_view name) {
+  void swap_plugin(std::string_view kind, std::string_view name) {
     operate({{"op", "swap"}, {"kind", kind}, {"name", name}});
     ++findings_.swaps;
   }
@@ -120,7 +120,7 @@ class Rollout {
           scraped_total(stack_.metrics_url(), "og_ws_order_to_ack_ms_count"));
     };
     const std::int64_t before = while_trading(acks);
-    swap("telemetry", "prometheus");
+    swap_plugin("telemetry", "prometheus");
     const std::int64_t after = while_trading(acks);
     if (before == 0 || after < before) sdk::fail(ACKLINE_INTERNAL, "the swap reset the metrics");
     say(cat("    its count of acks went on from ", before, " to ", after));

@@ -11,7 +11,10 @@ Plan make_plan(const boost::json::value& gateway_section, boost::json::object ru
   }
   Settings settings = read_settings({gateway_section.get_object(), "gateway.", base_dir});
   for (const char* key : {"feed", "chain"}) {
-    if (!keys.has(key)) keys.refuse(key, "is missing, and a gateway needs it");
+    const boost::json::value name = keys.take(key);
+    if (name.is_null() || name == "" || name == boost::json::array()) {
+      keys.refuse(key, "is missing or empty, and a gateway needs it");
+    }
   }
   std::vector<std::string> accounts;
   accounts.reserve(settings.accounts.size());

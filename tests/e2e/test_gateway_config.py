@@ -6,6 +6,7 @@ import socket
 import pytest
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
+from support.ep3 import Ep3Client
 from support.gateway import terms
 from support.processes import ACKLINE, DESCRIPTOR_SET, run
 from support.site import Site, merged
@@ -42,6 +43,8 @@ def test_both_commands_name_the_key_at_fault(config):
         ({"gateway": {"listen": "8080"}}, "gateway.listen"),
         ({"gateway": {"order_entry": {"token": {"env": "NOT_SET_HERE"}}}}, "NOT_SET_HERE"),
         ({"jurnal": {}}, "jurnal"),
+        ({"feed": ""}, '"feed"'),
+        ({"feed": []}, '"feed"'),
         ({"chain": None}, '"chain"'),
         ({"schema": None}, '"schema"'),
     ]
@@ -89,3 +92,19 @@ def test_a_username_and_a_password_from_the_environment(simulator, start_gateway
     gateway = start_gateway(path, env={"ANN_PASSWORD": "pass word"})
     reply = gateway.http("/api/authenticate", {"username": "ann", "password": "pass word"})[1]
     assert gateway.http("/orders/open-orders", token=reply["token"])[0] == 200
+
+
+def test_each_account_trades_as_its_own_participant(simulator, start_gateway):
+    def edit(config):
+        config["gateway"]["order_entry"]["participant_id"] = "firms/sim/users/desk"
+        config["gateway"]["accounts"][1]["participant_id"] = "firms/sim/users/own"
+
+    site = Site(simulator, start_gateway(simulator.write_config(edit)))
+    for account in (0, 1):
+        site.session(account).rest(site.symbol)
+    with Ep3Client(simulator.grpc) as exchange:
+        orders = exchange.call("ReportAPI/SearchOrders").order
+    assert [order.participant for order in orders] == [
+        "firms/sim/users/desk",
+        "firms/sim/users/own",
+    ]

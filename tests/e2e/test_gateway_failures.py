@@ -310,3 +310,15 @@ def test_two_gateways_share_an_exchange_and_keep_to_their_own_accounts(
         assert len(assert_agrees_with_exchange(site, account)) == 1
         logged = {row["account"] for row in site.gateway.order_log()}
         assert logged == {simulator.accounts[account]["exchange_account"]}
+
+
+def test_clients_hear_of_a_fill_that_the_bus_left_out(simulator, start_gateway):
+    site = Site(simulator, start_gateway(simulator.config_path))
+    session = site.session()
+    oid = session.rest(site.symbol, qty=5)
+    simulator.control("poison", damage="omitted")
+    site.house("sell", qty=2)
+    site.house("sell", qty=1)
+    fill = session.event("p", oid)
+    assert (fill["xs"]["q"], fill["o"]["xq"]) == (1, 3)
+    assert session.event("restated", oid)["o"]["xq"] >= 2
