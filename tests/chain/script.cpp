@@ -95,7 +95,7 @@ void Script::step(std::string text) {
   if (verb == "place" || verb == "replace" || verb == "reprice" || verb.starts_with("cancel"))
     return request(word);
   if (verb == "return" || verb == "refuse" || verb == "timeout") return complete(verb, word[1]);
-  if (verb == "found" || verb == "absent") return search(verb == "found");
+  if (verb == "found" || verb == "absent") return search(verb == "found", late);
   if (verb == "swap") return swap();
   if (verb == "broke") {
     broke_ = true;
@@ -208,6 +208,7 @@ void Script::execute(const Words& word, bool late) {
     order_.state = outcomes.at(verb).second;
     order_.cum += last_qty;
     order_.transact_unix_ns = now_unix_ns_;
+    if (verb == "out" && word.size() > 1) order_.clord_id = cat(order_.id, '-', word[1]);
     if (verb == "ok") {
       order_.clord_id = word[1];
       if (const auto sent = sent_.find(word[1]); sent != sent_.end()) {
@@ -232,11 +233,15 @@ void Script::execute(const Words& word, bool late) {
   }
 }
 
-void Script::search(bool found) {
-  const ackline_execution order = report_of(order_, account);
-  const ackline_finding finding{sizeof finding, 0, found ? &order : nullptr, str(order_.id),
-                                now_unix_ns_ - 10 * second_ns};
-  call(api_->reconcile, chain_, &finding, now_unix_ns_, nullptr);
+void Script::search(bool found, bool late) {
+  const auto apply = [this, found, seen = order_, searched_unix_ns = now_unix_ns_] {
+    const ackline_execution order = report_of(seen, account);
+    const ackline_finding finding{sizeof finding, 0, found ? &order : nullptr, str(seen.id),
+                                  searched_unix_ns - 10 * second_ns};
+    call(api_->reconcile, chain_, &finding, now_unix_ns_, nullptr);
+  };
+  if (!late) return apply();
+  late_.emplace_back(apply);
 }
 
 void Script::swap() {

@@ -2,9 +2,9 @@
 //
 //   client    place:ID:QTY[:PRICE]  replace:ID:QTY[:PRICE]  reprice:ID:PRICE  cancel  cancel_all
 //   RPCs      return:ID  refuse:ID  timeout:ID            a cancel's ID is X1, X2...
-//   exchange  new  reject  ok:ID  no:ID  fill:QTY  out  expire      ~ before one: the feed is late
+//   exchange  new  reject  ok:ID  no:ID  fill:QTY  out[:ID]  expire  ~ before one: the feed is late
 //   feed      late (what was late arrives)  replay (all arrives again)
-//   searches  found  absent
+//   searches  found  absent                                  ~ before one: it is applied late
 //   other     wait (20 seconds)  broke (the host refuses margin)  swap (to a fresh instance)
 #pragma once
 
@@ -63,7 +63,7 @@ class Script {
   void request(const Words& word);
   void complete(const std::string& verb, const std::string& id);
   void execute(const Words& word, bool late);
-  void search(bool found);
+  void search(bool found, bool late);
   void swap();
   static ackline_execution report_of(const Order& order, const std::string& account);
   void on_event(const ackline_event& event);

@@ -147,6 +147,26 @@ TEST(Chain, SurvivesRacesThatOthersHaveHit) {
           "R2:FailedPrecondition R3:FailedPrecondition"}});
 }
 
+TEST(Chain, FindsItsWayAfterAGap) {
+  check("place:O0:100", {{"only a cancel's id names the order", "~new out:X1",
+                          "accepted:O0 canceled:O0", "O0 100/0/0 canceled"}});
+  check("place:O0:100 return:O0 new",
+        {{"a fill reveals a missed one", "~fill:30 fill:20", "restated:O0:30 fill:O0:20",
+          "O0 100/50/50 open"},
+         {"a canceled order's terms name its version",
+          "replace:R1:80 return:R1 cancel ~ok:R1 ~out:X1 found", "replaced:R1<O0 canceled:R1",
+          "R1 80/0/0 canceled"},
+         {"a stale search puts no replace back",
+          "replace:R1:80 return:R1 replace:R2:70 return:R2 ~ok:R1 ~found ok:R2 late wait found",
+          "replaced:R2<O0 refused:R1", "R2 70/0/70 open"},
+         {"a timed-out replace may still land",
+          "replace:R1:80 timeout:R1 replace:R2:70 ~ok:R2 found ok:R1",
+          "replaced:R2<O0 replaced:R1<R2", "R1 80/0/80 open", "R1:DeadlineExceeded"},
+         {"a search is ahead of reordered replaces",
+          "replace:R1:80 timeout:R1 replace:R2:70 return:R2 ~ok:R2 ~ok:R1 found late wait found",
+          "replaced:R1<O0 refused:R2", "R1 80/0/80 open", "R1:DeadlineExceeded"}});
+}
+
 TEST(Chain, Depth1KeepsTheOldGates) {
   check("place:O0:100 return:O0",
         {{"no replace while pending", "replace:R1:80 new", "accepted:O0", "O0 100/0/100 open",

@@ -175,6 +175,17 @@ TEST(Swap, ADrainThatWasTooShortIsReportedAndAudited) {
   EXPECT_TRUE(host.health().ready);
 }
 
+TEST(Swap, SilenceDoesNotCountTowardsADrain) {
+  TestHost host;
+  host.configure(R"({"feed":"dropcopy"})");
+  ASSERT_EQ(host.start(), "");
+  host.dropcopy.silence_ns = 2'000'000'000;
+  EXPECT_TRUE(host.control(to_kafka, 6'000).is_null());
+  host.dropcopy.silence_ns = 0;
+  host.run_ms(500);
+  EXPECT_EQ(host.result.at("ok"), true);
+}
+
 TEST(Swap, DoesNotWaitForAnEmptyQueue) {
   TestHost host;
   ASSERT_EQ(host.start(), "");

@@ -160,6 +160,38 @@ TEST(Recovery, ATimedOutPlaceKeepsItsMarginUntilALookupSettlesIt) {
   EXPECT_EQ(host.exposures["O0"], 0);
 }
 
+TEST(Recovery, AFillThatWasLostSilentlyCountsOneGap) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  rest(host, "O0");
+  host.answers_snapshots = false;
+  host.publish("fill2", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 50, 20);
+  host.run_ms(100);
+  EXPECT_EQ(host.gaps.size(), 1);
+  const Execution order = TestHost::order("O0", ACKLINE_STATE_PARTIALLY_FILLED, 60);
+  host.complete(ACKLINE_OK, {&order});
+  host.run_ms(100);
+  EXPECT_EQ(host.events, "newO0 O0:restated:30:3 fill2 O0:restated:60:3 ");
+  EXPECT_EQ(host.gaps.size(), 1);
+  EXPECT_TRUE(host.health().ready);
+}
+
+TEST(Recovery, AnOrderThatACancelRenamedJustBeforeACrashIsFound) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  host.submit(ACKLINE_REQUEST_PLACE, "O0");
+  host.run_ms(50);
+  host.commands.clear();
+  ASSERT_EQ(host.crash(), "");
+  host.complete();
+  host.run_ms(100);
+  ASSERT_EQ(cat(host.commands.at(0)->clord_id), "O0-X1");
+  const Execution order = TestHost::order("O0-X1", ACKLINE_STATE_CANCELED, 30);
+  host.complete(ACKLINE_OK, {&order});
+  host.run_ms(100);
+  EXPECT_EQ(host.events, "O0:accepted O0:restated:30:3 O0:ended ");
+}
+
 TEST(Recovery, ARestartCancelsWhatALostConnectionOwned) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");

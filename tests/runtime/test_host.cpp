@@ -90,6 +90,7 @@ class TestHost::Feed final : public simulation::ScriptedFeed {
   ackline_feed_health health() override {
     auto health = sdk::sized<ackline_feed_health>();
     health.healthy = wire_.healthy;
+    health.silence_ns = wire_.silence_ns;
     health.detail = str("it is silent");
     for (const auto& [barrier, end] : barriers_) {
       if (position_ >= end) health.barrier_passed = barrier;

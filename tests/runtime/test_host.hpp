@@ -25,6 +25,7 @@ struct Wire {
   ackline_status start_status = ACKLINE_OK;
   ackline_status poll_status = ACKLINE_OK;  // Once.
   bool healthy = true;
+  std::int64_t silence_ns = 0;
   int starts = 0;
 };
 

@@ -148,7 +148,7 @@ class Run {
                                    : Problems{cat("not ready: ", health.detail)};
       if (!order_entry_.is_idle() || !bus_.is_idle()) problems.emplace_back("RPCs go on");
       agreed = problems.empty() ? agreed + 1 : 0;
-      if (agreed * 500 * ms > answer_timeout_ns) return true;
+      if (agreed * (500 * ms) > answer_timeout_ns) return true;
     }
     ledger_.violate("the run does not settle ", when);
     for (const std::string& problem : problems) ledger_.violate(problem);
