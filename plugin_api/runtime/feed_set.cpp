@@ -158,6 +158,7 @@ void FeedSet::arbitrate(Slot slot, std::int64_t arrival_ns, Offer offer) {
   const std::string& name = member.feed->name();
   member.feed->record_outcome(outcome.delivered, outcome.duplicates);
   moved_ = moved_ || covered(slot) || outcome.fell_behind;
+  delivered_ += outcome.delivered;
   if (outcome.delivered != 0) last_delivering_ = slot;
   if (outcome.overflowed) ++member.overflows;
   if (outcome.fell_behind || outcome.overflowed) {

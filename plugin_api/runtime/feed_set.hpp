@@ -71,6 +71,7 @@ class FeedSet {
   [[nodiscard]] bool healthy() const noexcept { return delivers(0) || delivers(1); }
   // The feed whose position and trouble stand for the set's. Null if there is none.
   [[nodiscard]] const SupervisedFeed* leader() const noexcept;
+  [[nodiscard]] std::uint64_t delivered() const noexcept { return delivered_; }
   [[nodiscard]] std::uint64_t gaps() const noexcept { return gaps_; }
 
  private:
@@ -96,6 +97,7 @@ class FeedSet {
   bool moved_ = false;
   std::int64_t unsettled_ns_ = 0;
   std::int64_t now_ns_ = 0;
+  std::uint64_t delivered_ = 0;
   std::uint64_t gaps_ = 0;
   std::int64_t gap_unix_ns_ = INT64_MIN;
   sdk::Metric gaps_metric_;

@@ -1,7 +1,9 @@
 #include "loader.hpp"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 
 #include <ackline/sdk/config.hpp>
 #include <boost/dll/shared_library.hpp>
@@ -33,21 +35,35 @@ void check_whole_elf(std::string_view bytes, const std::string& path) {
   }
 }
 
+// Checks the copy and hashes it. Its megabytes stay off the heap, where each worker's arena would
+// keep them.
+std::string content_of(const FileDescriptor& copy, const std::string& path) {
+  const auto size =
+      static_cast<std::size_t>(checked(lseek(copy.get(), 0, SEEK_END), "read " + path));
+  const auto unmap = [size](void* start) { munmap(start, size); };
+  const std::unique_ptr<void, decltype(unmap)> start(
+      mmap(nullptr, size, PROT_READ, MAP_SHARED, copy.get(), 0), unmap);
+  if (size != 0 && start.get() == MAP_FAILED) checked(-1, "read " + path);
+  const std::string_view bytes(static_cast<const char*>(start.get()), size);
+  check_whole_elf(bytes, path);
+  return sha256_hex(bytes);
+}
+
 // A private copy, so that overwriting the file harms nothing. It is never unmapped, since threads
 // of a plugin's libraries may outlive it, and so identical content is mapped only once.
 const boost::dll::shared_library& map_copy(const std::string& path) {
   static std::mutex mutex;
   static auto& by_content = *new std::map<std::string, boost::dll::shared_library>;
-  const std::string bytes = sdk::read_file(path);
-  check_whole_elf(bytes, path);
-  const std::string content = sha256_hex(bytes);
-  const std::scoped_lock lock(mutex);
-  if (const auto mapped = by_content.find(content); mapped != by_content.end())
-    return mapped->second;
-
+  const std::string what = "make a private copy of " + path;
+  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC), what);
   FileDescriptor copy(memfd_create(std::filesystem::path(path).filename().c_str(), MFD_CLOEXEC),
-                      "make a private copy of " + path);
-  copy.write_all(bytes, "make a private copy of " + path);
+                      what);
+  while (checked(sendfile(copy.get(), file.get(), nullptr, INT32_MAX), what) != 0) {
+  }
+  const std::string content = content_of(copy, path);
+  const std::scoped_lock lock(mutex);
+  const auto mapped = by_content.find(content);
+  if (mapped != by_content.end()) return mapped->second;
   try {
     // By process id, not "self", or a debugger would open a descriptor of its own.
     boost::dll::shared_library library(sdk::cat("/proc/", getpid(), "/fd/", copy.get()),

@@ -7,6 +7,7 @@ using sdk::str;
 using sdk::view;
 
 constexpr std::size_t max_single_lookups = 3;
+constexpr std::int64_t stall_timeouts = 6;
 // The exchange's clock, which dates an order, is not ours.
 constexpr std::int64_t clock_slack_ns = 300 * second_ns;
 
@@ -47,7 +48,7 @@ void Recovery::begin_next() {
   findings_.clear();
   absent_.clear();
   resyncing_ = std::exchange(resync_wanted_, false);
-  auditing_ = std::exchange(audit_wanted_, false) && !resyncing_;
+  audit_wanted_ = false;
   overdue_check_ns_ = now_ns + std::min(second_ns, settings_.answer_timeout_ns);
   steps_ = every_chain ? check_every_chain() : check_overdue();
 }
@@ -134,21 +135,33 @@ Steps Recovery::catch_up() {
 
 // A search can be ahead of the bus itself, where no barrier sees it. While orders flow, one always
 // finds some that are matched and not yet published, so the feed gets its usual time to tell them.
+// That time starts when it next delivers: with the exchange's broker down, a drop copy goes on
+// sending heartbeats and nothing else.
 Steps Recovery::await_publication() {
-  const std::int64_t deadline_ns = services_.now().monotonic_ns + settings_.answer_timeout_ns;
-  for (auto finding = findings_.begin(); finding != findings_.end();) {
-    if (!reconcile(&*finding->second.order, {}, finding->second.searched_unix_ns, true)) {
-      finding = findings_.erase(finding);
-    } else if (services_.now().monotonic_ns < deadline_ns) {
+  const std::uint64_t delivered = feeds_.delivered();
+  std::int64_t deadline_ns =
+      services_.now().monotonic_ns + stall_timeouts * settings_.answer_timeout_ns;
+  for (const auto& [exchange_order_id, finding] : findings_) {
+    while (is_ahead_of_feed(finding) && services_.now().monotonic_ns < deadline_ns) {
+      if (feeds_.delivered() != delivered) {
+        deadline_ns =
+            std::min(deadline_ns, services_.now().monotonic_ns + settings_.answer_timeout_ns);
+      }
       co_await next_poll;
-    } else {
-      break;
     }
   }
 }
 
+bool Recovery::is_ahead_of_feed(const Finding& finding) {
+  bool ahead = true;
+  with_chain(finding.chain_id, [&](const ackline_chain_record& record) {
+    ahead = record.transact_unix_ns < finding.order->transact_unix_ns;
+  });
+  return ahead && reconcile(&*finding.order, {}, finding.searched_unix_ns, true);
+}
+
 Steps Recovery::apply_findings() {
-  if (auditing_) {
+  if (!resyncing_) {
     for (Steps step = await_publication(); step.advance();) co_await next_poll;
   }
   for (Steps step = catch_up(); step.advance();) co_await next_poll;

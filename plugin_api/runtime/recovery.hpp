@@ -50,6 +50,7 @@ class Recovery {
 
   void seek(const ackline_chain_record& record);
   void keep_only_open();
+  bool is_ahead_of_feed(const Finding& finding);
   void consider(const ackline_execution& order, std::int64_t searched_unix_ns);
   [[nodiscard]] std::string chain_id_of(const ackline_execution& order) const;
   bool reconcile(const ackline_execution* order, std::string_view chain_id,
@@ -67,7 +68,6 @@ class Recovery {
   bool resync_wanted_ = true;
   bool resyncing_ = false;
   bool audit_wanted_ = false;
-  bool auditing_ = false;
   std::int64_t overdue_check_ns_ = 0;
   std::uint64_t resyncs_ = 0;
   sdk::Metric resyncs_metric_;

@@ -192,6 +192,22 @@ TEST(Recovery, AnOrderThatACancelRenamedJustBeforeACrashIsFound) {
   EXPECT_EQ(host.events, "O0:accepted O0:restated:30:3 O0:ended ");
 }
 
+TEST(Recovery, ADropCopyThatStallsWhileItHeartbeatsIsWaitedFor) {
+  TestHost host(TestHost::trading);
+  host.configure(R"({"feed":"dropcopy"})");
+  ASSERT_EQ(host.start(), "");
+  host.dropcopy.visible = 0;
+  rest(host, "O0");
+  host.publish("fill1", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 30, 30);
+  host.run_ms(17'000);
+  host.complete(ACKLINE_OK, {&host.log.back()});
+  host.run_ms(40'000);
+  host.dropcopy.visible = SIZE_MAX;
+  host.run_ms(10'000);
+  EXPECT_EQ(host.events, "newO0 fill1 ");
+  EXPECT_TRUE(host.gaps.empty());
+}
+
 TEST(Recovery, ARestartCancelsWhatALostConnectionOwned) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");

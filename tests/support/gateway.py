@@ -265,11 +265,12 @@ class Gateway:
         command = (ACKLINE, "ctl", "--config", self.config_path, *arguments, "--json")
         return json.loads(run(*command, status=status).stdout)
 
-    def order_log(self) -> list[Json]:
+    def order_log(self, after_sequence: int = 0) -> list[Json]:
         path = self.config_path.parent / self.config["journal"]["path"]
         with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as journal:
             journal.row_factory = sqlite3.Row
-            return [dict(row) for row in journal.execute("SELECT * FROM order_log ORDER BY 1")]
+            query = "SELECT * FROM order_log WHERE sequence > ? ORDER BY 1"
+            return [dict(row) for row in journal.execute(query, (after_sequence,))]
 
     def __enter__(self) -> "Gateway":
         return self
