@@ -96,7 +96,7 @@ void Script::step(std::string text) {
     return request(word);
   if (verb == "return" || verb == "refuse" || verb == "timeout") return complete(verb, word[1]);
   if (verb == "found" || verb == "absent") return search(verb == "found", late);
-  if (verb == "swap") return swap();
+  if (verb == "swap") return hand_over();
   if (verb == "broke") {
     broke_ = true;
   } else if (verb == "wait") {
@@ -244,7 +244,7 @@ void Script::search(bool found, bool late) {
   late_.emplace_back(apply);
 }
 
-void Script::swap() {
+void Script::hand_over() {
   ackline_chain* const successor = create();
   visit(ACKLINE_SELECT_ALL,
         [&](const ackline_chain_record& record) { call(api_->import_record, successor, &record); });

@@ -64,7 +64,7 @@ class Script {
   void complete(const std::string& verb, const std::string& id);
   void execute(const Words& word, bool late);
   void search(bool found, bool late);
-  void swap();
+  void hand_over();
   static ackline_execution report_of(const Order& order, const std::string& account);
   void on_event(const ackline_event& event);
   void on_command(const ackline_command& command);
