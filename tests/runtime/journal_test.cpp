@@ -75,6 +75,38 @@ TEST(Journal, RefusesANewerForeignOrDamagedFileAndLeavesItUntouched) {
   }
 }
 
+TEST(Journal, OneFromRelease010OpensWhole) {
+  TestHost host(TestHost::trading);
+  host.configure(R"({"shadow":"dropcopy"})");
+  fs::copy_file(ACKLINE_SOURCE_DIR "/tests/released/0.1.0/journal.db", host.journal_path());
+  ASSERT_EQ(host.start(), "");
+  EXPECT_EQ(host.cursor(), "k4");
+  EXPECT_EQ(host.status("/feeds/1/latch/message"), "DataLoss: a poison record");
+  EXPECT_EQ(host.status("/selection"), "config");
+  EXPECT_EQ(history(host, [](auto&) {}), "P0 O0 of 2");
+  EXPECT_EQ(history(host, [](auto& query) { query.select = ACKLINE_HISTORY_FILLS; }),
+            "fillP0 fillO0 of 2");
+
+  std::string chains;
+  const auto describe = [](void* context, const ackline_chain_record* record) {
+    std::string& text = *static_cast<std::string*>(context);
+    text += cat(record->exchange_order_id, " of ", record->user, '/', record->tag, '/', record->cid,
+                ", filled ", record->cum_qty_scaled, ':');
+    for (const ackline_version& version : sdk::versions(*record)) {
+      text += cat(' ', version.order_id, '=', version.qty_scaled, '@', version.price_scaled,
+                  " status ", version.status, ';');
+    }
+    return 0;
+  };
+  auto all = sdk::sized<ackline_chain_query>();
+  all.select = ACKLINE_SELECT_ALL;
+  ackline_runtime_visit_chains(host.runtime, &all, describe, &chains, nullptr);
+  EXPECT_EQ(
+      chains,
+      "EP0 of //0, filled 100: P0=100@10 status 5;"
+      "EO0 of U1/tag/18446744073709551615, filled 30: O0=100@10 status 2; R1=80@-5 status 1;");
+}
+
 TEST(Journal, ServesOneRuntimeAtATime) {
   TestHost first(TestHost::trading);
   ASSERT_EQ(first.start(), "");

@@ -1,0 +1,6 @@
+add_library(c11_threads OBJECT EXCLUDE_FROM_ALL c11_threads.c)
+if(ACKLINE_SANITIZE STREQUAL "thread")
+  target_sources(ackline PRIVATE $<TARGET_OBJECTS:c11_threads>)
+  add_dependencies(ackline c11_threads)
+  set_target_properties(ackline PROPERTIES ENABLE_EXPORTS ON)
+endif()
