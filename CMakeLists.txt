@@ -4,6 +4,7 @@ project(Ackline VERSION 0.1.0 LANGUAGES C CXX
 
 option(ACKLINE_PROGRAMS "Build ackline and ackline-sim" ${PROJECT_IS_TOP_LEVEL})
 option(ACKLINE_TESTS "Build the tests" OFF)
+option(ACKLINE_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
 option(ACKLINE_WERROR "Treat compiler warnings as errors" OFF)
 set(ACKLINE_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 
@@ -27,6 +28,9 @@ add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${ACKLINE_WERROR}>:-Werr
 if(ACKLINE_SANITIZE)
   add_compile_options(-fsanitize=${ACKLINE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ACKLINE_SANITIZE})
+endif()
+if(ACKLINE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(Threads REQUIRED)
@@ -52,4 +56,7 @@ include(plugin_api/cmake/Packaging.cmake)
 if(ACKLINE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(ACKLINE_TESTS OR ACKLINE_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

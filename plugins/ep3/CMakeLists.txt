@@ -6,9 +6,9 @@ add_custom_command(OUTPUT ${stand_in}
   DEPENDS ep3_descriptor_set ${ACKLINE_SHARE_DIR}/ep3.binpb embed_stand_in.cmake VERBATIM)
 
 add_library(ackline_ep3 STATIC
-  arithmetic.cpp flat_view.cpp layout.cpp native_reader.cpp native_writer.cpp plan.cpp schema.cpp
-  synthesis.cpp ${stand_in})
+  arithmetic.cpp flat_view.cpp layout.cpp native_reader.cpp native_writer.cpp plan.cpp scan.cpp
+  schema.cpp synthesis.cpp ${stand_in})
 target_include_directories(ackline_ep3 PUBLIC ..)
 target_link_libraries(ackline_ep3 PUBLIC ackline_sdk)
 # Binding runs once, at load.
-set_source_files_properties(plan.cpp schema.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(layout.cpp plan.cpp schema.cpp PROPERTIES COMPILE_OPTIONS -O1)

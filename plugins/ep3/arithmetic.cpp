@@ -70,6 +70,7 @@ bool DecimalSum::add(std::string_view text) noexcept {
 }
 
 std::string_view DecimalSum::write(Buffer& buffer) const noexcept {
+  if (units_ == 0) return "0";
   char* const end = buffer.data() + buffer.size();
   char* at = end;
   Uint128 rest = magnitude(units_);

@@ -86,10 +86,8 @@ FlatEnum::FlatEnum(Binder& binder, const Path& path, const Locate& locate,
   }
 }
 
-std::int32_t FlatEnum::read(const Sources& sources) const noexcept {
-  const Slot& slot = sources[ref_];
-  if (slot.value < low_.size()) return low_[slot.value];
-  const auto found = others_.find(slot.integer());
+std::int32_t FlatEnum::read_other(std::int64_t number) const noexcept {
+  const auto found = others_.find(number);
   return found == others_.end() ? 0 : found->second;
 }
 

@@ -50,9 +50,14 @@ class FlatEnum {
   FlatEnum() = default;
   FlatEnum(Binder& binder, const Path& path, const Locate& locate, std::span<const Name> names);
 
-  [[nodiscard]] std::int32_t read(const Sources& sources) const noexcept;
+  [[nodiscard]] std::int32_t read(const Sources& sources) const noexcept {
+    const Slot& slot = sources[ref_];
+    return slot.value < low_.size() ? low_[slot.value] : read_other(slot.integer());
+  }
 
  private:
+  [[nodiscard]] std::int32_t read_other(std::int64_t number) const noexcept;
+
   Ref ref_;
   std::array<std::uint8_t, 32> low_{};
   std::map<std::int64_t, std::int32_t> others_;

@@ -5,6 +5,7 @@
 // a protobuf library would pass over, is an error here: it means that the schema is not the bus's.
 #pragma once
 
+#include <cstring>
 #include <memory>
 
 #include "ep3/schema.hpp"
@@ -50,8 +51,22 @@ struct Fields {
   }
 
   std::vector<Slot> slots;
-  std::vector<Piece> pieces;
+  std::vector<Piece> pieces;  // The first piece_count are in use.
+  std::uint32_t piece_count = 0, piece_room = 0;
 };
+
+// Adds the rest of a varint to its first byte, in value, and gives its end; null if it has over 63
+// bits. A byte under 0x80 must lie ahead.
+[[gnu::always_inline]] inline const char* finish_varint(const char* at,
+                                                        std::uint64_t& value) noexcept {
+#pragma GCC unroll 8
+  for (int shift = 7; shift < 63; shift += 7) {
+    const std::uint64_t byte = static_cast<std::uint8_t>(*at++);
+    value += (byte - 1) << shift;  // The 1 takes away the top bit of the byte before.
+    if (byte < 0x80) return at;
+  }
+  return nullptr;
+}
 
 class Layout {
  public:
@@ -70,7 +85,11 @@ class Layout {
   // Ends the building. The descriptor set must outlive the layout.
   void seal();
 
-  void clear(Fields& out) const;
+  void clear(Fields& out) const {
+    if (out.slots.size() < slot_count_) out.slots.resize(slot_count_);
+    std::memset(static_cast<void*>(out.slots.data()), 0, slot_count_ * sizeof(Slot));
+    out.piece_count = 0;
+  }
   // Both throw DataLoss, naming the field at fault.
   void merge(std::string_view message, Fields& out) const;
   void read(std::string_view message, Fields& out) const {

@@ -83,6 +83,19 @@ void NativeWriter::clear() {
   return limit_ - at >= static_cast<std::ptrdiff_t>(bytes) ? at : grow(at, bytes);
 }
 
+// Occurrences of a message that stand end to end are their merge.
+[[gnu::always_inline]] inline char* NativeWriter::write_message(char* at, Fields::List pieces) {
+  if (const Piece& first = *pieces.begin(); first.next == 0) [[likely]] {
+    const std::string_view bytes = first.bytes;
+    return put_bytes(put_varint(room_for(at, bytes.size()), bytes.size()), bytes);
+  }
+  std::size_t size = 0;
+  for (const Piece& piece : pieces) size += piece.bytes.size();
+  at = put_varint(room_for(at, size), size);
+  for (const Piece& piece : pieces) at += piece.bytes.copy(at, size);
+  return at;
+}
+
 std::size_t NativeWriter::write(std::span<const Step> steps, std::span<const Step> order_steps,
                                 const Sources& sources) {
   const char* const end =
@@ -95,34 +108,34 @@ std::size_t NativeWriter::write(std::span<const Step> steps, std::span<const Ste
 char* NativeWriter::write_fields(char* at, std::span<const Step> steps,
                                  std::span<const Step> order_steps, const Sources& sources) {
   for (const Step& step : steps) {
-    const Slot slot = sources[step.source];
-    if (slot.value == 0 && (!step.keeps_default || slot.data == nullptr)) continue;
-    if (step.kind != Step::Kind::list) at = put_word(at, step.tag, step.tag_size);
-    switch (step.kind) {
-      case Step::Kind::varint: at = put_varint(at, slot.value); break;
-      case Step::Kind::fixed32: at = put_word(at, slot.value, 4); break;
-      case Step::Kind::fixed64: at = put_word(at, slot.value, 8); break;
-      case Step::Kind::text:
-        at = put_bytes(put_varint(room_for(at, slot.value), slot.value), slot.text());
-        break;
-      case Step::Kind::message: {
-        // Occurrences that stand end to end are their merge.
-        const Fields::List pieces = sources.list(step.source);
-        std::size_t size = 0;
-        for (const Piece& piece : pieces) size += piece.bytes.size();
-        at = put_varint(room_for(at, size), size);
-        for (const Piece& piece : pieces) at = put_bytes(at, piece.bytes);
-        break;
+    const Slot& slot = sources[step.source];
+    const std::uint64_t value = slot.value;
+    if (value == 0) [[likely]] {  // Most of an order's fields are not set.
+      if (!step.keeps_default || slot.data == nullptr) [[likely]]
+        continue;
+    }
+    // Tests in order of frequency predict better than a switch's one jump.
+    const Step::Kind kind = step.kind;
+    if (kind == Step::Kind::varint) {
+      at = put_varint(put_word(at, step.tag, step.tag_size), value);
+    } else if (kind == Step::Kind::text) {
+      const std::string_view text = slot.text();
+      at = put_word(room_for(at, value), step.tag, step.tag_size);
+      at = put_bytes(put_varint(at, value), text);
+    } else if (kind == Step::Kind::list) {
+      for (const Piece& piece : sources.list(step.source)) {
+        const auto [bytes, next, wire_type] = piece;
+        at = put_word(room_for(at, bytes.size()), step.tag | wire_type, step.tag_size);
+        if (wire_type == delimited) at = put_varint(at, bytes.size());
+        at = put_bytes(at, bytes);
       }
-      case Step::Kind::list:
-        for (const Piece& piece : sources.list(step.source)) {
-          at =
-              put_word(room_for(at, piece.bytes.size()), step.tag | piece.wire_type, step.tag_size);
-          if (piece.wire_type == delimited) at = put_varint(at, piece.bytes.size());
-          at = put_bytes(at, piece.bytes);
-        }
-        break;
-      case Step::Kind::order: at = write_order(at, order_steps, sources); break;
+    } else if (kind == Step::Kind::message) {
+      at = write_message(put_word(at, step.tag, step.tag_size), sources.list(step.source));
+    } else if (kind == Step::Kind::order) {
+      at = write_order(put_word(at, step.tag, step.tag_size), order_steps, sources);
+    } else {
+      at = put_word(put_word(at, step.tag, step.tag_size), value,
+                    kind == Step::Kind::fixed32 ? 4 : 8);
     }
   }
   return at;

@@ -23,6 +23,7 @@ class NativeWriter {
   char* write_fields(char* at, std::span<const Step> steps, std::span<const Step> order_steps,
                      const Sources& sources);
   char* write_order(char* at, std::span<const Step> steps, const Sources& sources);
+  char* write_message(char* at, Fields::List pieces);
   char* room_for(char* at, std::size_t bytes);
   char* grow(const char* at, std::size_t bytes);
 

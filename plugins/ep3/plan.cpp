@@ -138,6 +138,7 @@ class MessageBinder {
     Derivation& derived = derive(*field, found, kind);
     const Path key{entry->field(1U)}, value{entry->field(2U)};
     derived.text_keys = kind == Derivation::Kind::sum && key[0]->type == FieldType::string;
+    derived.all_int64 = key[0]->type == FieldType::int64 && value[0]->type == FieldType::int64;
     binder_.expect(*entry, key, derived.text_keys ? Holds::text : Holds::integer, Count::one);
     binder_.expect(*entry, value, Holds::integer, Count::one);
     derived.entry = Layout(binder_.types(), *entry);

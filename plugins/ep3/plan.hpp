@@ -26,7 +26,7 @@ struct Derivation {
   std::string input_name;
   Layout entry;  // Of a map.
   SlotId key = absent_slot, value = absent_slot;
-  bool text_keys = false;
+  bool text_keys = false, all_int64 = false;
   std::map<std::int64_t, std::int32_t> numbers;  // Of an enum: from lean to native.
 };
 

@@ -25,6 +25,21 @@ void point_at_native(std::vector<View>& views, const char* at) noexcept {
   }
 }
 
+// An entry of a map of integers in its usual form: the key's field, then the value's.
+bool read_usual_entry(std::string_view bytes, std::int64_t& key, std::int64_t& value) noexcept {
+  if (bytes.empty() || static_cast<std::uint8_t>(bytes.back()) >= 0x80) return false;
+  const char* at = bytes.data();
+  const char* const end = at + bytes.size();
+  const auto read = [&](char tag, std::int64_t& out) {
+    if (end - at < 2 || *at != tag) return false;
+    std::uint64_t number = static_cast<std::uint8_t>(at[1]);
+    at = number < 0x80 ? at + 2 : finish_varint(at + 2, number);
+    out = static_cast<std::int64_t>(number);
+    return at != nullptr;
+  };
+  return read(1 << 3, key) && read(2 << 3, value) && at == end;
+}
+
 void add_rate(DecimalSum& sum, std::string_view rate, std::string_view field) {
   if (rate.empty() || sum.add(rate)) return;  // A flat-fee rule has no rate.
   sdk::fail(ACKLINE_DATA_LOSS, "commission_rules.", field, " is ", quoted(rate),
@@ -111,12 +126,11 @@ void Synthesizer::add_execution(const EventPlan& plan, std::string_view lean,
     sdk::fail(error.code(), "execution ", quoted(own_[plan.execution_id].text()), " of order ",
               quoted(own_[plan.order_id].text()), ": ", error.what());
   }
-  ackline_execution view;
+  ackline_execution& view = executions_.emplace_back();
   plan.order_view.fill(sources_, view);
   plan.execution_view.fill(sources_, view);
   view.partition = partition;
   view.native = {nullptr, writer_.write(plan.execution_steps, plan.order_steps, sources_)};
-  executions_.push_back(view);
 }
 
 void Synthesizer::add_cancel_reject(const EventPlan& plan) {
@@ -234,15 +248,21 @@ std::int64_t Synthesizer::derive(const Derivation& derivation) {
 // Leaves one entry for each key: the last, as in any protobuf map.
 void Synthesizer::read_map(const Derivation& derivation) {
   entries_.clear();
+  bool rising = true;
   for (const Piece& piece : sources_.list(derivation.input)) {
-    derivation.entry.read(piece.bytes, small_);
-    const Slot& key = small_[derivation.key];
-    entries_.push_back({derivation.text_keys ? key.text() : std::string_view(),
-                        derivation.text_keys ? 0 : key.integer(),
-                        small_[derivation.value].integer(), entries_.size()});
+    Entry& entry = entries_.emplace_back();
+    entry.place = entries_.size();
+    if (!derivation.all_int64 || !read_usual_entry(piece.bytes, entry.key, entry.value)) {
+      derivation.entry.read(piece.bytes, small_);
+      const Slot& key = small_[derivation.key];
+      entry.text_key = derivation.text_keys ? key.text() : std::string_view();
+      entry.key = derivation.text_keys ? 0 : key.integer();
+      entry.value = small_[derivation.value].integer();
+    }
+    rising = rising && (entry.place == 1 || entries_[entry.place - 2].key < entry.key);
   }
+  if (rising) return;
   const auto key_of = [](const Entry& entry) { return std::tie(entry.key, entry.text_key); };
-  if (std::ranges::adjacent_find(entries_, std::greater_equal(), key_of) == entries_.end()) return;
   std::ranges::sort(entries_, [](const Entry& a, const Entry& b) {
     return std::tie(a.key, a.text_key, b.place) < std::tie(b.key, b.text_key, a.place);
   });

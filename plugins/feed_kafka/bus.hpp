@@ -49,6 +49,10 @@ class Bus {
   [[nodiscard]] ackline_batch batch() const noexcept;
   // The partition has no further record before offset. Throws OutOfRange as accept does.
   void reach(std::int32_t partition, std::int64_t offset);
+  // The next resume looks for this earlier record, and not for the last one.
+  void verify_by(std::int32_t partition, Position::Mark mark) {
+    partitions_.at(partition).at.last = mark;
+  }
   // A later view of the partition, for a reset to come.
   void note_extent(std::int32_t partition, Extent extent);
 

@@ -164,6 +164,11 @@ std::vector<bus::Extent> Client::query_extents(std::chrono::milliseconds timeout
   return extents;
 }
 
+std::vector<std::int64_t> Client::query_offsets_at(std::size_t partitions, std::int64_t unix_ms,
+                                                   std::chrono::milliseconds timeout) {
+  return query_offsets(static_cast<int>(partitions), unix_ms, Clock::now() + timeout);
+}
+
 // rd_kafka_query_watermark_offsets ignores its timeout on a silent broker; this call does not.
 std::vector<std::int64_t> Client::query_offsets(int partitions, std::int64_t which,
                                                 Clock::time_point deadline) {
@@ -179,7 +184,7 @@ std::vector<std::int64_t> Client::query_offsets(int partitions, std::int64_t whi
   std::vector<std::int64_t> offsets(static_cast<std::size_t>(partitions));
   for (const rd_kafka_topic_partition_t& each : std::span(list->elems, offsets.size())) {
     if (each.err != 0) fail_query(each.err);
-    if (each.offset < 0) fail_query(RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE);
+    if (each.offset < 0 && which < 0) fail_query(RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE);
     offsets.at(static_cast<std::size_t>(each.partition)) = each.offset;
   }
   return offsets;

@@ -54,6 +54,10 @@ class Client {
   // answer, so use a client that is not reading.
   std::vector<bus::Extent> query_extents(std::chrono::milliseconds timeout);
 
+  // For each partition, the first offset with a timestamp at or after that time; -1 for none.
+  std::vector<std::int64_t> query_offsets_at(std::size_t partitions, std::int64_t unix_ms,
+                                             std::chrono::milliseconds timeout);
+
   // Wakes the host whenever there is something for next().
   void start_reading(std::span<const std::int64_t> offsets);
 

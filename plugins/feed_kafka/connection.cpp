@@ -35,6 +35,7 @@ Connection::~Connection() {
 Connection::Pointer Connection::open(const Settings& settings, const sdk::Host& host) {
   Pointer connection(new Connection(settings, host));
   connection->latest_.extents = connection->surveyor_.query_extents(settings.start_timeout);
+  connection->is_same_log(connection->latest_.extents);  // Sets the anchor.
   connection->latest_.answered_monotonic_ns = monotonic_ns();
   connection->taken_ = connection->latest_;
   connection->thread_ = std::thread(&Connection::keep_surveying, connection.get());
@@ -70,6 +71,34 @@ std::uint64_t Connection::ask() {
   return ++asked_;
 }
 
+// This librdkafka gives no topic id. But within one log no partition's end moves back, and nor does
+// the offset at which a given moment falls, whatever the clocks say. In a log made since that
+// moment, it falls at the start.
+bool Connection::is_same_log(const std::vector<bus::Extent>& extents) {
+  const std::size_t count = std::min(extents.size(), anchor_.edges.size());
+  bool moved = extents.size() != anchor_.edges.size();
+  if (count > 0) {
+    const std::vector<std::int64_t> found =
+        surveyor_.query_offsets_at(count, anchor_.unix_ms, timeout_);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (extents[i].edge < anchor_.edges[i] || (found[i] >= 0 && found[i] < anchor_.offsets[i])) {
+        return false;
+      }
+      moved = moved || extents[i].edge != anchor_.edges[i];
+    }
+  }
+  if (!moved) return true;
+  Anchor next;
+  next.unix_ms = std::chrono::system_clock::now().time_since_epoch() / 1ms + 1;
+  next.offsets = surveyor_.query_offsets_at(extents.size(), next.unix_ms, timeout_);
+  for (std::size_t i = 0; i < extents.size(); ++i) {
+    next.edges.push_back(extents[i].edge);
+    if (next.offsets[i] < 0) next.offsets[i] = extents[i].edge;
+  }
+  anchor_ = std::move(next);
+  return true;
+}
+
 void Connection::keep_surveying() {
   std::unique_lock lock(mutex_);
   for (std::uint64_t ticket = 0;;) {
@@ -79,14 +108,20 @@ void Connection::keep_surveying() {
     lock.unlock();
     std::vector<bus::Extent> extents;
     sdk::ErrorSlot error;
-    sdk::guard(&error, [&] { extents = surveyor_.query_extents(timeout_); });
+    bool same_log = true;
+    sdk::guard(&error, [&] {
+      extents = surveyor_.query_extents(timeout_);
+      same_log = is_same_log(extents);
+    });
     lock.lock();
+    const bool log_changed = latest_.log_changed || !same_log || error.code == ACKLINE_NOT_FOUND;
     const bool awaited = latest_.ticket != ticket;
     if (error.code == ACKLINE_OK) {
-      latest_ = {std::move(extents), ticket, monotonic_ns(), std::nullopt};
+      latest_ = {std::move(extents), latest_.number + 1, ticket, monotonic_ns(), std::nullopt};
     } else {
       latest_.failure.emplace(error.code, error.message);
     }
+    latest_.log_changed = log_changed;
     fresh_ = true;
     if (!awaited) continue;
     lock.unlock();

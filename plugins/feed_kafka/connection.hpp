@@ -14,10 +14,11 @@ namespace ackline::kafka {
 class Connection {
  public:
   struct Survey {
-    std::vector<bus::Extent> extents;  // Of the latest answer, as are the next two.
-    std::uint64_t ticket = 0;
+    std::vector<bus::Extent> extents;  // Of the latest answer, as are the next three.
+    std::uint64_t number = 0, ticket = 0;
     std::int64_t answered_monotonic_ns = 0;
     std::optional<sdk::Error> failure;  // If the latest attempt failed.
+    bool log_changed = false;  // This answer, or an earlier one, cannot be of the same log.
   };
 
   struct Close {
@@ -41,10 +42,17 @@ class Connection {
   Connection(const Settings& settings, const sdk::Host& host);
   ~Connection();
   void keep_surveying();
+  bool is_same_log(const std::vector<bus::Extent>& extents);
 
   HostLine host_;
   std::chrono::milliseconds timeout_;
   Client surveyor_, reader_;
+
+  // The survey thread's: where a moment fell in each partition, and where each then ended.
+  struct Anchor {
+    std::int64_t unix_ms = 0;
+    std::vector<std::int64_t> offsets, edges;
+  } anchor_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -6,6 +6,7 @@
 #include <ackline/sdk/records.hpp>
 
 #include "feed_kafka/connection.hpp"
+#include "feed_kafka/landmarks.hpp"
 #include "feed_kafka/progress.hpp"
 
 namespace ackline::kafka {
@@ -49,6 +50,7 @@ class KafkaFeed {
         offsets[i] = bus_.start_offset(static_cast<std::int32_t>(i));
       }
       stream_.progress = bus::Progress(offsets);
+      stream_.landmarks = bus::Landmarks(bus_.token());
       connection->reader().start_reading(offsets);
     }
     connection_ = std::move(connection);
@@ -70,6 +72,9 @@ class KafkaFeed {
       return batch;
     } catch (const sdk::Error& error) {
       stream_.failure = error;
+      if (error.code() != ACKLINE_OUT_OF_RANGE && error.code() != ACKLINE_DATA_LOSS) {
+        stream_.landmarks.hand_to(bus_);
+      }
       throw;
     } catch (const std::exception& error) {
       stream_.failure.emplace(ACKLINE_INTERNAL, error.what());
@@ -110,8 +115,9 @@ class KafkaFeed {
   // What lasts from one start to the next.
   struct Stream {
     bus::Progress progress;
+    bus::Landmarks landmarks;
     std::optional<sdk::Error> failure;
-    std::int64_t surveyed_ns = 0;
+    std::optional<std::uint64_t> survey_number;
     std::optional<std::int64_t> lent_ns;
     bool advanced = false;  // Over records that delivered nothing, since the last batch.
     std::uint64_t barrier_passed = 0;
@@ -135,8 +141,7 @@ class KafkaFeed {
       switch (kind) {
         case Client::Event::Kind::none: return when_drained(now_ns);
         case Client::Event::Kind::record:
-          stream_.progress.note_read(record.partition, record.offset + 1);
-          if (bus_.accept(record)) return bus_.batch();
+          if (accept(record)) return bus_.batch();
           stream_.advanced = true;
           break;
         case Client::Event::Kind::end_of_partition:
@@ -147,6 +152,13 @@ class KafkaFeed {
       }
     }
     return sdk::batch_of({}, {});
+  }
+
+  bool accept(const bus::Record& record) {
+    stream_.progress.note_read(record.partition, record.offset + 1);
+    const bool has_batch = bus_.accept(record);
+    stream_.landmarks.note_read(bus_.position(record.partition));
+    return has_batch;
   }
 
   ackline_batch when_drained(std::int64_t now_ns) {
@@ -165,10 +177,11 @@ class KafkaFeed {
         (survey.failure->code() != ACKLINE_UNAVAILABLE || stream_.verdict_ticket)) {
       throw sdk::Error(*survey.failure);
     }
-    if (std::exchange(stream_.surveyed_ns, survey.answered_monotonic_ns) ==
-        survey.answered_monotonic_ns) {
-      return;
+    if (survey.log_changed) {
+      sdk::fail(ACKLINE_UNAVAILABLE, "topic ", settings_.topic,
+                " may have been recreated or truncated");
     }
+    if (std::exchange(stream_.survey_number, survey.number) == survey.number) return;
     if (stream_.verdict_ticket && survey.ticket >= *stream_.verdict_ticket) {
       if (const auto gap = bus_.attach(survey.extents))
         throw sdk::Error(ACKLINE_OUT_OF_RANGE, *gap);
@@ -179,6 +192,7 @@ class KafkaFeed {
                 " partitions, not ", stream_.progress.partition_count());
     }
     stream_.progress.note_survey(survey.extents, survey.ticket);
+    stream_.landmarks.note_survey(survey.number, bus_);
     std::int32_t partition = 0;
     for (const bus::Extent& extent : survey.extents) bus_.note_extent(partition++, extent);
   }
