@@ -5,26 +5,47 @@
 #include <ackline/sdk/records.hpp>
 #include <boost/container/small_vector.hpp>
 
+#include <array>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace ackline::chain {
 
-// Inline up to the length of the ids in use, which saves an allocation and a cache miss.
-using IdText = boost::container::small_vector<char, 32>;
+// Room for one of a record's strings, which itself has the size. The usual lengths are inline,
+// which saves an allocation and a cache miss.
+template <std::size_t inline_size>
+class Text {
+ public:
+  [[nodiscard]] const char* data(std::size_t size) const noexcept {
+    return size <= inline_size ? inline_.data() : longer_->data();
+  }
 
-inline ackline_str hold(IdText& storage, std::string_view text) {
-  storage.assign(text.begin(), text.end());
-  return {storage.data(), storage.size()};
-}
+  friend ackline_str hold(Text& storage, std::string_view text) {
+    if (text.size() > inline_size) {
+      if (!storage.longer_) storage.longer_ = std::make_unique<std::string>();
+      return sdk::str(storage.longer_->assign(text));
+    }
+    std::char_traits<char>::move(storage.inline_.data(), text.data(), text.size());
+    return {storage.inline_.data(), text.size()};
+  }
 
-inline ackline_str hold(std::string& storage, std::string_view text) {
-  return sdk::str(storage.assign(text));
+ private:
+  std::array<char, inline_size> inline_;
+  std::unique_ptr<std::string> longer_;
+};
+
+inline void prefetch(const void* start, std::size_t size) noexcept {
+  constexpr std::size_t line_size = 64;
+  const char* const bytes = static_cast<const char*>(start);
+  for (std::size_t offset = 0; offset < size; offset += line_size)
+    __builtin_prefetch(bytes + offset);
+  __builtin_prefetch(bytes + size - 1);
 }
 
 struct Version : ackline_version {
-  IdText id_text;
+  Text<32> id_text;
 
   [[nodiscard]] std::string_view id() const noexcept { return sdk::view(order_id); }
   [[nodiscard]] bool in_flight() const noexcept { return status == ACKLINE_VERSION_IN_FLIGHT; }
@@ -47,18 +68,19 @@ struct ChainList {
 struct Chain : ackline_chain_record {
   static constexpr std::uint32_t unlisted = UINT32_MAX;
 
-  std::vector<Version> lineage;
   ChainList* account_list = nullptr;
+  std::uint32_t number = 0;  // Its place in the store's pool.
   std::uint32_t account_place = unlisted;
   std::uint32_t unsettled_place = unlisted;
   bool forgotten = false;
-  IdText id_text;
-  IdText exchange_id_text;
-  IdText account_text;
-  std::string user_text;
-  std::string symbol_text;
-  std::string tag_text;
-  std::string reject_text;
+  Text<32> id_text;
+  Text<16> exchange_id_text;
+  Text<32> account_text;
+  Text<16> user_text;
+  Text<16> symbol_text;
+  Text<8> tag_text;
+  Text<8> reject_text;
+  boost::container::small_vector<Version, 1> lineage;
 
   [[nodiscard]] std::string_view id() const noexcept { return sdk::view(chain_id); }
   [[nodiscard]] bool ended() const noexcept { return sdk::has_ended(state); }
@@ -104,7 +126,8 @@ struct Chain : ackline_chain_record {
 
   // Points the record at the versions again, after they have moved.
   void relink() noexcept {
-    for (Version& version : lineage) version.order_id.data = version.id_text.data();
+    for (Version& version : lineage)
+      version.order_id.data = version.id_text.data(version.order_id.size);
     versions = lineage.data();
     version_count = lineage.size();
     version_stride = sizeof(Version);

@@ -108,15 +108,13 @@ void Core::visit(const ackline_chain_query& query, ackline_record_visitor visit,
       }
       return;
     case ACKLINE_SELECT_ALL:
-      for (const Chain* const chain : store_.closed()) {
-        if (!chain->forgotten && !lend(*chain)) return;
+      if (!Store::each_of(store_.closed(),
+                          [&](const Chain& chain) { return chain.forgotten || lend(chain); })) {
+        return;
       }
       [[fallthrough]];
     case ACKLINE_SELECT_OPEN:
-      if (account.empty()) return store_.each_open(lend);
-      for (const Chain* const chain : store_.open_of(account)) {
-        if (!lend(*chain)) return;
-      }
+      account.empty() ? store_.each_open(lend) : Store::each_of(store_.open_of(account), lend);
       return;
     default: sdk::fail(ACKLINE_UNIMPLEMENTED, "unknown selection ", query.select);
   }

@@ -28,14 +28,21 @@ void leave(ChainList& list, Chain& chain, std::uint32_t Chain::*place) noexcept 
 
 }  // namespace
 
+Chain& Store::numbered(std::uint32_t number) const noexcept {
+  constexpr std::size_t slab_size = std::tuple_size_v<Slab>;
+  return (*pool_[number / slab_size])[number % slab_size];
+}
+
+// A transition reads nearly all of a chain. Asking for it at once makes its cache misses overlap.
 template <class Matches>
-Chain* Store::find(const Index& index, std::size_t hash, Matches matches) {
-  struct Probe {
-    std::size_t hash;
-    Matches matches;
-  };
-  const auto entry = index.find(Probe{hash, matches});
-  return entry == index.end() ? nullptr : entry->chain;
+Chain* Store::find(const Index& index, std::size_t hash, Matches matches) const {
+  const std::uint32_t found = index.find(hash, [&](std::uint32_t number) {
+    Chain& chain = numbered(number);
+    prefetch(&chain, sizeof chain);
+    prefetch(chain.versions, chain.version_count * sizeof(Version));
+    return matches(chain);
+  });
+  return found == Index::none ? nullptr : &numbered(found);
 }
 
 Chain* Store::by_order_id(std::string_view order_id) const {
@@ -63,7 +70,13 @@ std::span<Chain* const> Store::open_of(std::string_view account) const {
 }
 
 Chain& Store::blank() {
-  if (spare_.empty()) return pool_.emplace_back();
+  if (spare_.empty()) {
+    if (pool_size_ % std::tuple_size_v<Slab> == 0)
+      pool_.push_back(std::make_unique_for_overwrite<Slab>());
+    Chain& chain = numbered(pool_size_);
+    chain.number = pool_size_++;
+    return chain;
+  }
   Chain& chain = *spare_.back();
   spare_.pop_back();
   chain.lineage.clear();
@@ -82,7 +95,7 @@ Chain& Store::add(const ackline_chain_record& record) {
   chain.tag = hold(chain.tag_text, view(record.tag));
   chain.text = hold(chain.reject_text, view(record.text));
   set_exchange_id(chain, view(record.exchange_order_id));
-  order_ids_.insert({hash_of(chain.id()), &chain});
+  order_ids_.insert(hash_of(chain.id()), chain.number);
   chain.lineage.reserve(record.version_count);
   for (const ackline_version& version : sdk::versions(record)) append(chain, version);
   if (chain.ended()) {
@@ -99,13 +112,13 @@ Version& Store::append(Chain& chain, const ackline_version& version) {
   added.struct_size = sizeof(ackline_version);
   added.order_id = hold(added.id_text, view(version.order_id));
   chain.relink();
-  if (added.id() != chain.id()) order_ids_.insert({hash_of(added.id()), &chain});
+  if (added.id() != chain.id()) order_ids_.insert(hash_of(added.id()), chain.number);
   return added;
 }
 
 void Store::set_exchange_id(Chain& chain, std::string_view exchange_order_id) {
   chain.exchange_order_id = hold(chain.exchange_id_text, exchange_order_id);
-  if (chain.has_exchange_id()) exchange_ids_.insert({hash_of(exchange_order_id), &chain});
+  if (chain.has_exchange_id()) exchange_ids_.insert(hash_of(exchange_order_id), chain.number);
 }
 
 void Store::prune(Chain& chain, std::size_t kept_settled) {
@@ -117,12 +130,13 @@ void Store::prune(Chain& chain, std::size_t kept_settled) {
   auto count =
       static_cast<std::size_t>(std::count_if(chain.lineage.begin(), chain.lineage.end(), settled));
   if (count <= kept_settled) return;
-  std::erase_if(chain.lineage, [&](const Version& version) {
+  const auto dropped = std::ranges::remove_if(chain.lineage, [&](const Version& version) {
     if (count <= kept_settled || !settled(version)) return false;
     --count;
-    if (version.id() != chain.id()) order_ids_.erase(Entry{hash_of(version.id()), &chain});
+    if (version.id() != chain.id()) order_ids_.erase(hash_of(version.id()), chain.number);
     return true;
   });
+  chain.lineage.erase(dropped.begin(), dropped.end());
   chain.relink();
 }
 
@@ -133,7 +147,7 @@ void Store::file_open(Chain& chain) {
   }
   chain.account_list = account->second.get();
   join(*chain.account_list, chain, &Chain::account_place);
-  if (chain.has_cid != 0) cids_.insert({hash_of(view(chain.account), chain.cid), &chain});
+  if (chain.has_cid != 0) cids_.insert(hash_of(view(chain.account), chain.cid), chain.number);
   ++open_count_;
   refile(chain);
 }
@@ -149,7 +163,7 @@ void Store::refile(Chain& chain) {
     leave(unsettled_, chain, &Chain::unsettled_place);
     leave(*chain.account_list, chain, &Chain::account_place);
     chain.account_list = nullptr;
-    if (chain.has_cid != 0) cids_.erase(Entry{hash_of(view(chain.account), chain.cid), &chain});
+    if (chain.has_cid != 0) cids_.erase(hash_of(view(chain.account), chain.cid), chain.number);
     --open_count_;
     file_closed(chain);
   }
@@ -159,16 +173,18 @@ void Store::file_closed(Chain& chain) {
   if (closed_.full()) {
     forget(*closed_.front());
     spare_.push_back(closed_.front());
+    if (closed_.size() > 1) prefetch(closed_[1], sizeof(Chain));
   }
   closed_.push_back(&chain);
 }
 
 void Store::forget(Chain& chain) {
-  chain.forgotten = true;
-  order_ids_.erase(Entry{hash_of(chain.id()), &chain});
-  for (const Version& version : chain.lineage)
-    order_ids_.erase(Entry{hash_of(version.id()), &chain});
-  exchange_ids_.erase(Entry{hash_of(view(chain.exchange_order_id)), &chain});
+  if (std::exchange(chain.forgotten, true)) return;
+  order_ids_.erase(hash_of(chain.id()), chain.number);
+  for (const Version& version : chain.lineage) {
+    if (version.id() != chain.id()) order_ids_.erase(hash_of(version.id()), chain.number);
+  }
+  exchange_ids_.erase(hash_of(view(chain.exchange_order_id)), chain.number);
 }
 
 }  // namespace ackline::chain

@@ -4,13 +4,12 @@
 
 #include <boost/circular_buffer.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <boost/unordered/unordered_flat_set.hpp>
 
-#include <deque>
 #include <memory>
 #include <span>
 
 #include "chain.hpp"
+#include "index.hpp"
 
 namespace ackline::chain {
 
@@ -41,52 +40,37 @@ class Store {
   [[nodiscard]] std::span<Chain* const> unsettled() const noexcept { return unsettled_.chains; }
   [[nodiscard]] const boost::circular_buffer<Chain*>& closed() const noexcept { return closed_; }
 
-  // Stops when visit returns false.
+  // Both stop when visit returns false, and return whether they reached the end.
   template <class Visit>
-  void each_open(Visit visit) const {
-    for (const auto& [account, list] : accounts_) {
-      for (Chain* chain : list->chains) {
-        if (!visit(*chain)) return;
-      }
+  bool each_open(Visit visit) const {
+    return std::all_of(accounts_.begin(), accounts_.end(),
+                       [&](const auto& account) { return each_of(account.second->chains, visit); });
+  }
+  template <class Chains, class Visit>
+  static bool each_of(const Chains& chains, Visit visit) {
+    for (std::size_t at = 0; at < chains.size(); ++at) {
+      if (at + 2 < chains.size()) prefetch(chains[at + 2], sizeof(Chain));
+      if (!visit(*chains[at])) return false;
     }
+    return true;
   }
 
  private:
-  // An index holds no key, only its hash: the chain has the key, and is about to be read anyway.
-  struct Entry {
-    std::size_t hash;
-    Chain* chain;
-  };
-  struct Hash {
-    using is_transparent = void;
-    template <class Key>
-    std::size_t operator()(const Key& key) const noexcept {
-      return key.hash;
-    }
-  };
-  struct Equal {
-    using is_transparent = void;
-    bool operator()(const Entry& left, const Entry& right) const noexcept {
-      return left.hash == right.hash && left.chain == right.chain;
-    }
-    template <class Probe>
-    bool operator()(const Probe& probe, const Entry& entry) const noexcept {
-      return probe.hash == entry.hash && probe.matches(*entry.chain);
-    }
-  };
-  using Index = boost::unordered_flat_set<Entry, Hash, Equal>;
+  using Slab = std::array<Chain, 64>;
 
   struct TextHash : std::hash<std::string_view> {
     using is_transparent = void;
   };
 
   template <class Matches>
-  static Chain* find(const Index& index, std::size_t hash, Matches matches);
+  Chain* find(const Index& index, std::size_t hash, Matches matches) const;
+  [[nodiscard]] Chain& numbered(std::uint32_t number) const noexcept;
   Chain& blank();
   void file_open(Chain& chain);
   void file_closed(Chain& chain);
 
-  std::deque<Chain> pool_;
+  std::vector<std::unique_ptr<Slab>> pool_;
+  std::uint32_t pool_size_ = 0;
   std::vector<Chain*> spare_;
   Index order_ids_;
   Index exchange_ids_;
