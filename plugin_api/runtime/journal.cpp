@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 // Changes that nothing waits for gather this long, as fewer commits write fewer pages.
 constexpr auto gather_time = 5ms;
 constexpr auto retry_time = 200ms;
-constexpr auto checkpoint_period = 250ms;
+constexpr auto checkpoint_period = 125ms;
 constexpr auto history_wait = 10s;
 constexpr std::size_t max_uncommitted_bytes = 256 << 20;
 

@@ -287,7 +287,8 @@ void JournalFile::expire(std::int64_t now_unix_ns, std::size_t most_events) {
 
 // Under steady commits a passive checkpoint never reaches the WAL's end, so it would never reset.
 void JournalFile::reset_wal_if_full() {
-  if (wal_bytes_ < settings_.wal_limit_bytes) return;
+  const bool early = reset_is_cheap_.exchange(false) && wal_nearly_full();
+  if (!early && wal_bytes_ < settings_.wal_limit_bytes) return;
   sqlite3* const connection = database_->get();
   sqlite3_busy_timeout(connection, 0);
   if (sqlite3_wal_checkpoint_v2(connection, nullptr, SQLITE_CHECKPOINT_RESTART, nullptr, nullptr) ==
@@ -296,10 +297,28 @@ void JournalFile::reset_wal_if_full() {
   sqlite3_busy_timeout(connection, Database::busy_timeout_ms);
 }
 
+bool JournalFile::wal_nearly_full() const noexcept {
+  return wal_bytes_ >= settings_.wal_limit_bytes / 4 * 3;
+}
+
+// A failure here shows in the next commit or reset, if it matters.
 void JournalFile::copy_wal_back() {
-  // A failure here shows in the next commit, if it matters.
-  sqlite3_wal_checkpoint_v2(checkpointer_->get(), nullptr, SQLITE_CHECKPOINT_PASSIVE, nullptr,
-                            nullptr);
+  sqlite3* const connection = checkpointer_->get();
+  const auto copy = [connection] {
+    sqlite3_wal_checkpoint_v2(connection, nullptr, SQLITE_CHECKPOINT_PASSIVE, nullptr, nullptr);
+  };
+  copy();
+  if (!wal_nearly_full()) return;
+  // Places wait while a reset syncs both files, so it is left only the last few commits. The sync
+  // goes through SQLite, since closing a descriptor of our own would drop its locks.
+  sqlite3_file* file = nullptr;
+  sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+  for (int pass = 0; pass < 2; ++pass) {
+    // The kernel reports a failed write-back to each descriptor, so the reset's sync sees it too.
+    if (file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) != SQLITE_OK) return;
+    copy();
+  }
+  reset_is_cheap_ = true;
 }
 
 }  // namespace ackline::runtime

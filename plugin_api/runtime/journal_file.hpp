@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ackline/runtime.h>
+#include <atomic>
 
 #include <functional>
 
@@ -60,6 +61,7 @@ class JournalFile {
  private:
   struct Writes;
 
+  [[nodiscard]] bool wal_nearly_full() const noexcept;
   void check_identity();
   void check_integrity();
   void migrate();
@@ -75,7 +77,8 @@ class JournalFile {
   std::unique_ptr<Writes> writes_;
   std::int64_t version_ = 0;
   std::uint64_t last_closed_ = 0;
-  std::int64_t wal_bytes_ = 0;
+  std::atomic<std::int64_t> wal_bytes_ = 0;
+  std::atomic<bool> reset_is_cheap_ = false;
   std::int64_t expired_unix_ns_ = 0;
   std::size_t events_since_expiry_ = 0;
 };
