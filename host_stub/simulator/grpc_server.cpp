@@ -1,6 +1,7 @@
 // The three services, on gRPC's synchronous server: a call that a fault holds just keeps a thread.
 #include "simulator/grpc_server.hpp"
 
+#include <absl/synchronization/mutex.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 
@@ -239,6 +240,8 @@ std::shared_ptr<grpc::ServerCredentials> credentials(const TlsIdentity& tls) {
 struct GrpcServer::Running {
   Running(const Backend& backend, const std::string& address, const TlsIdentity& tls)
       : calls(backend) {
+    // Debian builds Abseil with its deadlock detector on, which taxes every lock that gRPC takes.
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
     grpc::ServerBuilder builder;
     builder.AddListeningPort(address, credentials(tls), &port);
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);

@@ -38,6 +38,8 @@ void add_serve_options(CLI::App& app, ServeOptions& serve, CLI::Option* director
                "A Kafka broker on loopback, in place of the embedded one"),
            add_choice(app, "--dropcopy-delay", serve.dropcopy_delay, {"none", "production"},
                       "Delay the drop copy by a model of production"),
+           add_choice(app, "--idempotence", serve.idempotence, {"on", "off"},
+                      "Off spares CPU under load, but an outage may reorder records"),
            add_choice(app, "--compression", serve.compression,
                       {"none", "gzip", "snappy", "lz4", "zstd"}, "The producer's codec"),
            certificate->check(CLI::ExistingFile)->needs(key),

@@ -2,15 +2,15 @@
 #include "simulator/publisher.hpp"
 
 namespace ackline::sim {
-namespace {
 
-KafkaSettings producer_settings(const std::string& brokers, const std::string& compression) {
-  return {{"bootstrap.servers", brokers},
-          {"compression.codec", compression},
+KafkaSettings producer_settings(const ProducerOptions& options) {
+  return {{"bootstrap.servers", options.brokers},
+          {"compression.codec", options.compression},
           {"linger.ms", "0"},
           {"socket.nagle.disable", "true"},
-          // Through any outage, records wait and keep their order.
-          {"enable.idempotence", "true"},
+          {"enable.idempotence", options.idempotent ? "true" : "false"},
+          {"max.in.flight", options.idempotent ? "5" : "1"},
+          // Through any outage, records wait.
           {"message.timeout.ms", "0"},
           {"queue.buffering.max.kbytes", "262144"},
           {"retry.backoff.ms", "20"},
@@ -22,6 +22,8 @@ KafkaSettings producer_settings(const std::string& brokers, const std::string& c
           {"message.max.bytes", "1040000"}};
 }
 
+namespace {
+
 // The queue drains, and a deleted topic may be made again.
 bool may_pass(rd_kafka_resp_err_t error) {
   return error == RD_KAFKA_RESP_ERR__QUEUE_FULL || error == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
@@ -30,15 +32,14 @@ bool may_pass(rd_kafka_resp_err_t error) {
 
 }  // namespace
 
-Publisher::Publisher(const std::string& brokers, const std::string& compression,
-                     const BusOptions& options, DropCopyLog& log)
+Publisher::Publisher(const ProducerOptions& producer, const BusOptions& options, DropCopyLog& log)
     : log_(log), encoder_(options) {
   rd_kafka_conf_t* conf = rd_kafka_conf_new();
   rd_kafka_conf_set_opaque(conf, this);
   rd_kafka_conf_set_dr_msg_cb(conf, [](rd_kafka_t*, const rd_kafka_message_t* record, void* self) {
     static_cast<Publisher*>(self)->confirm(*record);
   });
-  producer_ = make_client(RD_KAFKA_PRODUCER, producer_settings(brokers, compression), conf);
+  producer_ = make_client(RD_KAFKA_PRODUCER, producer_settings(producer), conf);
   topic_.reset(rd_kafka_topic_new(producer_.get(), events_topic, nullptr));
   sender_ = std::thread([this] { send_loop(); });
   confirmer_ = std::thread([this] {

@@ -11,10 +11,19 @@
 
 namespace ackline::sim {
 
+struct ProducerOptions {
+  std::string brokers;
+  std::string compression = "none";
+  // Without it, a broker outage can repeat or reorder records. With it, librdkafka 2.0's thread
+  // spins whenever five records of one partition await their confirmation.
+  bool idempotent = true;
+};
+
+KafkaSettings producer_settings(const ProducerOptions& options);
+
 class Publisher {
  public:
-  Publisher(const std::string& brokers, const std::string& compression, const BusOptions& options,
-            DropCopyLog& log);
+  Publisher(const ProducerOptions& producer, const BusOptions& options, DropCopyLog& log);
   Publisher(const Publisher&) = delete;
   Publisher& operator=(const Publisher&) = delete;
   ~Publisher();

@@ -96,7 +96,8 @@ void serve(const ServeOptions& options, ExchangeOptions exchange_options, BusOpt
   exchange_options.first_id = bus_options.first_id = static_cast<std::uint64_t>(unix_ns() / 1'000);
   DropCopyLog log(start, exchange_options.history_limit);
   log.set_production_delay(options.dropcopy_delay == "production");
-  Publisher publisher(brokers, options.compression, bus_options, log);
+  Publisher publisher({brokers, options.compression, options.idempotence == "on"}, bus_options,
+                      log);
   warm_up(publisher);
 
   Venue venue(exchange_options, publisher);

@@ -10,6 +10,7 @@ struct ServeOptions {
   std::string directory{};
   std::optional<std::string> brokers{};  // An embedded broker when absent.
   std::string compression = "none";
+  std::string idempotence = "on";
   std::string dropcopy_delay = "none";
   std::string certificate_path{};
   std::string key_path{};
