@@ -51,6 +51,7 @@ if(ACKLINE_PROGRAMS)
   add_custom_target(ackline_product)
   add_dependencies(ackline_product ackline ackline-sim ep3_descriptor_set feed_kafka feed_dropcopy
     chain_pipelined chain_depth1 telemetry_prometheus telemetry_otlp)
+  add_subdirectory(tests/bench)
 endif()
 include(plugin_api/cmake/Packaging.cmake)
 if(ACKLINE_TESTS)

@@ -15,7 +15,6 @@ using gateway::ns_per_ms;
 using sdk::cat;
 
 constexpr std::size_t kept_quotes = 600;
-constexpr std::size_t max_unacked = 20'000;
 constexpr int stack_depth = 4;
 constexpr std::int64_t patience_ns = 30'000 * ns_per_ms;
 

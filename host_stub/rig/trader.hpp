@@ -32,6 +32,13 @@ class Trader {
   Trader(const Stack& stack, std::uint64_t seed);
 
   Requotes requotes = Requotes::none;
+  std::size_t max_unacked = 20'000;  // At this many, the next place waits.
+
+  // Makes room now, so that growing the evidence does not hold up a timed order.
+  void reserve(std::size_t events) {
+    evidence_.events.reserve(events);
+    evidence_.versions.reserve(events);
+  }
 
   // Places at a fixed rate until done. If ack_ms is given, each place adds to it the time from when
   // it was due to its ack. That may be after this returns, so keep it until audit has.

@@ -1,9 +1,3 @@
-# Keeps the build's own optimisation, because it is the benchmarks' baseline.
-add_library(ackline_reference_synthesis STATIC reference_synthesis.cpp samples.cpp)
-target_include_directories(ackline_reference_synthesis PUBLIC ..)
-target_link_libraries(ackline_reference_synthesis
-  PUBLIC ackline_abi PRIVATE ackline_exchange_render Boost::headers)
-
 add_library(feeds_test_events STATIC events.cpp)
 target_link_libraries(feeds_test_events PUBLIC ackline_bus ackline_reference_synthesis ep3_protos)
 target_compile_options(feeds_test_events PRIVATE -O0)

@@ -1,0 +1,21 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+
+# The baseline of synthesis, and the feed tests' second opinion.
+add_library(ackline_reference_synthesis STATIC ../feeds/reference_synthesis.cpp ../feeds/samples.cpp)
+target_include_directories(ackline_reference_synthesis PUBLIC ..)
+target_link_libraries(ackline_reference_synthesis
+  PUBLIC ackline_abi PRIVATE ackline_exchange_render Boost::headers)
+
+add_executable(ackline-bench
+  acks.cpp bus.cpp chain.cpp heap.cpp main.cpp record.cpp replaces.cpp report.cpp run.cpp state.cpp
+  synthesis.cpp)
+target_compile_definitions(ackline-bench PRIVATE
+  ACKLINE_START_KAFKA="${PROJECT_SOURCE_DIR}/tests/support/start-kafka")
+target_link_libraries(ackline-bench PRIVATE
+  ackline_control_client ackline_ep3 ackline_reference_synthesis ackline_rig ackline_runtime
+  ackline_sim_server CLI11::CLI11 prometheus-cpp::core ${CMAKE_DL_LIBS})
+add_dependencies(ackline-bench ackline_product)
+
+# Nothing in these is timed.
+set_source_files_properties(main.cpp report.cpp run.cpp state.cpp PROPERTIES COMPILE_OPTIONS -O0)

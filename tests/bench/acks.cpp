@@ -1,0 +1,208 @@
+// The whole stack on a real broker: a client, the gateway with its journal, and the simulator.
+// A row fails unless its clients heard exactly what the exchange did.
+#include "bench/bench.hpp"
+
+#include "control_client.hpp"
+#include "rig/trader.hpp"
+
+#include <ackline/sdk/error.hpp>
+#include <boost/json/value.hpp>
+
+#include <future>
+#include <map>
+#include <sstream>
+#include <thread>
+
+namespace ackline::bench {
+namespace {
+
+using boost::json::object;
+
+constexpr std::int64_t orders_per_second = 1000;
+
+rig::StackOptions on_real_broker(Run& run) {
+  return {run.prefix / "bin",
+          {"--brokers", run.brokers(), "--idempotence", "off", "--history", "2000000"}};
+}
+
+class Floor {
+ public:
+  explicit Floor(Run& run) : stack(on_real_broker(run)) {
+    trader.reserve(1'000'000);
+    trade(run.full_or_quick(2000, 300));
+  }
+
+  void trade(int ms, std::vector<double>* ack_ms = nullptr) {
+    trader.trade_orders(static_cast<std::size_t>(ms), orders_per_second, ack_ms);
+  }
+
+  // Runs something that blocks, while the clients keep trading.
+  template <class Work>
+  void trade_during(Work work, std::vector<double>* ack_ms = nullptr) {
+    std::future<void> done = std::async(std::launch::async, work);
+    trader.trade(
+        orders_per_second,
+        [&] { return done.wait_for(std::chrono::seconds(0)) == std::future_status::ready; },
+        ack_ms);
+    done.get();
+  }
+
+  void swap_feed(std::string_view name) const {
+    const object result =
+        cli::control(stack.control_socket(), {{"op", "swap"}, {"kind", "feed"}, {"name", name}});
+    if (!cli::succeeded(result)) sdk::fail(ACKLINE_INTERNAL, cli::operator_error(result));
+  }
+
+  void audit() {
+    const rig::Verdict verdict = rig::check(trader.audit());
+    if (!verdict.passed()) sdk::fail(ACKLINE_DATA_LOSS, verdict.problems.at(0));
+  }
+
+  rig::Stack stack;
+  rig::Trader trader{stack, 1};
+};
+
+// The gateway's own histogram of batch arrival to socket write, over chosen spans of time.
+class GatewayShare {
+ public:
+  void open(const rig::Stack& stack) { add(stack, -1); }
+  void close(const rig::Stack& stack) { add(stack, 1); }
+
+  // The upper bound of the quantile's bucket.
+  [[nodiscard]] double quantile_us(double fraction) const {
+    const double total = at_most_ms_.empty() ? 0 : at_most_ms_.rbegin()->second;
+    for (const auto& [bound_ms, count] : at_most_ms_) {
+      if (count > 0 && count >= fraction * total) return bound_ms * 1000;
+    }
+    sdk::fail(ACKLINE_INTERNAL, "the gateway timed no ack");
+  }
+
+ private:
+  void add(const rig::Stack& stack, double sign) {
+    constexpr std::string_view bucket = R"(og_dropcopy_to_ws_ms_bucket{event="acked",le=")";
+    std::istringstream lines(rig::http_get(stack.metrics_url()));
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with(bucket)) continue;
+      at_most_ms_[std::stod(line.substr(bucket.size()))] +=
+          sign * std::stod(line.substr(line.rfind(' ')));
+    }
+  }
+
+  std::map<double, double> at_most_ms_;
+};
+
+}  // namespace
+
+Figures measure_idle(Run& run) {
+  rig::Stack stack(on_real_broker(run));
+  clockid_t clock = 0;
+  if (clock_getcpuclockid(stack.gateway().pid(), &clock) != 0) {
+    sdk::fail(ACKLINE_INTERNAL, "cannot read the gateway's CPU time");
+  }
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  const std::int64_t start_cpu_ns = cpu_ns(clock);
+  const std::int64_t start_ns = monotonic_ns();
+  for (int second = 0; second < run.full_or_quick(5, 1); ++second) {
+    rig::throw_if_interrupted();
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+  }
+  return {
+      {"idle_cpu", 100 * to_ms(cpu_ns(clock) - start_cpu_ns) / to_ms(monotonic_ns() - start_ns)}};
+}
+
+// One gateway takes the three in turns, changing feed as an operator would.
+Figures measure_acks(Run& run) {
+  constexpr int settling_ms = 400;  // Longer than a modelled stall.
+  std::vector<double> kafka_ms, undelayed_ms, delayed_ms;
+  GatewayShare share;
+  Floor floor(run);
+  const auto set_delay = [&floor](std::string_view delay) {
+    floor.stack.ask_simulator({{"op", "dropcopy"}, {"delay", delay}});
+  };
+  for (int round = 0; round < run.full_or_quick(4, 1); ++round) {
+    if (round != 0) floor.trade_during([&] { floor.swap_feed("kafka"); });
+    share.open(floor.stack);
+    floor.trade(settling_ms);
+    floor.trade(run.full_or_quick(7000, 1500), &kafka_ms);
+    floor.trade(20);
+    share.close(floor.stack);
+
+    floor.trade_during([&] { floor.swap_feed("dropcopy"); });
+    floor.trade(settling_ms);
+    floor.trade(run.full_or_quick(3500, 1000), &undelayed_ms);
+    floor.trade(20);
+    set_delay("production");
+    floor.trade(run.full_or_quick(6400, 3600), &delayed_ms);
+    floor.trade(settling_ms);
+    set_delay("none");
+  }
+  floor.audit();
+  run.acks = {{"Kafka", kafka_ms},
+              {"Drop copy, no added delay", undelayed_ms},
+              {"Drop copy, modelled production delay", delayed_ms}};
+  return {{"ack_p99",
+           quantile(kafka_ms, 0.99),
+           quantile(delayed_ms, 0.99),
+           {count_of("orders", kafka_ms.size()),
+            {"p99.9_ms", quantile(kafka_ms, 0.999)},
+            {"longest_ms", quantile(kafka_ms, 1)},
+            {"baseline_p50_ms", median(delayed_ms)}}},
+          {"ack_p50_undelayed",
+           median(kafka_ms),
+           median(undelayed_ms),
+           {{"baseline_p99_ms", quantile(undelayed_ms, 0.99)}}},
+          {"gateway_share_p99", share.quantile_us(0.99)}};
+}
+
+// Swaps follow each other with no pause, so every order that counts is placed during one.
+Figures measure_swaps(Run& run) {
+  constexpr int turn_ms = 1500;
+  std::vector<double> swapping_ms, steady_ms;
+  std::size_t swaps = 0;
+  Floor floor(run);
+  const auto keep_swapping = [&] {
+    for (const std::int64_t end_ns = monotonic_ns() + turn_ms * ns_per_ms; monotonic_ns() < end_ns;
+         ++swaps) {
+      floor.swap_feed("kafka");
+    }
+  };
+  take_turns(
+      run.full_or_quick(12, 1),
+      [&] {
+        floor.trade_during(keep_swapping, &swapping_ms);
+        floor.trade(100);
+      },
+      [&] {
+        floor.trade(turn_ms, &steady_ms);
+        floor.trade(20);
+      });
+  floor.audit();
+  return {{"swap_p99",
+           quantile(swapping_ms, 0.99),
+           quantile(steady_ms, 0.99),
+           {count_of("swaps", swaps),
+            count_of("orders", swapping_ms.size()),
+            {"p50_ms", median(swapping_ms)},
+            {"baseline_p50_ms", median(steady_ms)}}}};
+}
+
+// The clients place as fast as acks come back, with a bounded number unacknowledged.
+Figures measure_throughput(Run& run) {
+  std::vector<double> paced_ms, flat_out_ms;
+  Floor floor(run);
+  floor.trader.trade_orders(run.full_or_quick(25'000U, 2500U), 5000, &paced_ms);
+  floor.trader.max_unacked = 400;
+  const std::int64_t start_ns = monotonic_ns();
+  const std::int64_t end_ns = start_ns + run.full_or_quick(10, 1) * ns_per_s;
+  floor.trader.trade(
+      100'000, [&] { return monotonic_ns() > end_ns; }, &flat_out_ms);
+  const double rate =
+      static_cast<double>(flat_out_ms.size()) * 1000 / to_ms(monotonic_ns() - start_ns);
+  floor.audit();
+  return {{"throughput",
+           rate,
+           std::nullopt,
+           {{"p50_ms_at_5000", median(paced_ms)}, {"p99_ms_at_5000", quantile(paced_ms, 0.99)}}}};
+}
+
+}  // namespace ackline::bench

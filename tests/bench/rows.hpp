@@ -1,0 +1,57 @@
+// Every row: what measures it, and what it is held to.
+#pragma once
+
+#include "bench/bench.hpp"
+
+#include <array>
+
+namespace ackline::bench {
+
+enum class Goal : std::uint8_t {
+  none,
+  ratio,  // Ours over the baseline is at most the limit.
+  under,  // The limit is an aim for ours alone.
+  at_least
+};
+
+struct Row {
+  std::string_view name;
+  Figures (*measure)(Run&);
+  std::string_view unit;
+  Goal goal;
+  double limit;
+  bool modelled = false;  // It rests on the simulator's model of the drop copy's delay.
+};
+
+// In the order of running: first those that a broker in the background would disturb.
+inline constexpr std::array rows{
+    Row{"synthesis_small", measure_synthesis, "ns", Goal::ratio, 0.4},
+    Row{"synthesis_sweep", measure_synthesis, "ms", Goal::ratio, 0.25},
+    Row{"record", measure_record, "ns", Goal::ratio, 0.4},
+    Row{"chain_scale", measure_chain, "ns", Goal::ratio, 2},
+    Row{"chain_rate", measure_chain, "M/s", Goal::at_least, 2},
+    Row{"chain_memory", measure_chain, "bytes", Goal::under, 1000},
+    Row{"chain_swap_pause", measure_chain_swap, "ms", Goal::under, 5},
+    Row{"journal_load", measure_journal_load, "s", Goal::under, 5},
+    Row{"replace_stack", measure_replace_stack, "ms", Goal::ratio, 0.3, true},
+    Row{"bus_p50", measure_bus, "ms", Goal::ratio, 1.1},
+    Row{"bus_p99", measure_bus, "ms", Goal::ratio, 1.25},
+    Row{"idle_cpu", measure_idle, "%", Goal::under, 2},
+    Row{"ack_p99", measure_acks, "ms", Goal::ratio, 0.05, true},
+    Row{"ack_p50_undelayed", measure_acks, "ms", Goal::none, 0},
+    Row{"gateway_share_p99", measure_acks, "us", Goal::under, 250},
+    Row{"swap_p99", measure_swaps, "ms", Goal::ratio, 1.2},
+    Row{"throughput", measure_throughput, "orders/s", Goal::at_least, 5000},
+};
+
+struct Result {
+  const Row* row;
+  Figure figure;
+};
+
+[[nodiscard]] std::string as_table(const std::vector<Result>& results);
+[[nodiscard]] std::string as_json(const std::vector<Result>& results);
+// The share of acks slower than each latency, on logarithmic axes.
+[[nodiscard]] std::string as_svg(const std::vector<Distribution>& acks);
+
+}  // namespace ackline::bench

@@ -1,0 +1,60 @@
+"""ackline-bench gives every row in the promised shape. Speed is never judged here."""
+
+import json
+from xml.etree import ElementTree
+
+from support.processes import BUILD_DIR, SOURCE_DIR, run
+
+BENCH = BUILD_DIR / "bin/ackline-bench"
+BESIDE_A_BASELINE = {
+    "synthesis_small",
+    "synthesis_sweep",
+    "bus_p50",
+    "bus_p99",
+    "ack_p99",
+    "ack_p50_undelayed",
+    "replace_stack",
+    "chain_scale",
+    "record",
+    "swap_p99",
+}
+BESIDE_AN_AIM = {
+    "chain_rate",
+    "chain_memory",
+    "chain_swap_pause",
+    "journal_load",
+    "idle_cpu",
+    "gateway_share_p99",
+    "throughput",
+}
+
+
+def test_a_quick_run_gives_every_row_and_the_plot(kafka, tmp_path):
+    plot = tmp_path / "acks.svg"
+    options = ("--quick", "--json", "--brokers", kafka.brokers, "--plot", plot)
+    rows = json.loads(run(BENCH, *options, timeout_s=280).stdout)
+
+    assert sorted(row["name"] for row in rows) == sorted(BESIDE_A_BASELINE | BESIDE_AN_AIM)
+    for row in rows:
+        assert row["ours"] > 0 and row["baseline"] > 0 and row["unit"], row
+        assert row["baseline_is_aim"] == (row["name"] in BESIDE_AN_AIM)
+        assert f"`{row['name']}`" in (SOURCE_DIR / "docs/performance.md").read_text()
+    assert {row["name"] for row in rows if row["modelled"]} == {"ack_p99", "replace_stack"}
+    (chain_rate,) = (row for row in rows if row["name"] == "chain_rate")
+    assert chain_rate["details"]["allocations"] == 0
+    assert len(ElementTree.parse(plot).findall("{*}polyline")) == 3
+
+
+def test_a_row_with_no_broker_says_why_and_the_others_still_run(tmp_path):
+    (tmp_path / "dirname").symlink_to("/usr/bin/dirname")
+    (tmp_path / "bash").symlink_to("/bin/bash")
+    result = run(BENCH, "--quick", "record", "bus_p50", env={"PATH": str(tmp_path)}, status=1)
+
+    assert [line.split()[0] for line in result.stdout.splitlines()] == ["row", "record"]
+    assert "bus_p50 is left out" in result.stderr and "java is not installed" in result.stderr
+
+
+def test_bad_usage_is_refused():
+    assert "no_such_row" in run(BENCH, "no_such_row", status=2).stderr
+    # This row uses no broker, so the address is judged as text and nothing else.
+    assert "loopback" in run(BENCH, "record", "--brokers", "not an address", status=2).stderr
