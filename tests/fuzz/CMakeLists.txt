@@ -10,6 +10,7 @@ function(ackline_add_fuzzer name)
   target_link_libraries(${name}_fuzz PRIVATE ${ARGN})
 endfunction()
 
+ackline_add_fuzzer(chain_state ackline_chain_core ackline_runtime_logic)
 ackline_add_fuzzer(chunks ackline_bus)
 ackline_add_fuzzer(descriptor_set ackline_dropcopy_protocol)
 ackline_add_fuzzer(dropcopy ackline_dropcopy_protocol)

@@ -14,7 +14,7 @@ from typing import Any, Callable, Mapping, Optional, Sequence, TypeVar
 SOURCE_DIR = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("ACKLINE_BUILD_DIR", SOURCE_DIR / "build")).resolve()
 ACKLINE = BUILD_DIR / "bin/ackline"
-ACKLINE_SIM = BUILD_DIR / "bin/ackline-sim"
+ACKLINE_SIM = Path(os.environ.get("ACKLINE_SIM", BUILD_DIR / "bin/ackline-sim"))
 PLUGIN_DIR = BUILD_DIR / "lib/ackline"
 DESCRIPTOR_SET = BUILD_DIR / "share/ackline/ep3.binpb"
 
