@@ -123,7 +123,12 @@ void Schema::read_mapping(std::string_view text) {
     sdk::Config by_type = file.section(key);
     for (const std::string& type : by_type.keys()) {
       sdk::Config names = by_type.section(type);
-      for (const std::string& name : names.keys()) all[type][name] = names.text(name, "");
+      for (const std::string& name : names.keys()) {
+        const bool is_null = !names.has(name);
+        const std::string& theirs = all[type][name] = names.text(name, "");
+        if (theirs.empty() && !is_null)
+          names.refuse(name, "is empty; if there is none, write null");
+      }
     }
   };
   read_names("fields", fields_);

@@ -102,7 +102,11 @@ std::optional<std::string> Bus::attach(std::int32_t number, Extent extent) {
         partition, extent.oldest,
         sdk::cat("offset ", needed, " is older than retention, which starts at ", extent.oldest));
   }
-  partition.next = std::max(partition.next, extent.oldest);
+  // The window reaches back to where retention is at work. Refilling it starts a little later, or
+  // the first record could be gone before each attempt to fetch it.
+  if (partition.next < extent.oldest) {
+    partition.next = extent.oldest + (at.fetch() - extent.oldest) / 4;
+  }
   partition.unverified = at.last && at.last->offset >= extent.oldest;
   return gap;
 }
@@ -354,7 +358,8 @@ void Bus::fail_at(Partition& partition, const Record& record, const sdk::Error& 
     const auto split = chunk ? partition.splits.find(chunk->message_id) : partition.splits.end();
     if (split == partition.splits.end()) return;
     failed_records_ = split->second.capture_lines(record.offset);
-    if (!failed_records_.empty()) return;
+    const auto& open = partition.at.open;
+    if (std::ranges::find(open, chunk->message_id, &Position::Mark::id) != open.end()) return;
     reassembly_bytes_ -= split->second.total_bytes();  // This record began it.
     partition.splits.erase(split);
   });

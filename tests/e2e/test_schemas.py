@@ -226,6 +226,7 @@ def test_one_message_lists_every_field_that_does_not_bind(tmp_path):
         ({"fields": {f"{LEAN}.Order": {"price": "attributes.px"}}}, "has no field attributes.px"),
         ({"fields": {f"{LEAN}.Order": {"cum_qty": "status.cum_qty"}}}, "final status"),
         ({"fields": {f"{LEAN}.Execution": {"order_status": None}}}, "has no field order_status"),
+        ({"fields": {f"{LEAN}.CommissionRule": {"expression": ""}}}, "is empty"),
         ({"values": {f"{NATIVE}.Side": {"SIDE_BUY": "BID"}}}, "has no value BID"),
         ({"never_set": [f"{NATIVE}.Order.absent"]}, "there is no field"),
     ],

@@ -130,6 +130,12 @@ TEST_F(KafkaBus, AnAgedOutPositionResetsThatPartitionAlone) {
   EXPECT_EQ(resumed({log_of("A1 b")}, {log_of("A1 b A2 A3 A. c", 1)}), "gap c");
 }
 
+TEST_F(KafkaBus, RefillingTheWindowKeepsClearOfRetention) {
+  Reader each = reader(bus::encode({0, {{0, 0, 9000}}}));
+  EXPECT_FALSE(each.bus.attach(0, {1000, 9500}));
+  EXPECT_EQ(each.bus.start_offset(0), 3000);
+}
+
 TEST_F(KafkaBus, ARecreatedTopicIsAGapWhateverItsLength) {
   const Topic before{log_of("a b")};
   for (const char* script : {"x", "x y", "x y z", "x - z", "x -"}) {
@@ -227,6 +233,15 @@ TEST_F(KafkaBus, ACorruptRecordIsDataLossAndTheTokenStandsBeforeIt) {
       EXPECT_EQ(each->bus.reassembly_bytes(), bytes.size());
       EXPECT_THAT(each->bus.failed_records(), HasSubstr(bus::to_base64(record.value)));
     }
+  }
+}
+
+TEST_F(KafkaBus, AMessageThatBeganWithAnEmptyChunkFailsTheSameWayAgain) {
+  const Topic topic{{{chunk(7, "12345", 0, 0), chunk(7, "123456", 0, 1)}}};
+  Reader each = reader();
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    EXPECT_THAT(error_of([&] { each.read(topic); }).what(), HasSubstr("changed from 5 to 6"));
+    EXPECT_EQ(each.bus.reassembly_bytes(), 5U);
   }
 }
 
