@@ -1,5 +1,7 @@
 #include "desk.hpp"
 
+#include <ackline/sdk/ghost.hpp>
+
 #include "codec.hpp"
 
 namespace ackline::runtime {
@@ -51,8 +53,9 @@ void Desk::check_account(const ackline_chain_record& record) const {
 
 void Desk::restore(const std::vector<std::string>& stored_chains) {
   const std::int64_t now_unix_ns = services_.now().unix_ns;
+  std::deque<DecodedChain> closed;
   for (const std::string& bytes : stored_chains) {
-    DecodedChain stored(bytes);
+    DecodedChain& stored = closed.emplace_back(bytes);
     ackline_chain_record& record = stored.record;
     check_account(record);
     // Any RPC may have left just before the stop, so the wait for its answer starts again.
@@ -60,11 +63,22 @@ void Desk::restore(const std::vector<std::string>& stored_chains) {
       version.sent_unix_ns = now_unix_ns;
       if (version.status == ACKLINE_VERSION_IN_FLIGHT) version.presumed = 1;
     }
-    if (record.owner != 0 && !sdk::has_ended(record.state)) record.cancel_wanted = 1;
+    const bool ended = sdk::has_ended(record.state);
+    if (record.owner != 0 && (!ended || sdk::may_be_ghost(record))) record.cancel_wanted = 1;
     if (record.cancel_sent_unix_ns != 0)
       record.cancel_sent_unix_ns = record.cancel_wanted != 0 ? 0 : now_unix_ns;
     record.owner = 0;
+    if (ended) continue;
     chain_->call(&ackline_chain_api::import_record, &record);
+    closed.pop_back();
+  }
+  // The journal remembers for longer than the chain does, so late news of a forgotten order can
+  // leave it there twice. The open one counts.
+  for (const DecodedChain& stored : closed) {
+    sdk::ErrorSlot error;
+    const ackline_status status =
+        chain_->api().import_record(chain_->get(), &stored.record, &error);
+    if (status != ACKLINE_ALREADY_EXISTS) error.check(status);
   }
 }
 
@@ -301,6 +315,10 @@ ackline_status Desk::on_exposure(const ackline_exposure& exposure) {
 }
 
 void Desk::on_changed(const ackline_chain_record& record) {
+  if (sdk::has_ended(record.state) && record.exchange_order_id.size != 0 &&
+      !sdk::may_be_ghost(record)) {
+    ended_.note(view(record.exchange_order_id));
+  }
   if (journal_ != nullptr) journal_->put_chain(record);
 }
 

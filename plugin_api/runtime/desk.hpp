@@ -7,6 +7,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 
+#include "ended_orders.hpp"
 #include "hosted_chain.hpp"
 #include "journal.hpp"
 
@@ -45,6 +46,7 @@ class Desk final : HostedChain::Listener {
   // Whether, since the last call, an order has proved to be filled further than the feed had told.
   [[nodiscard]] bool take_restated() noexcept { return std::exchange(restated_, false); }
   [[nodiscard]] const HostedChain& chain() const noexcept { return *chain_; }
+  [[nodiscard]] const EndedOrders& ended() const noexcept { return ended_; }
   [[nodiscard]] std::size_t commands_outstanding() const noexcept { return outstanding_.size(); }
 
  private:
@@ -82,6 +84,7 @@ class Desk final : HostedChain::Listener {
   std::unique_ptr<HostedChain> chain_;
   boost::unordered_flat_map<std::uint64_t, Outstanding> outstanding_;
   std::deque<Gated> gated_;
+  EndedOrders ended_;
   Journal::Ticket admission_ticket_ = 0;
   std::int64_t arrival_monotonic_ns_ = 0;
   bool restated_ = false;

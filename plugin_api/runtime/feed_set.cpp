@@ -37,9 +37,10 @@ std::vector<Slot> FeedSet::slots() const {
 
 Slot FeedSet::add(std::unique_ptr<SupervisedFeed> feed, Role role) {
   const Slot slot = members_[0].feed ? 1 : 0;
-  members_[slot] = {std::move(feed), role, 0, 0, {}};
+  const bool first = !members_[other(slot)].feed;
+  members_[slot] = {std::move(feed), role, 0, 0, first ? members_[slot].gap_at_start : ""};
   arbiter_.reset(slot);
-  if (!members_[other(slot)].feed) arbiter_.cover(slot, {});
+  if (first) arbiter_.cover(slot, {});
   services_.doorbell().ring();
   return slot;
 }
@@ -53,9 +54,10 @@ void FeedSet::remove(Slot slot) {
   Member& member = members_[slot];
   drop_parity();
   member.feed->record_retired();
-  if (member.feed->latch()) listener_.on_latch(member.feed->name(), std::nullopt);
-  services_.discard(std::move(member.feed));
   arbiter_.reset(slot);
+  const std::string name = member.feed->name();
+  services_.discard(std::move(member.feed));
+  tell_latch(name);
   if (const auto& survivor = members_[other(slot)].feed)
     survivor->record_state();  // It may have the same name.
   moved_ = true;
@@ -71,12 +73,29 @@ void FeedSet::set_role(Slot slot, Role role) {
 
 void FeedSet::revive(Slot slot, std::unique_ptr<SupervisedFeed> feed, bool skips) {
   Member& member = members_[slot];
-  if (covered(slot) && !skips) feed->resume_from(member.feed->token());
+  const std::string token = member.feed->token();
+  // With no position before the record that it could not read, it can only skip that record.
+  skips = skips || (token.empty() && member.feed->latch()->code == ACKLINE_DATA_LOSS);
+  if (covered(slot) && !skips) feed->resume_from(token);
   if (covered(slot) && skips)
     member.gap_at_start = cat("an operator moved feed ", feed->name(), " to the live edge");
+  if (member.role == Role::shadow) drop_parity();  // It holds the old schema.
   feed->request_barrier(last_barrier_, now_ns_);
   services_.discard(std::exchange(member.feed, std::move(feed)));
-  if (member.gap_at_start.empty()) listener_.on_latch(member.feed->name(), std::nullopt);
+  tell_latch(member.feed->name());
+}
+
+// Latches are stored by name, and two feeds can share one. The leader's is the one that counts.
+void FeedSet::tell_latch(const std::string& name) {
+  for (const Slot slot : slots()) {
+    const Member& member = members_[slot];
+    if (member.feed->name() != name) continue;
+    // A skipped latch goes only with the new position, so that a crash still stops on it.
+    if (member.feed->latch() || member.gap_at_start.empty())
+      listener_.on_latch(name, member.feed->latch());
+    return;
+  }
+  listener_.on_latch(name, std::nullopt);
 }
 
 void FeedSet::gap_at_start(Slot slot, std::string cause) {
@@ -117,9 +136,8 @@ void FeedSet::started(Slot slot) {
   if (member.role == Role::shadow && !parity_)
     parity_ = std::make_unique<Parity>(feed.schema(), services_.host(), services_.threaded());
   if (!member.gap_at_start.empty()) {
-    // Only now, with the new position, so that a crash before this still stops on the latch.
-    listener_.on_latch(feed.name(), std::nullopt);
     count_gap(std::exchange(member.gap_at_start, {}));
+    tell_latch(feed.name());
   } else if (covered(slot) && feed.resumed() && !feed.has_flag(ACKLINE_FEED_RESUMES_EXACTLY)) {
     listener_.on_doubt(cat("feed ", feed.name(), " resumed, and cannot say whether exactly"));
   }
@@ -185,7 +203,7 @@ void FeedSet::settle_failure(Slot slot) {
   const std::optional<SupervisedFeed::Failure> failure = feed.take_failure();
   if (!failure) return;
   moved_ = true;
-  if (failure->kind == Kind::latch) listener_.on_latch(feed.name(), feed.latch());
+  if (failure->kind == Kind::latch) tell_latch(feed.name());
   const bool keeps_place = failure->kind == Kind::transient &&
                            (feed.has_flag(ACKLINE_FEED_RESUMES_EXACTLY) || !delivers(other(slot)));
   if (!covered(slot) || (covered(other(slot)) && !keeps_place)) {
@@ -219,6 +237,7 @@ void FeedSet::seek_cover(Slot slot, std::int64_t now_ns) {
                   ", which had stopped: ", incumbent.detail()));
     uncover(other(slot));
     cover(slot, now_ns);
+    tell_latch(incumbent.name());
   }
 }
 

@@ -47,6 +47,7 @@ class FeedSet {
   void set_role(Slot slot, Role role);
   // Puts a fresh instance in a latched feed's place. If it skips, it starts at the live edge.
   void revive(Slot slot, std::unique_ptr<SupervisedFeed> feed, bool skips);
+  // With no feed yet, slot 0 stands for the first to be added.
   void gap_at_start(Slot slot, std::string cause);
   void count_gap(const std::string& cause);
 
@@ -84,6 +85,7 @@ class FeedSet {
   void uncover(Slot slot);
   void cover(Slot slot, std::int64_t now_ns);
   void seek_cover(Slot slot, std::int64_t now_ns);
+  void tell_latch(const std::string& name);
   void drop_parity();
 
   Services& services_;

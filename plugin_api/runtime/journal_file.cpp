@@ -80,7 +80,8 @@ struct JournalFile::Writes {
                   "CONFLICT (event_id) DO NOTHING"};
   Statement order{database,
                   "INSERT INTO orders VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO "
-                  "UPDATE SET sequence = ?2, state = ?5, record = ?8"};
+                  "UPDATE SET sequence = ?2, state = ?5, record = ?8 WHERE account = ?3"};
+  Statement namesake{database, "REPLACE INTO orders VALUES (?,?,?,?,?,?,?,?)"};
   Statement cursor{database, "REPLACE INTO tokens VALUES ('cursor', ?)"};
   Statement setting{database, "REPLACE INTO settings VALUES (?, ?)"};
   Statement latch{database, "REPLACE INTO latches VALUES (?, ?, ?, ?)"};
@@ -246,9 +247,14 @@ void JournalFile::write_event(std::string_view bytes, std::int64_t now_unix_ns) 
   if (!database_->changed_a_row()) return;  // Repeated after a crash.
   for (const ackline_order* version : {event.order, event.related}) {
     if (version == nullptr || version->state == ACKLINE_STATE_PENDING) continue;
-    writes_->order.run(version->order_id, event.sequence, version->account, version->symbol,
-                       version->state, cid_of(*version), version->received_unix_ns,
-                       Blob{encode(*version)});
+    const auto write = [&](Statement& statement) {
+      statement.run(version->order_id, event.sequence, version->account, version->symbol,
+                    version->state, cid_of(*version), version->received_unix_ns,
+                    Blob{encode(*version)});
+    };
+    write(writes_->order);
+    // An order placed elsewhere can bear an id that another account's once had.
+    if (!database_->changed_a_row()) write(writes_->namesake);
   }
 }
 

@@ -46,16 +46,18 @@ Steps change_exporters(Runtime& runtime, Operation& operation) {
   operation.progress(cat(removes ? "stopping" : "loading", " exporter ", operation.name));
   operation.next = "correct the plugin or its config, and try again with --dry-run";
   Steps changing = runtime.services.elsewhere([&] {
-    if (!removes)
-      staying.push_back(std::make_shared<Exporter>(runtime.loader.exporter(operation.name)));
+    // Held here until it runs, so that one that never does is destroyed on this thread too.
+    std::shared_ptr<Exporter> fresh;
+    if (!removes) fresh = std::make_shared<Exporter>(runtime.loader.exporter(operation.name));
     if (operation.dry_run) return;
     if (namesake) namesake->stop();  // The two cannot share a port.
     try {
-      if (!removes) staying.back()->start();
+      if (fresh) fresh->start();
     } catch (const sdk::Error&) {
       if (namesake) namesake->start();
       throw;
     }
+    if (fresh) staying.push_back(fresh);
     runtime.exporters.set(staying);
     for (const std::shared_ptr<Exporter>& exporter : leaving) exporter->stop();
     namesake.reset();

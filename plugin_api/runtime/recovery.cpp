@@ -160,13 +160,30 @@ bool Recovery::is_ahead_of_feed(const Finding& finding) {
   return ahead && reconcile(&*finding.order, {}, finding.searched_unix_ns, true);
 }
 
+// One that has since ended and been forgotten must not come back as a new order.
+void Recovery::drop_forgotten_findings() {
+  std::vector<std::string_view> strangers;
+  for (auto& [exchange_order_id, finding] : findings_) {
+    std::string chain_id = chain_id_of(*finding.order);
+    if (chain_id.empty()) {
+      strangers.push_back(exchange_order_id);
+    } else {
+      finding.chain_id = std::move(chain_id);
+    }
+  }
+  for (const std::string_view ended : desk_.ended().among(strangers))
+    findings_.erase(std::string(ended));
+}
+
 Steps Recovery::apply_findings() {
   if (!resyncing_) {
+    drop_forgotten_findings();
     for (Steps step = await_publication(); step.advance();) co_await next_poll;
   }
   for (Steps step = catch_up(); step.advance();) co_await next_poll;
+  drop_forgotten_findings();
   for (const auto& [exchange_order_id, finding] : findings_) {
-    // One that has since ended and been forgotten must not come back as a new order.
+    // Applying the others can itself make the chain forget one.
     if (!finding.chain_id.empty() && chain_id_of(*finding.order).empty()) continue;
     reconcile(&*finding.order, {}, finding.searched_unix_ns, false);
   }

@@ -50,6 +50,7 @@ class Recovery {
 
   void seek(const ackline_chain_record& record);
   void keep_only_open();
+  void drop_forgotten_findings();
   bool is_ahead_of_feed(const Finding& finding);
   void consider(const ackline_execution& order, std::int64_t searched_unix_ns);
   [[nodiscard]] std::string chain_id_of(const ackline_execution& order) const;

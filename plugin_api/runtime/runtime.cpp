@@ -32,6 +32,8 @@ Runtime::Runtime(const ackline_runtime_options& options, Settings read)
 
   const Selection selection = choose_selection(stored.selection);
   start_feeds(selection, decode_cursor(stored.cursor), stored.latches);
+  // Left in the journal, one would stop its feed at a later start, long after its cause.
+  for (const auto& [name, latch] : stored.latches) journal->put_latch(name, std::nullopt);
   if (!selection.chain.empty()) {
     desk.emplace(services, settings.orders, journal.get(), counters,
                  std::make_unique<HostedChain>(loader, selection.chain, host));
@@ -46,6 +48,7 @@ Runtime::Runtime(const ackline_runtime_options& options, Settings read)
     started.emplace_back(std::make_shared<Exporter>(loader.exporter(name)))->start();
   }
   exporters.set(std::move(started));
+  if (journal) journal->seal();
   services.doorbell().ring();
 }
 
@@ -69,15 +72,20 @@ Selection Runtime::choose_selection(const std::string& stored) {
   return *swapped;
 }
 
+// Leaves the latches of feeds that do not run.
 void Runtime::start_feeds(const Selection& selection, const Cursor& cursor,
-                          const std::map<std::string, Latch>& latches) {
-  if (selection.feeds.empty()) return;
+                          std::map<std::string, Latch>& latches) {
+  if (selection.feeds.empty()) {
+    if (!cursor.token.empty())
+      feeds.gap_at_start(0, "a feed added while running does not resume from the stored position");
+    return;
+  }
   const auto add = [&](const std::string& name, Role role) {
     std::unique_ptr<SupervisedFeed> feed = feeds.supervise(loader.feed(name));
-    if (const auto latch = latches.find(name); latch != latches.end()) {
-      feed->restore_latch(latch->second);
+    if (const auto latch = latches.extract(name)) {
+      feed->restore_latch(latch.mapped());
       services.host().log(ACKLINE_LOG_ERROR, "feed ", name,
-                          " is still latched: ", latch->second.message);
+                          " is still latched: ", latch.mapped().message);
     }
     return feeds.add(std::move(feed), role);
   };
@@ -161,6 +169,7 @@ void Runtime::count_silent_loss() {
 
 void Runtime::on_gap(const std::string& cause) {
   resyncing_gap_ = true;
+  ++counters.sequence;  // A host that confirms is told again until it has confirmed what follows.
   const ackline_runtime_options& host = services.callbacks();
   if (host.on_gap != nullptr) host.on_gap(host.context, sdk::str(cause));
   if (recovery) recovery->resync();

@@ -55,7 +55,7 @@ class Runtime final : FeedSet::Listener {
 
   Selection choose_selection(const std::string& stored);
   void start_feeds(const Selection& selection, const Cursor& cursor,
-                   const std::map<std::string, Latch>& latches);
+                   std::map<std::string, Latch>& latches);
   void repeat_unconfirmed();
   void count_silent_loss();
   const std::string& why_not_ready();

@@ -73,11 +73,11 @@ bool SupervisedFeed::advance(std::int64_t now_ns) {
     if (status != ACKLINE_OK)
       services_.host().log(ACKLINE_LOG_ERROR, "feed ", name(), ": ", error.message);
     if (state_ == State::waiting && now_ns >= retry_at_ns_) {
-      state_ = State::starting;
       job_.emplace(services_, [this, token = token_] {
         sdk::ErrorSlot failure;
         failure.check(instance_.api->start(instance_.get(), sdk::str(token), &failure));
       });
+      state_ = State::starting;
     }
     return false;
   }

@@ -148,7 +148,7 @@ void Core::close(Chain& chain) {
     if (version.in_flight()) reject_orphan(chain, version);
   }
   chain.cancel_sent_unix_ns = 0;
-  chain.cancel_wanted = 0;
+  if (!sdk::may_be_ghost(chain)) chain.cancel_wanted = 0;
   drop_stamp(chain.cancel_stamp);
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <ackline/chain.h>
+#include <ackline/sdk/ghost.hpp>
 #include <ackline/sdk/host.hpp>
 
 #include "store.hpp"
@@ -81,6 +82,7 @@ class Core {
   void promote(Chain& chain, const ackline_execution& report);
   void book_quantities(Chain& chain, const ackline_execution& report);
   void end(Chain& chain, std::int32_t state, const ackline_execution& report);
+  void end_missing(Chain& chain);
   bool reconcile_absent(const ackline_finding& finding);
   void settle_overdue(Chain& chain, std::int64_t conclusive_unix_ns);
 

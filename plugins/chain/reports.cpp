@@ -56,9 +56,8 @@ ackline_version version_from(const ackline_execution& report, std::string_view o
 }
 
 // We told the client that the place failed, on an RPC's word or on a search's silence.
-bool is_ghost(Chain& chain, const ackline_execution& report) {
-  return chain.state == ACKLINE_STATE_REJECTED && chain.standing().presumed != 0 &&
-         ending_of(report) != ACKLINE_STATE_REJECTED;
+bool is_ghost(const Chain& chain, const ackline_execution& report) {
+  return sdk::may_be_ghost(chain) && ending_of(report) != ACKLINE_STATE_REJECTED;
 }
 
 // A canceled order bears its cancel's id, so only its terms can tell which version it ended on.
@@ -127,6 +126,7 @@ Chain& Core::adopt(const ackline_execution& report, Chain* ghost) {
     record.user = ghost->user;
     record.tag = ghost->tag;
     record.owner = ghost->owner;
+    record.cancel_wanted = ghost->cancel_wanted;
     if (ghost->has_cid != 0 && store_.by_cid(view(ghost->account), ghost->cid) == nullptr) {
       record.has_cid = 1;
       record.cid = ghost->cid;
@@ -187,11 +187,16 @@ void Core::absorb_open(Chain& chain, const ackline_execution& report) {
   const std::int32_t ending = ending_of(report);
   if (ending == ACKLINE_STATE_REJECTED) {
     Version* const named = chain.find(view(report.clord_id));
-    if (named != nullptr && named != &chain.standing()) {
+    // It may refuse a request that we do not hold, of an order that is still open.
+    if (named == nullptr && !chain.awaits_ack() && report.order_state != ACKLINE_STATE_REJECTED)
+      return;
+    const bool never_accepted = from_search(report) && chain.awaits_ack();
+    if (named != nullptr && named != &chain.standing() && !never_accepted) {
       if (named->in_flight())
         refuse_replace(chain, *named, report.reject_reason, view(report.text));
       return;
     }
+    chain.standing().presumed = 0;
     if (from_search(report)) drop_stamp(chain.standing().stamp);
     reject_place(chain, view(report.id), report.reject_reason, view(report.text));
     return;
@@ -249,7 +254,7 @@ void Core::promote(Chain& chain, const ackline_execution& report) {
   if (report.type == ACKLINE_EXECUTION_REPLACE) return;
   // We missed executions. These are settled, unless their RPC may still be on its way.
   for (Version* version = chain.lineage.data(); version != successor; ++version) {
-    if (version->in_flight() && version->presumed == 0)
+    if (version->in_flight() && version->presumed == 0 && version->send_state == ACKLINE_SEND_DONE)
       refuse_replace(chain, *version, 0, "a later replace has taken effect");
   }
 }
@@ -316,6 +321,14 @@ void Core::end(Chain& chain, std::int32_t state, const ackline_execution& report
   close(chain);
 }
 
+// Neither the searches nor the matching engine know it, so it can no longer trade.
+void Core::end_missing(Chain& chain) {
+  auto gone = sdk::sized<ackline_execution>();
+  gone.text = str("the exchange no longer has this order");
+  gone.unsolicited = 1;
+  end(chain, ACKLINE_STATE_CANCELED, gone);
+}
+
 void Core::apply(const ackline_cancel_reject& reject, std::int64_t now_unix_ns) {
   now_unix_ns_ = now_unix_ns;
   const std::string_view clord_id = view(reject.clord_id);
@@ -331,11 +344,7 @@ void Core::apply(const ackline_cancel_reject& reject, std::int64_t now_unix_ns) 
   } else if (chain->cancel_sent_unix_ns != 0 &&
              (clord_id == cancel_clord_id(*chain) || (names_standing && reject.is_replace == 0))) {
     if (chain->missing != 0 && reject.reject_reason == ACKLINE_REJECT_UNKNOWN_ORDER) {
-      // Neither the searches nor the matching engine know it, so it can no longer trade.
-      auto gone = sdk::sized<ackline_execution>();
-      gone.text = str("the exchange no longer has this order");
-      gone.unsolicited = 1;
-      end(*chain, ACKLINE_STATE_CANCELED, gone);
+      end_missing(*chain);
     } else {
       refuse_cancel(*chain, reject.reject_reason, view(reject.text));
     }

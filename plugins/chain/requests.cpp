@@ -195,14 +195,22 @@ Refusal Core::cancel(const ackline_request& request) {
 
 void Core::cancel_all(const ackline_request& request) {
   ackline_stamp stamp = request.stamp;
-  // No chain ends here, so the list holds still.
-  for (Chain* const chain : store_.open_of(view(request.account))) {
-    if (request.symbol.size != 0 && view(request.symbol) != view(chain->symbol)) continue;
-    if (request.owner != 0 && request.owner != chain->owner) continue;
-    if (chain->cancel_wanted != 0) continue;
-    chain->cancel_wanted = 1;
-    if (chain->has_exchange_id()) send_cancel(*chain, request.kind, 0, std::exchange(stamp, {}));
-    finish(*chain);
+  const auto want = [&](Chain& chain) {
+    if (request.symbol.size != 0 && view(request.symbol) != view(chain.symbol)) return;
+    if (request.owner != 0 && request.owner != chain.owner) return;
+    if (chain.cancel_wanted != 0) return;
+    chain.cancel_wanted = 1;
+    if (chain.has_exchange_id() && !chain.ended())
+      send_cancel(chain, request.kind, 0, std::exchange(stamp, {}));
+    finish(chain);
+  };
+  // No chain ends here, so the lists hold still.
+  for (Chain* const chain : store_.open_of(view(request.account))) want(*chain);
+  for (Chain* const chain : store_.closed()) {
+    if (sdk::may_be_ghost(*chain) && !chain->forgotten &&
+        view(chain->account) == view(request.account)) {
+      want(*chain);
+    }
   }
   reply(request.request_id, ACKLINE_OK, {}, {});
 }
@@ -301,7 +309,9 @@ ackline_status Core::cancel_returned(Chain& chain, std::string_view clord_id,
   if (chain.cancel_sent_unix_ns == 0 || clord_id != cancel_clord_id(chain)) return status;
   const bool final = status == ACKLINE_INVALID_ARGUMENT || status == ACKLINE_NOT_FOUND ||
                      status == ACKLINE_FAILED_PRECONDITION;
-  if (chain.cancel_wanted != 0 && final) {
+  if (chain.missing != 0 && status == ACKLINE_NOT_FOUND && completion.not_sent == 0) {
+    end_missing(chain);
+  } else if (chain.cancel_wanted != 0 && final) {
     refuse_cancel(chain, 0, view(completion.message));  // No reply will tell the client.
   } else if (chain.cancel_wanted != 0 || !unknown) {
     chain.cancel_sent_unix_ns = 0;  // A wanted cancel is safe to send twice, so tick will.
@@ -311,8 +321,10 @@ ackline_status Core::cancel_returned(Chain& chain, std::string_view clord_id,
 }
 
 bool Core::send_wanted_cancel(Chain& chain) {
-  if (chain.cancel_wanted == 0 || chain.cancel_sent_unix_ns != 0 || !chain.has_exchange_id())
+  if (chain.cancel_wanted == 0 || chain.cancel_sent_unix_ns != 0 || !chain.has_exchange_id() ||
+      chain.ended()) {
     return false;
+  }
   send_cancel(chain, ACKLINE_REQUEST_CANCEL_ALL, 0, {});
   return true;
 }

@@ -110,6 +110,8 @@ TEST(Chain, SurvivesRacesThatOthersHaveHit) {
         "O0 100/0/0 rejected", "O0:DeadlineExceeded"},
        {"a ghost comes back", "timeout:O0 wait absent new fill:10",
         "rejected:O0 accepted:O0 fill:O0:10", "O0 100/10/90 open", "O0:DeadlineExceeded"},
+       {"a stale search does not undo the exchange's rejection", "timeout:O0 ~found reject late",
+        "rejected:O0", "O0 100/0/0 rejected", "O0:DeadlineExceeded"},
        {"too early to replace or cancel", "replace:R1:50 cancel new", "accepted:O0",
         "O0 100/0/100 open", "R1:Aborted cancel:Aborted"}});
   check("place:O0:100 return:O0 new",
@@ -165,6 +167,23 @@ TEST(Chain, FindsItsWayAfterAGap) {
          {"a search is ahead of reordered replaces",
           "replace:R1:80 timeout:R1 replace:R2:70 return:R2 ~ok:R2 ~ok:R1 found late wait found",
           "replaced:R1<O0 refused:R2", "R1 80/0/80 open", "R1:DeadlineExceeded"}});
+}
+
+TEST(Chain, ACancelAllReachesAGhost) {
+  for (const char* words : {"cancel_all wait absent swap", "wait absent cancel_all swap"}) {
+    Script script;
+    script.play("place:O0:100 timeout:O0").play(words).play("wait");
+    EXPECT_EQ(script.commands, "O0") << words;
+    EXPECT_EQ(script.play("new").commands, "O0 X1") << words;
+  }
+}
+
+TEST(Chain, AReplaceIsNotRefusedWhileItMayYetBeSent) {
+  Script script;
+  script.play("place:O0:100 return:O0 new replace:R1:80 return:R1 ~ok:R1 no:R1");
+  script.play("replace:R2:70 replace:R3:60 ~ok:Q1").events.clear();
+  script.play("found return:R2 ok:R2 return:R3 ok:R3");
+  EXPECT_EQ(script.events, "replaced:Q1<O0 replaced:R2<Q1 replaced:R3<R2");
 }
 
 TEST(Chain, Depth1KeepsTheOldGates) {

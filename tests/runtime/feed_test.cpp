@@ -64,6 +64,29 @@ TEST(Supervisor, ALatchHoldsAcrossARestartUntilItIsRetried) {
   EXPECT_TRUE(host.health().ready && host.gaps.empty());
 }
 
+TEST(Supervisor, ALatchDoesNotOutliveItsFeed) {
+  TestHost host(journaled);
+  host.configure(R"({"shadow":"dropcopy"})");
+  ASSERT_EQ(host.start(), "");
+  host.dropcopy.poisoned = 0;
+  publish(host, {"e1"});
+  ASSERT_EQ(host.status("/feeds/1/state"), "latched");
+  host.config.erase("shadow");
+  ASSERT_EQ(host.start(), "");
+  ASSERT_EQ(host.control(to_dropcopy).at("ok"), true);
+  ASSERT_EQ(host.crash(), "");
+  EXPECT_TRUE(host.health().ready);
+}
+
+TEST(Supervisor, RetryingAnUnreadableFirstRecordWithNoPositionIsACountedGap) {
+  TestHost host(R"({"feed":"dropcopy"})");
+  host.dropcopy.start_status = ACKLINE_DATA_LOSS;
+  ASSERT_EQ(host.start(), "");
+  host.dropcopy.start_status = ACKLINE_OK;
+  EXPECT_EQ(host.control(R"({"op":"retry"})", 6'000).at("ok"), true);
+  EXPECT_EQ(host.gaps.size(), 1);
+}
+
 TEST(Supervisor, SkippingALatchIsACountedGap) {
   TestHost host;
   host.options.cursor = sdk::str("d0");
@@ -101,6 +124,31 @@ TEST(Cursor, AHostThatKeepsItResumesExactlyAcrossASwap) {
   host.run_ms(61'000);
   EXPECT_EQ(host.cursor(), "k3");
   EXPECT_TRUE(host.gaps.empty());
+}
+
+TEST(Cursor, AGapIsToldAgainUntilTheHostHasConfirmedPastIt) {
+  TestHost host(journaled);
+  host.options.confirms = 1;
+  ASSERT_EQ(host.start(), "");
+  host.kafka.oldest = 1;
+  publish(host, {"e1"});
+  ASSERT_EQ(host.crash(), "");
+  EXPECT_EQ(host.gaps.size(), 2);
+  publish(host, {"e2"});
+  ASSERT_EQ(ackline_runtime_confirm(host.runtime, host.sequence, nullptr), ACKLINE_OK);
+  ASSERT_EQ(host.start(), "");
+  EXPECT_EQ(host.gaps.size(), 2);
+  EXPECT_EQ(host.delivered, "e2 ");
+}
+
+TEST(Cursor, OneThatNoFeedTookUpIsAGapWhenAFeedIsAdded) {
+  TestHost host(journaled);
+  ASSERT_EQ(host.start(), "");
+  host.config.erase("feed");
+  ASSERT_EQ(host.start(), "");
+  host.publish("e1");
+  EXPECT_EQ(host.control(R"({"op":"add","name":"kafka","role":"active"})").at("ok"), true);
+  EXPECT_EQ(host.gaps.size(), 1);
 }
 
 TEST(Swap, WaitsForWhatAShadowSawFirstAndDiscarded) {
@@ -288,6 +336,29 @@ TEST(Shadow, DeliversNothingAndItsLatchStopsNothing) {
   EXPECT_EQ(host.status("/feeds/1/state"), "latched");
   EXPECT_TRUE(host.health().ready);
   EXPECT_EQ(host.health().latch, ACKLINE_OK);
+}
+
+TEST(Shadow, ItsLatchDoesNotStopAnActiveNamesakeAfterARestart) {
+  TestHost host(journaled);
+  host.configure(R"({"shadow":"kafka"})");
+  ASSERT_EQ(host.start(), "");
+  // The active feed is polled first, so only the shadow meets the failure.
+  host.during_batch = [&host] { host.kafka.poisoned = 0; };
+  publish(host, {"e1"});
+  ASSERT_EQ(host.status("/feeds/1/state"), "latched");
+  ASSERT_EQ(host.crash(), "");
+  EXPECT_TRUE(host.health().ready);
+}
+
+TEST(Shadow, ARetryStartsItsReportAfreshAsItsSchemaMayHaveChanged) {
+  TestHost host(R"({"shadow":"dropcopy"})");
+  ASSERT_EQ(host.start(), "");
+  const boost::json::value blank = host.status("/parity");
+  host.dropcopy.poisoned = 1;
+  publish(host, {"e1", "e2"});
+  ASSERT_NE(host.status("/parity"), blank);
+  EXPECT_EQ(host.control(R"({"op":"retry"})", 6'000).at("ok"), true);
+  EXPECT_EQ(host.status("/parity"), blank);
 }
 
 }  // namespace

@@ -127,6 +127,37 @@ TEST(Journal, OpenOrdersCannotBeLeftBehindByAConfig) {
   EXPECT_THAT(host.start(), HasSubstr("the journal holds orders"));
 }
 
+TEST(Journal, OpensThoughAForgottenOrderCameBackUnderAnotherId) {
+  TestHost host(TestHost::trading);
+  host.configure(R"({"chains":{"kept_closed":1}})");
+  ASSERT_EQ(host.start(), "");
+  trade(host, "O0");
+  trade(host, "P0");
+  ackline_execution late = *host.log.front();
+  late.id = sdk::str("okR1");
+  late.type = ACKLINE_EXECUTION_REPLACE;
+  late.clord_id = sdk::str("R1");
+  host.log.emplace_back(late);
+  host.run_ms(100);
+  host.configure(R"({"chains":{}})");
+  ASSERT_EQ(host.start(), "");
+  EXPECT_EQ(host.exposures["R1"], 100);
+}
+
+TEST(Journal, HistoryShowsNoOtherAccountsOrderThatHadTheSameId) {
+  TestHost host(TestHost::trading);
+  host.configure(R"({"orders":{"accounts":["A","B"]},"chains":{"kept_closed":1}})");
+  ASSERT_EQ(host.start(), "");
+  trade(host, "O0");
+  trade(host, "P0");
+  ackline_execution namesake = *host.log.front();
+  namesake.id = namesake.exchange_order_id = sdk::str("other");
+  namesake.account = sdk::str("B");
+  host.log.emplace_back(namesake);
+  host.run_ms(100);
+  EXPECT_EQ(host.sql("SELECT account FROM orders WHERE state = 2"), "B ");
+}
+
 TEST(Journal, WhenItCannotWriteOrdersAreRefusedWhileCancelsAndEventsFlow) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");

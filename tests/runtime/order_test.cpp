@@ -222,6 +222,71 @@ TEST(Recovery, ARestartCancelsWhatALostConnectionOwned) {
   EXPECT_EQ(canceled, "P0");
 }
 
+TEST(Recovery, ARestartCancelsALostConnectionsOrderThatWasTakenForRejected) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  host.submit(ACKLINE_REQUEST_PLACE, "O0", [](auto& request) { request.owner = 5; });
+  host.run_ms(50);
+  host.complete(ACKLINE_RESOURCE_EXHAUSTED);
+  ASSERT_EQ(host.start(), "");
+  host.publish("newO0", ACKLINE_EXECUTION_NEW, "O0");
+  host.run_ms(50);
+  ASSERT_EQ(host.commands.size(), 1);
+  EXPECT_EQ(host.commands.front()->kind, ACKLINE_COMMAND_CANCEL);
+}
+
+TEST(Recovery, ASlowSnapshotDoesNotReopenAnOrderThatHasEndedAndBeenForgotten) {
+  for (const bool ours : {true, false}) {
+    TestHost host(TestHost::trading);
+    host.configure(R"({"feed":"dropcopy","chains":{"kept_closed":1}})");
+    ASSERT_EQ(host.start(), "");
+    if (ours) rest(host, "O0");
+    host.answers_snapshots = false;
+    host.dropcopy.poll_status = ACKLINE_UNAVAILABLE;
+    host.run_ms(500);
+    const Execution stale = TestHost::order("O0", ACKLINE_STATE_ACCEPTED, 0);
+    if (!ours) host.complete(ACKLINE_OK, {&stale});
+    host.publish("outO0", ACKLINE_EXECUTION_CANCELED, "O0");
+    host.publish("outP0", ACKLINE_EXECUTION_CANCELED, "P0");
+    host.run_ms(50);
+    host.events.clear();
+    if (ours) host.complete(ACKLINE_OK, {&stale});
+    host.run_ms(70'000);
+    EXPECT_EQ(host.status("/resyncs"), 2);
+    EXPECT_EQ(host.events, "");
+    EXPECT_EQ(host.exposures["O0"], 0);
+  }
+}
+
+TEST(Recovery, AMissingOrderEndsWhenItsCancelIsNotFound) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  rest(host, "O0");
+  host.run_ms(11'000);
+  ASSERT_EQ(host.crash(), "");
+  host.complete();
+  host.run_ms(100);
+  ASSERT_EQ(host.status("/chain/missing_chains"), 1);
+  host.submit(ACKLINE_REQUEST_CANCEL, "O0");
+  host.complete(ACKLINE_NOT_FOUND);
+  EXPECT_EQ(host.events, "newO0 O0:ended ");
+  EXPECT_EQ(host.exposures["O0"], 0);
+}
+
+TEST(Recovery, TheRejectionOfAnUnknownRequestLeavesItsOrderOpen) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  rest(host, "O0");
+  ackline_execution rejection = *host.log.back();
+  rejection.id = sdk::str("noQ1");
+  rejection.type = ACKLINE_EXECUTION_REJECTED;
+  rejection.clord_id = sdk::str("Q1");
+  host.log.emplace_back(rejection);
+  host.run_ms(50);
+  EXPECT_EQ(host.events, "newO0 ");
+  EXPECT_EQ(host.exposures["O0"], 100);
+}
+
 TEST(Recovery, AHostCanSeedItsOwnOpenOrders) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");

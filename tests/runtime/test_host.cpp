@@ -28,6 +28,7 @@ ackline_runtime_options callbacks(TestHost& host) {
     for (const auto& execution : sdk::executions(*batch))
       self(context).delivered += cat(execution.id, ' ');
     self(context).sequence = sequence;
+    if (self(context).during_batch) self(context).during_batch();
   };
   options.on_gap = [](void* context, ackline_str cause) {
     self(context).gaps.push_back(cat(cause));

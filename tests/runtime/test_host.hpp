@@ -89,6 +89,7 @@ class TestHost final : simulation::FeedSource {
   std::map<std::string, std::int64_t> exposures;
   boost::json::value result;
   bool answers_snapshots = true;  // With no orders.
+  std::function<void()> during_batch;
   std::function<void()> during_event;
 
  private:
