@@ -8,6 +8,7 @@ using sdk::view;
 
 constexpr std::size_t max_single_lookups = 3;
 constexpr std::int64_t stall_timeouts = 6;
+constexpr std::int64_t resync_patience_ns = second_ns;
 // The exchange's clock, which dates an order, is not ours.
 constexpr std::int64_t clock_slack_ns = 300 * second_ns;
 
@@ -136,12 +137,15 @@ Steps Recovery::catch_up() {
 // A search can be ahead of the bus itself, where no barrier sees it. While orders flow, one always
 // finds some that are matched and not yet published, so the feed gets its usual time to tell them.
 // That time starts when it next delivers: with the exchange's broker down, a drop copy goes on
-// sending heartbeats and nothing else.
+// sending heartbeats and nothing else. New orders wait for a resync, so that gives only a moment,
+// and only to orders whose fills would otherwise pass for lost.
 Steps Recovery::await_publication() {
   const std::uint64_t delivered = feeds_.delivered();
   std::int64_t deadline_ns =
-      services_.now().monotonic_ns + stall_timeouts * settings_.answer_timeout_ns;
+      services_.now().monotonic_ns +
+      (resyncing_ ? resync_patience_ns : stall_timeouts * settings_.answer_timeout_ns);
   for (const auto& [exchange_order_id, finding] : findings_) {
+    if (resyncing_ && finding.chain_id.empty()) continue;
     while (is_ahead_of_feed(finding) && services_.now().monotonic_ns < deadline_ns) {
       if (feeds_.delivered() != delivered) {
         deadline_ns =
@@ -176,10 +180,8 @@ void Recovery::drop_forgotten_findings() {
 }
 
 Steps Recovery::apply_findings() {
-  if (!resyncing_) {
-    drop_forgotten_findings();
-    for (Steps step = await_publication(); step.advance();) co_await next_poll;
-  }
+  drop_forgotten_findings();
+  for (Steps step = await_publication(); step.advance();) co_await next_poll;
   for (Steps step = catch_up(); step.advance();) co_await next_poll;
   drop_forgotten_findings();
   for (const auto& [exchange_order_id, finding] : findings_) {

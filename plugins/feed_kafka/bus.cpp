@@ -299,6 +299,15 @@ void Bus::check_sentinel(Partition& partition, const Record& record, std::int64_
   }
 }
 
+void Bus::give_up_oldest_message(std::int32_t number) {
+  Partition& partition = partitions_.at(number);
+  const Position::Mark first = partition.at.open.front();
+  close(partition, first.id, partition.at.emit);
+  partition.repositioned.record(1);
+  sdk::fail(ACKLINE_OUT_OF_RANGE, "partition ", number, " skipped message ", first.id,
+            ", begun at offset ", first.offset, ": the rest of it has not been published");
+}
+
 // The lag is counted in records, so that an outage cannot trip it.
 void Bus::check_lag(Partition& partition, std::int64_t offset) {
   if (partition.at.open.empty()) return;

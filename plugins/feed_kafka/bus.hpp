@@ -53,6 +53,8 @@ class Bus {
   void verify_by(std::int32_t partition, Position::Mark mark) {
     partitions_.at(partition).at.last = mark;
   }
+  // Drops the oldest incomplete message, and throws OutOfRange to say so.
+  [[noreturn]] void give_up_oldest_message(std::int32_t partition);
   // A later view of the partition, for a reset to come.
   void note_extent(std::int32_t partition, Extent extent);
 

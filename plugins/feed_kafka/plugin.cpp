@@ -191,6 +191,8 @@ class KafkaFeed {
       sdk::fail(ACKLINE_UNAVAILABLE, "topic ", settings_.topic, " now has ", survey.extents.size(),
                 " partitions, not ", stream_.progress.partition_count());
     }
+    if (const auto orphaned = stream_.progress.partition_with_orphan(bus_))
+      bus_.give_up_oldest_message(*orphaned);
     stream_.progress.note_survey(survey.extents, survey.ticket);
     stream_.landmarks.note_survey(survey.number, bus_);
     std::int32_t partition = 0;

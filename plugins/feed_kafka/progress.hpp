@@ -64,7 +64,7 @@ class Progress {
   // It ends where the first survey with that ticket, or a later one, says.
   void add_barrier(std::uint64_t number, std::uint64_t ticket) {
     if (barriers_.size() == max_barriers) barriers_.pop_back();  // The new one covers it.
-    barriers_.push_back({number, ticket, {}});
+    barriers_.push_back({number, ticket, {}, 0});
   }
 
   // A message whose first chunk precedes a barrier holds it until the message is complete: a feed
@@ -80,6 +80,23 @@ class Progress {
     return passed_;
   }
 
+  // A producer that dies in mid-message leaves it incomplete, and on a quiet partition that would
+  // hold every swap and resync for ever. Call this before each note_survey: it counts the brokers'
+  // answers, not time, so that an outage cannot trip it.
+  [[nodiscard]] std::optional<std::int32_t> partition_with_orphan(const Bus& bus) {
+    if (barriers_.empty()) return std::nullopt;
+    Barrier& barrier = barriers_.front();
+    for (std::size_t i = 0; i < barrier.ends.size(); ++i) {
+      const Position& at = bus.position(static_cast<std::int32_t>(i));
+      if (at.open.empty() || at.fetch() >= barrier.ends[i].edge || at.emit < partitions_[i].edge)
+        continue;
+      return ++barrier.surveys_held < orphan_surveys ? std::nullopt : std::optional(at.partition);
+    }
+    return std::nullopt;
+  }
+
+  static constexpr int orphan_surveys = 120;  // Half a minute.
+
  private:
   static constexpr std::size_t max_barriers = 1024;
 
@@ -90,6 +107,7 @@ class Progress {
   struct Barrier {
     std::uint64_t number, ticket;
     std::vector<Extent> ends;
+    int surveys_held;
   };
 
   std::vector<Partition> partitions_;

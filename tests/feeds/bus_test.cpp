@@ -400,5 +400,26 @@ TEST_F(KafkaBus, ABarrierWaitsForItsOwnSurveyAndForAMessageThatStraddlesIt) {
   EXPECT_EQ(progress.lag_records(each.bus), 5);
 }
 
+TEST_F(KafkaBus, AMessageThatNeverCompletesHoldsABarrierOnlyUntilItIsReportedLost) {
+  Reader each = reader();
+  each.read({log_of("a A1 b")});
+  bus::Progress progress(std::array<std::int64_t, 1>{0});
+  const auto surveys_until_orphaned = [&](std::int64_t edge) {
+    progress.note_survey(std::array{bus::Extent{0, edge}}, 1);
+    int surveys = 1;
+    while (surveys < 1000 && !progress.partition_with_orphan(each.bus)) ++surveys;
+    return surveys;
+  };
+  EXPECT_EQ(surveys_until_orphaned(3), 1000) << "nothing waits for it";
+  progress.add_barrier(1, 1);
+  progress.note_survey(std::array{bus::Extent{0, 3}}, 1);
+  EXPECT_EQ(surveys_until_orphaned(5), 1000) << "its rest may be among the unread";
+  EXPECT_EQ(surveys_until_orphaned(3), bus::Progress::orphan_surveys);
+  EXPECT_EQ(progress.barrier_passed(each.bus), 0U);
+  EXPECT_EQ(error_of([&] { each.bus.give_up_oldest_message(0); }).code(), ACKLINE_OUT_OF_RANGE);
+  EXPECT_EQ(progress.barrier_passed(each.bus), 1U);
+  EXPECT_EQ(each.bus.reassembly_bytes(), 0U);
+}
+
 }  // namespace
 }  // namespace ackline::testing

@@ -107,6 +107,25 @@ TEST(Recovery, FillsMadeWhileDownAreLoggedOnceThoughTheSnapshotIsFirst) {
   EXPECT_EQ(host.sql("SELECT event_id FROM order_log ORDER BY sequence"), "newO0 fill1 ");
 }
 
+TEST(Recovery, AResyncGivesTheBusAMomentToPublishWhatTheSnapshotShows) {
+  for (const bool published : {true, false}) {
+    TestHost host(TestHost::trading);
+    ASSERT_EQ(host.start(), "");
+    rest(host, "O0");
+    host.answers_snapshots = false;
+    ASSERT_EQ(host.start(), "");
+    host.publish("fill1", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 30, 30);
+    Execution fill = std::move(host.log.back());
+    host.log.pop_back();
+    host.complete(ACKLINE_OK, {&fill});
+    host.run_ms(500);
+    if (published) host.log.push_back(std::move(fill));
+    host.run_ms(published ? 100 : 700);
+    EXPECT_EQ(host.events, published ? "newO0 fill1 " : "newO0 O0:restated:30:3 ");
+    EXPECT_EQ(host.gaps.size(), published ? 0 : 1);
+  }
+}
+
 TEST(Recovery, ChainsMissingFromTheSnapshotAreLookedUpInBulk) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
