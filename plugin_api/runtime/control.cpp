@@ -140,7 +140,8 @@ void Control::finish(ackline_status status, std::string_view cause) {
     return;
   }
   host.log(ACKLINE_LOG_INFO, std::string_view(operation_.result["message"].as_string()));
-  operation_.result["done"] = operation_.result["ok"] = true;
+  operation_.result["done"] = true;
+  operation_.result["ok"] = true;
   respond(serialize(operation_.result), true);
 }
 

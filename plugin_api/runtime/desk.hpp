@@ -52,7 +52,7 @@ class Desk final : HostedChain::Listener {
  private:
   // Inline up to the length of the ids in use.
   using Id = boost::container::small_vector<char, 40>;
-  struct Outstanding {
+  struct Outstanding {  // NOLINT(bugprone-exception-escape): moving an Id never allocates.
     std::int32_t kind;
     std::uint64_t request_id;
     Id chain_id;

@@ -6,7 +6,10 @@ target_link_libraries(ackline_dropcopy_protocol PUBLIC ackline_ep3)
 pkg_check_modules(GRPCXX REQUIRED grpc++)
 set(grpc_archives grpc++ grpc gpr upb address_sorting)
 list(REMOVE_ITEM GRPCXX_LIBRARIES ${grpc_archives})
-list(TRANSFORM grpc_archives REPLACE "(.+)" "-l:lib\\1.a")
+# ThreadSanitizer can tell gRPC's uninstrumented code from ours only by its library's name.
+if(NOT ACKLINE_SANITIZE STREQUAL "thread")
+  list(TRANSFORM grpc_archives REPLACE "(.+)" "-l:lib\\1.a")
+endif()
 
 ackline_add_plugin(feed_dropcopy call.cpp plugin.cpp settings.cpp subscription.cpp)
 target_include_directories(feed_dropcopy SYSTEM PRIVATE ${GRPCXX_INCLUDE_DIRS})

@@ -127,13 +127,12 @@ class OrderEntryClient::Channel {
 
  private:
   void send(Order order) {
-    std::unique_lock lock(mutex_);
+    // Held throughout, as a retry comes from our own thread and must not race the queue's shutdown.
+    const std::lock_guard lock(mutex_);
     if (closing_) return;
     Call& call = calls_.emplace_front();
     call.self = calls_.begin();
     call.token = token_;
-    // A retry comes from our own thread, and must not race the queue's shutdown.
-    if (!order.is_retry) lock.unlock();
     call.order = std::move(order);
     call.context.set_deadline(call.order.deadline);
     if (!call.token.empty()) {
