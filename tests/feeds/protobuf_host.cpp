@@ -41,13 +41,15 @@ int run(const char* config, long wanted) {
   ackline_runtime* runtime = nullptr;
   sdk::ErrorSlot error;
   error.check(ackline_runtime_create(&options, &runtime, &error));
-  for (bool ready = false; wanted > 0; std::fflush(stdout)) {
+  bool ready = false;
+  while (wanted > 0) {  // print_ids counts it down.
     pollfd work{ackline_runtime_fd(runtime), POLLIN, 0};
     poll(&work, 1, -1);
     error.check(ackline_runtime_poll(runtime, 64, &error));
     auto health = sdk::sized<ackline_health>();
     ackline_runtime_health(runtime, &health);
     if (health.feed_healthy != 0 && !std::exchange(ready, true)) std::puts("ready");
+    std::fflush(stdout);
   }
   ackline_runtime_destroy(runtime);
   grpc_shutdown_blocking();

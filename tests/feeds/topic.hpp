@@ -62,6 +62,7 @@ class Reader {
   void attach(const Topic& topic) {
     bus.resume(bus.token());
     std::vector<bus::Extent> extents;
+    extents.reserve(topic.size());
     for (const Partition& each : topic) extents.push_back({each.oldest, std::ssize(each.records)});
     if (const auto gap = bus.attach(extents)) note_gap(*gap);
     next_.clear();
@@ -80,6 +81,7 @@ class Reader {
       const std::int64_t offset = next_[partition]++;
       const Published& record = records[static_cast<std::size_t>(offset)];
       std::vector<bus::Header> headers;
+      headers.reserve(record.headers.size());
       for (const auto& [name, value] : record.headers) headers.push_back({name, value});
       if (record.is_marker || !bus.accept({number, offset, headers, record.value})) return true;
       for (const ackline_execution& each : sdk::executions(bus.batch())) {
