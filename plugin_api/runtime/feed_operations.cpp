@@ -132,7 +132,7 @@ Steps retire_other(Runtime& runtime, Operation& operation, Slot slot, std::optio
   operation.conclude(message);
 }
 
-Steps swap(Runtime& runtime, Operation& operation) {
+Steps swap_feed(Runtime& runtime, Operation& operation) {
   FeedSet& feeds = runtime.feeds;
   std::optional<Role> was;
   Slot slot = 0;
@@ -235,7 +235,7 @@ Steps retry(Runtime& runtime, Operation& operation) {
 }  // namespace
 
 Steps change_feeds(Runtime& runtime, Operation& operation) {
-  if (operation.op == "swap") return swap(runtime, operation);
+  if (operation.op == "swap") return swap_feed(runtime, operation);
   if (operation.op == "add") return add(runtime, operation);
   if (operation.op == "promote") return promote(runtime, operation);
   if (operation.op == "remove") return remove(runtime, operation);

@@ -126,7 +126,7 @@ TEST(ChainLimits, AnOrderReplacedAMillionTimesStaysSmall) {
   const auto replace = [&script](int from, int to) {
     for (int n = from; n < to; ++n) {
       const std::string id = cat('R', n);
-      script.play("replace:" + id + ":90 return:" + id + " ok:" + id);
+      script.play(cat("replace:", id, ":90 return:", id, " ok:", id));
     }
     return mallinfo2().uordblks + mallinfo2().hblkhd;
   };

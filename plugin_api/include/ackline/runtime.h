@@ -103,7 +103,8 @@ ACKLINE_EXPORT ackline_status ackline_runtime_confirm(ackline_runtime* runtime, 
  *   ABORTED             too early; try again
  *   RESOURCE_EXHAUSTED  too many replaces stacked, or commands outstanding
  *   UNAVAILABLE         not ready; cancels never get this
- * A well-formed place that is refused also gives a REJECTED event, before this returns. */
+ * A place refused for its terms, cid, margin or the limit on open orders also gives a REJECTED
+ * event, before this returns. */
 ACKLINE_EXPORT ackline_status ackline_runtime_submit(ackline_runtime* runtime,
                                                      const ackline_request* request,
                                                      ackline_error* error);
