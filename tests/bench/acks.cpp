@@ -154,28 +154,28 @@ Figures measure_acks(Run& run) {
           {"gateway_share_p99", share.quantile_us(0.99)}};
 }
 
-// Swaps follow each other with no pause, so every order that counts is placed during one.
+// Only orders that are due between a swap's request and its result count as placed during it.
 Figures measure_swaps(Run& run) {
-  constexpr int turn_ms = 1500;
-  std::vector<double> swapping_ms, steady_ms;
+  constexpr int swaps_per_turn = 20;
+  std::vector<double> swapping_ms, steady_ms, storm_ms;
   std::size_t swaps = 0;
   Floor floor(run);
-  const auto keep_swapping = [&] {
-    for (const std::int64_t end_ns = monotonic_ns() + turn_ms * ns_per_ms; monotonic_ns() < end_ns;
-         ++swaps) {
-      floor.swap_feed("kafka");
-    }
-  };
   take_turns(
-      run.full_or_quick(12, 1),
+      run.full_or_quick(16, 1),
       [&] {
-        floor.trade_during(keep_swapping, &swapping_ms);
-        floor.trade(100);
+        for (int swap = 0; swap < swaps_per_turn; ++swap, ++swaps) {
+          floor.trade_during([&] { floor.swap_feed("kafka"); }, &swapping_ms);
+          floor.trade(50);
+        }
       },
       [&] {
-        floor.trade(turn_ms, &steady_ms);
+        floor.trade(1000, &steady_ms);
         floor.trade(20);
       });
+  const auto storm = [&] {
+    for (int swap = 0; swap < run.full_or_quick(200, 20); ++swap) floor.swap_feed("kafka");
+  };
+  floor.trade_during(storm, &storm_ms);
   floor.audit();
   return {{"swap_p99",
            quantile(swapping_ms, 0.99),
@@ -183,7 +183,8 @@ Figures measure_swaps(Run& run) {
            {count_of("swaps", swaps),
             count_of("orders", swapping_ms.size()),
             {"p50_ms", median(swapping_ms)},
-            {"baseline_p50_ms", median(steady_ms)}}}};
+            {"baseline_p50_ms", median(steady_ms)},
+            {"back_to_back_p99_ms", quantile(storm_ms, 0.99)}}}};
 }
 
 // The clients place as fast as acks come back, with a bounded number unacknowledged.

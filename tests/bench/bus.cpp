@@ -32,7 +32,7 @@ Records make_trades(std::size_t count) {
   const std::int64_t now_ns = gateway::unix_ns();
   sim::ExchangeOptions options;
   options.instruments = sim::scenario_instruments();
-  options.first_id = now_ns / 1000;
+  options.first_id = static_cast<std::uint64_t>(now_ns / 1000);
   sim::Exchange exchange(options);
   sim::Stage stage(exchange, "TEST-FX", now_ns);
   sim::BusEncoder encoder({.first_id = static_cast<std::uint64_t>(now_ns)});
@@ -91,7 +91,8 @@ class Producer {
 // A record has arrived when the host is given its executions.
 class FeedConsumer {
  public:
-  explicit FeedConsumer(const std::string& brokers) : runtime_(kafka_feed_config(brokers), host()) {
+  FeedConsumer(const std::string& brokers, std::vector<double>& in_poll_ms)
+      : in_poll_ms_(in_poll_ms), runtime_(kafka_feed_config(brokers), host()) {
     auto health = sdk::sized<ackline_health>();
     runtime_.poll_until("healthy feed", [&] {
       return ackline_runtime_health(runtime_.get(), &health) == ACKLINE_OK && health.ready != 0;
@@ -107,15 +108,20 @@ class FeedConsumer {
  private:
   ackline_runtime_options host() {
     auto options = sdk::sized<ackline_runtime_options>();
-    options.context = &arrivals_ns_;
+    options.context = this;
     options.on_batch = [](void* context, const ackline_batch* batch, std::uint64_t) {
-      Times& times = *static_cast<Times*>(context);
-      times.insert(times.end(), batch->execution_count / executions_per_record, monotonic_ns());
+      FeedConsumer& self = *static_cast<FeedConsumer*>(context);
+      const std::int64_t now_ns = monotonic_ns();
+      for (std::size_t left = batch->execution_count / executions_per_record; left > 0; --left) {
+        self.arrivals_ns_.push_back(now_ns);
+        self.in_poll_ms_.push_back(to_ms(now_ns - self.runtime_.woke_ns));
+      }
     };
     return options;
   }
 
   Times arrivals_ns_;
+  std::vector<double>& in_poll_ms_;
   Embedded runtime_;
 };
 
@@ -180,11 +186,11 @@ class BareConsumer {
   std::unique_ptr<rd_kafka_queue_t, sim::Destroy<rd_kafka_queue_destroy>> queue_;
 };
 
-template <class Consumer>
+template <class Consumer, class... More>
 void add_latencies(const std::string& brokers, Producer& producer, std::size_t count,
-                   std::int64_t every_ns, std::vector<double>& latencies_ms) {
+                   std::int64_t every_ns, std::vector<double>& latencies_ms, More&... more) {
   const Records records = make_trades(settling_records + count);
-  Consumer consumer(brokers);
+  Consumer consumer(brokers, more...);
   const std::int64_t start_ns = monotonic_ns() + ns_per_ms;
   const std::jthread sender([&](const std::stop_token& stop) {
     producer.send_at_fixed_rate(records, start_ns, every_ns, stop);
@@ -203,7 +209,7 @@ void warm_up(const Run& run, const std::string& brokers) {
   std::vector<double> unused;
   for (int turn = 0; turn < run.full_or_quick(20, 2); ++turn) {
     add_latencies<BareConsumer>(brokers, producer, 2000, period_ns / 3, unused);
-    add_latencies<FeedConsumer>(brokers, producer, 2000, period_ns / 3, unused);
+    add_latencies<FeedConsumer>(brokers, producer, 2000, period_ns / 3, unused, unused);
   }
 }
 
@@ -211,12 +217,17 @@ Figures measure_bus(Run& run) {
   constexpr std::size_t count = 1000;
   const std::string& brokers = run.brokers();
   Producer producer(brokers);
-  std::vector<double> ours_ms, bare_ms;
+  std::vector<double> ours_ms, bare_ms, in_poll_ms;
   take_turns(
-      run.full_or_quick(20, 1),
-      [&] { add_latencies<FeedConsumer>(brokers, producer, count, period_ns, ours_ms); },
+      run.full_or_quick(20, 2),
+      [&] {
+        add_latencies<FeedConsumer>(brokers, producer, count, period_ns, ours_ms, in_poll_ms);
+      },
       [&] { add_latencies<BareConsumer>(brokers, producer, count, period_ns, bare_ms); });
-  return {{"bus_p50", median(ours_ms), median(bare_ms), {count_of("records", ours_ms.size())}},
+  return {{"bus_p50",
+           median(ours_ms),
+           median(bare_ms),
+           {count_of("records", ours_ms.size()), {"in_poll_p50_ms", median(in_poll_ms)}}},
           {"bus_p99", quantile(ours_ms, 0.99), quantile(bare_ms, 0.99)}};
 }
 

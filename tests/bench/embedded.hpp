@@ -40,9 +40,12 @@ class Embedded {
       rig::throw_if_interrupted();
       if (monotonic_ns() > deadline_ns) sdk::fail(ACKLINE_DEADLINE_EXCEEDED, "no ", awaited);
       poll(&readable, 1, -1);
+      woke_ns = monotonic_ns();
       call(ackline_runtime_poll, 16U);
     }
   }
+
+  std::int64_t woke_ns = 0;  // When the latest poll began.
 
   [[nodiscard]] ackline_runtime* get() const noexcept { return runtime_; }
 
