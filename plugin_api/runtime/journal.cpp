@@ -108,6 +108,8 @@ bool Journal::commit_sealed() {
     writing_.absorb(sealed_);
   }
   lock.unlock();
+  // This also bounds what retried cancels add while commits fail.
+  uncommitted_bytes_ -= writing_.drop_superseded();
 
   const std::int64_t now_unix_ns = services_.threaded() ? system_time().unix_ns : polled_unix_ns_;
   sdk::ErrorSlot error;
@@ -123,9 +125,9 @@ bool Journal::commit_sealed() {
 
   if (awaited || health_changed) services_.doorbell().ring();
   progress_.notify_all();
-  if (health_changed && written)
+  if (health_changed && written) {
     services_.host().log(ACKLINE_LOG_INFO, "the journal is writing again");
-  if (health_changed && !written) {
+  } else if (health_changed) {
     services_.host().log(ACKLINE_LOG_ERROR, "the journal ", path_,
                          " cannot write, so new orders are refused: ", error.message);
   }

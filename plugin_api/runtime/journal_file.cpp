@@ -58,6 +58,17 @@ void JournalChanges::absorb(JournalChanges& later) {
   later.clear();
 }
 
+std::size_t JournalChanges::drop_superseded() {
+  std::unordered_set<std::string_view> later;
+  std::size_t freed_bytes = 0;
+  for (auto chain = chains.rbegin(); chain != chains.rend(); ++chain) {
+    if (!later.insert(chain->id).second) freed_bytes += std::exchange(chain->record, {}).capacity();
+  }
+  std::erase_if(chains, [](const Chain& chain) { return chain.record.empty(); });
+  size_bytes -= freed_bytes;
+  return freed_bytes;
+}
+
 void JournalChanges::clear() {
   chains.clear();
   events.clear();
@@ -195,7 +206,10 @@ void JournalFile::read(JournalContents& contents, bool host_confirms) {
 void JournalFile::commit(const JournalChanges& changes, std::int64_t now_unix_ns) {
   try {
     writes_->begin.run();
-    write_chains(changes);
+    for (const JournalChanges::Chain& chain : changes.chains) {
+      writes_->chain.run(chain.id, chain.open ? std::nullopt : std::optional(++last_closed_),
+                         Blob{chain.record});
+    }
     for (const std::string& event : changes.events) write_event(event, now_unix_ns);
     if (changes.cursor) writes_->cursor.run(Blob{*changes.cursor});
     if (changes.selection) writes_->setting.run("selection", *changes.selection);
@@ -219,19 +233,6 @@ void JournalFile::commit(const JournalChanges& changes, std::int64_t now_unix_ns
     sqlite3_wal_checkpoint_v2(database_->get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr,
                               nullptr);
     throw;
-  }
-}
-
-// Only a chain's last state in the commit is written.
-void JournalFile::write_chains(const JournalChanges& changes) {
-  std::unordered_set<std::string_view> written;
-  last_closed_ += static_cast<std::uint64_t>(
-      std::ranges::count(changes.chains, false, &JournalChanges::Chain::open));
-  std::uint64_t closed = last_closed_;
-  for (auto chain = changes.chains.rbegin(); chain != changes.chains.rend(); ++chain) {
-    if (!written.insert(chain->id).second) continue;
-    writes_->chain.run(chain->id, chain->open ? std::nullopt : std::optional(closed--),
-                       Blob{chain->record});
   }
 }
 

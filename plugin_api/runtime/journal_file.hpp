@@ -30,6 +30,8 @@ struct JournalChanges {
 
   // Leaves later empty, with its memory.
   void absorb(JournalChanges& later);
+  // Keeps only each chain's last state. Returns the bytes freed.
+  std::size_t drop_superseded();
   void clear();
 };
 
@@ -66,7 +68,6 @@ class JournalFile {
   void check_integrity();
   void migrate();
   void read(JournalContents& contents, bool host_confirms);
-  void write_chains(const JournalChanges& changes);
   void write_event(std::string_view bytes, std::int64_t now_unix_ns);
   void expire(std::int64_t now_unix_ns, std::size_t most_events);
 

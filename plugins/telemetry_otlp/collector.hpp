@@ -14,7 +14,7 @@ using Clock = std::chrono::steady_clock;
 struct Outcome {
   enum class Kind { sent, transient, refused };
   Kind kind = Kind::sent;
-  std::string problem;                // May be set for one that was sent, too.
+  std::string problem;                 // May be set for one that was sent, too.
   std::chrono::seconds retry_after{};  // 0 if the collector did not say.
 };
 

@@ -53,8 +53,8 @@ std::int64_t milliseconds_in(const Variable& source, std::int64_t fallback, std:
   const char* end = source.value.data() + source.value.size();
   const auto [stop, error] = std::from_chars(source.value.data(), end, value);
   if (error == std::errc() && stop == end && value >= least) return std::min(value, longest_ms);
-  host.log(ACKLINE_LOG_WARN, source.name, " is ignored: it must be a whole number of milliseconds, ",
-           least, " or more");
+  host.log(ACKLINE_LOG_WARN, source.name,
+           " is ignored: it must be a whole number of milliseconds, ", least, " or more");
   return fallback;
 }
 

@@ -1,5 +1,6 @@
 // The journal's file, what it gives back, and what happens when it cannot write.
 #include <gmock/gmock.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <ackline/sdk/config.hpp>
@@ -14,6 +15,20 @@ namespace {
 namespace fs = std::filesystem;
 using sdk::cat;
 using testing::HasSubstr;
+
+// No file can grow while this lives, the test's own output included.
+struct FullDisk {
+  FullDisk() {
+    getrlimit(RLIMIT_FSIZE, &limit);
+    const rlimit full{1, limit.rlim_max};
+    std::signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &full);
+  }
+  FullDisk(const FullDisk&) = delete;
+  ~FullDisk() { setrlimit(RLIMIT_FSIZE, &limit); }
+
+  rlimit limit{};
+};
 
 void trade(TestHost& host, const std::string& id) {
   ASSERT_EQ(host.submit(ACKLINE_REQUEST_PLACE, id), ACKLINE_OK) << host.error;
@@ -163,19 +178,14 @@ TEST(Journal, WhenItCannotWriteOrdersAreRefusedWhileCancelsAndEventsFlow) {
   ASSERT_EQ(host.start(), "");
   host.publish("newO0", ACKLINE_EXECUTION_NEW, "O0");
   host.run_ms(50);
-  rlimit limit{};
-  getrlimit(RLIMIT_FSIZE, &limit);
-  const rlimit full{1, limit.rlim_max};
-  std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &full);
-
+  std::optional<FullDisk> full(std::in_place);
   host.submit(ACKLINE_REQUEST_PLACE, "P0");
   host.publish("fill1", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 30, 30);
   host.run_ms(50);
   const ackline_status place = host.submit(ACKLINE_REQUEST_PLACE, "Q0");
   const std::string why = host.error;
   host.submit(ACKLINE_REQUEST_CANCEL, "O0");
-  setrlimit(RLIMIT_FSIZE, &limit);
+  full.reset();
 
   EXPECT_EQ(place, ACKLINE_UNAVAILABLE);
   EXPECT_THAT(why, HasSubstr("the journal cannot write"));
@@ -186,6 +196,24 @@ TEST(Journal, WhenItCannotWriteOrdersAreRefusedWhileCancelsAndEventsFlow) {
   host.run_ms(50);
   EXPECT_TRUE(host.health().ready);
   EXPECT_EQ(host.sql("SELECT event_id FROM order_log ORDER BY sequence"), host.events);
+}
+
+TEST(Journal, RetriedCancelsDoNotPileUpWhileItCannotWrite) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  host.publish("newO0", ACKLINE_EXECUTION_NEW, "O0");
+  host.run_ms(50);
+  const auto heap_after_retries = [&host](int count) {
+    const FullDisk full;
+    host.submit(ACKLINE_REQUEST_CANCEL_ALL, "");
+    for (int retry = 0; retry < count; ++retry) {
+      host.complete(ACKLINE_UNAVAILABLE);
+      host.run_ms(1'000);
+    }
+    return mallinfo2().uordblks;
+  };
+  const std::size_t early_bytes = heap_after_retries(20);
+  EXPECT_LT(heap_after_retries(200), early_bytes + 32'768);
 }
 
 TEST(Journal, AHostThatConfirmsGetsAgainWhatItHadNotConfirmed) {
