@@ -57,4 +57,4 @@ def test_a_row_with_no_broker_says_why_and_the_others_still_run(tmp_path):
 def test_bad_usage_is_refused():
     assert "no_such_row" in run(BENCH, "no_such_row", status=2).stderr
     # This row uses no broker, so the address is judged as text and nothing else.
-    assert "loopback" in run(BENCH, "record", "--brokers", "not an address", status=2).stderr
+    assert "HOST:PORT" in run(BENCH, "record", "--brokers", "not an address", status=2).stderr
