@@ -105,10 +105,8 @@ class Soak:
             self.play_round(kills=quarter < 2 and self.draw.random() < 0.6)
             resident_bytes = self.site.gateway.process.resident_bytes()
             peak_bytes[quarter] = max(peak_bytes[quarter], resident_bytes)
-            print(
-                f"{time.monotonic() - began:5.0f} s, {resident_bytes // MEBIBYTE} MiB, {dict(self.counts)}",
-                file=sys.stderr,
-            )
+            progress = f"{time.monotonic() - began:5.0f} s, {resident_bytes // MEBIBYTE} MiB"
+            print(f"{progress}, {dict(self.counts)}", file=sys.stderr)
         self.retire_counters()
         assert self.counts["gaps"] == 0, "a gap was counted"
         assert self.wal_bytes < 2 * WAL_LIMIT_BYTES, "the WAL outgrew its limit"
