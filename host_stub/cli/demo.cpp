@@ -19,7 +19,8 @@ using boost::json::object;
 using rig::Requotes;
 using sdk::cat;
 
-constexpr std::int64_t orders_per_second = 1000;
+// Low enough that the exchange, the gateway and the clients do not fill two slow cores.
+constexpr std::int64_t orders_per_second = 500;
 
 void say(const std::string& line) { std::fputs((line + '\n').c_str(), stderr); }
 
@@ -56,31 +57,31 @@ class Rollout {
     const std::int64_t start_ns = gateway::monotonic_ns();
     say("1/7 As today: acks come from the drop copy, and a replace waits for its order's ack");
     trader_.requotes = Requotes::after_ack;
-    trader_.trade_orders(3200, orders_per_second, &findings_.dropcopy_ack_ms);
+    trader_.trade_orders(1600, orders_per_second, &findings_.dropcopy_ack_ms);
 
     say("2/7 Kafka runs in shadow, and each execution is compared with the drop copy's");
     operate({{"op", "add"}, {"kind", "feed"}, {"name", "kafka"}, {"role", "shadow"}});
-    trader_.trade_orders(3200, orders_per_second, &findings_.dropcopy_ack_ms);
+    trader_.trade_orders(1600, orders_per_second, &findings_.dropcopy_ack_ms);
     findings_.parity = control_status(stack_.control_socket()).at("parity").as_object();
 
     say("3/7 The feed is swapped: acks now come from Kafka");
     swap_plugin("feed", "kafka");
-    trader_.trade_orders(3200, orders_per_second, &findings_.kafka_ack_ms);
+    trader_.trade_orders(1600, orders_per_second, &findings_.kafka_ack_ms);
 
     say("4/7 The chain is swapped: replaces can now be stacked");
     swap_plugin("chain", "pipelined");
     trader_.requotes = Requotes::stacked;
-    trader_.trade_orders(2000, orders_per_second, &findings_.kafka_ack_ms);
+    trader_.trade_orders(1000, orders_per_second, &findings_.kafka_ack_ms);
 
     say("5/7 The exporter is swapped for a freshly loaded one");
     swap_exporter();
 
     say("6/7 Rollback: first to the drop copy, then to one replace at a time");
     swap_plugin("feed", "dropcopy");
-    trader_.trade_orders(1000, orders_per_second);
+    trader_.trade_orders(500, orders_per_second);
     trader_.requotes = Requotes::after_ack;
     swap_plugin("chain", "depth1");
-    trader_.trade_orders(500, orders_per_second);
+    trader_.trade_orders(250, orders_per_second);
     findings_.seconds = gateway::to_ms(gateway::monotonic_ns() - start_ns) / 1000;
 
     say("7/7 Checking what the clients heard against the exchange's book");
