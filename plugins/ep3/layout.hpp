@@ -1,8 +1,8 @@
 // Reads the wanted fields of one message type into numbered slots, in one pass over its bytes.
 //
 // It follows protobuf's rules: the last scalar wins, a singular message merges, a oneof's members
-// displace each other and unknown fields are skipped. A wanted field with another wire type, which
-// a protobuf library would pass over, is an error here: it means that the schema is not the bus's.
+// displace each other and unknown fields are skipped. Another wire type on a field that is read or
+// passed on, which a protobuf library would skip, is an error here: the schema is not the bus's.
 #pragma once
 
 #include <cstring>

@@ -134,7 +134,8 @@ void apply(const Node& node, const Rule& rule, std::uint64_t tag, std::string_vi
       take_value(node, number << 3 | rule.wire, packed, end, depth);
     }
   } else if (wire != rule.wire) {
-    if (rule.slot == discard_slot && rule.child == nullptr) return;
+    const bool passed_on = node.checked && rule.wire != no_wire;
+    if (rule.slot == discard_slot && rule.child == nullptr && !passed_on) return;
     malformed(node, tag, "has a wire type that the schema does not give it");
   } else if (rule.action == Action::string ||
              (rule.action == Action::scalars &&

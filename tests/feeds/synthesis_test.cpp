@@ -222,6 +222,8 @@ TEST_F(Synthesis, DamagedBytesAreNamedByField) {
       {"\x30"s + std::string(10, '\xFF') + '\x01', "Execution.last_px is cut short"},
       {"\x00\x00"s, "not a valid field number"},
       {"\x6A\x01\x08"s, "Date.year is cut short"},
+      {"\x6A\x03\x0A\x01x"s, "Date.year has a wire type"},
+      {"\x2A\x05\x3A\x03\x0A\x01x"s, "Timestamp.seconds has a wire type"},
       {std::string(120, '\x7B'), "nests too deeply"},
   };
   for (const auto& [bytes, cause] : executions) {
