@@ -137,7 +137,8 @@ def main() -> None:
             soak = Soak(Site(simulator, gateway), kafka, options.seed)
             print(json.dumps(soak.run(60 * options.minutes)))
         except Exception:
-            print(f"The gateway's log ends:\n{gateway.process.log()[-6000:]}", file=sys.stderr)
+            for name, part in (("gateway", gateway), ("simulator", simulator)):
+                print(f"The {name}'s log ends:\n{part.process.log()[-6000:]}", file=sys.stderr)
             raise
 
 

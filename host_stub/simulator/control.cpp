@@ -120,7 +120,9 @@ Reply flush(const Controls& controls, Keys& keys) {
   const std::chrono::milliseconds timeout(keys.integer("timeout_ms", 60'000, 0, 600'000));
   keys.finish();
   if (!controls.publisher.flush(timeout)) {
-    throw std::runtime_error("the broker has not confirmed everything yet");
+    const std::string failure = controls.publisher.failure();
+    throw std::runtime_error(failure.empty() ? "the broker has not confirmed everything yet"
+                                             : failure);
   }
   return {};
 }

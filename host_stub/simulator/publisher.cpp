@@ -1,6 +1,8 @@
 // One thread encodes and produces; another takes the broker's confirmations.
 #include "simulator/publisher.hpp"
 
+#include <array>
+
 namespace ackline::sim {
 
 KafkaSettings producer_settings(const ProducerOptions& options) {
@@ -162,8 +164,12 @@ void Publisher::confirm(const rd_kafka_message_t& record) {
 }
 
 void Publisher::fail(rd_kafka_resp_err_t error) {
+  std::array<char, 512> fatal{};
+  rd_kafka_fatal_error(producer_.get(), fatal.data(), fatal.size());
   const std::lock_guard lock(mutex_);
-  failure_ = std::string("the broker refused a record: ") + rd_kafka_err2str(error);
+  if (!failure_.empty()) return;  // The first is the cause.
+  failure_ = std::string("the broker refused a record: ") +
+             (fatal.front() != '\0' ? fatal.data() : rd_kafka_err2str(error));
 }
 
 }  // namespace ackline::sim
