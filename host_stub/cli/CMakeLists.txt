@@ -32,5 +32,5 @@ target_link_libraries(ackline PRIVATE
   ackline_feed_commands
   CLI11::CLI11
 )
-# Parsing arguments needs no speed, and CLI11 is slow to optimise.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# The commands themselves need no speed, and CLI11 is slow to optimise.
+target_compile_options(ackline PRIVATE -O0)

@@ -20,7 +20,7 @@ target_link_libraries(ackline-sim PRIVATE ackline_sim_server ackline_sdk absl::s
 add_dependencies(ackline-sim ep3_descriptor_set)
 
 # Off the order path, optimising would only slow the build.
-set_source_files_properties(
-  broker.cpp capture.cpp control.cpp control_socket.cpp gateway_config.cpp main.cpp scenarios.cpp
-  serve.cpp stage.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(api_messages.cpp grpc_server.cpp PROPERTIES COMPILE_OPTIONS -O1)
+target_compile_options(ackline-sim PRIVATE -O0)
+set_source_files_properties(truth.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(scenarios.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(ackline_sim_server PRIVATE -O1)

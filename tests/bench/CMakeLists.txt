@@ -19,3 +19,5 @@ add_dependencies(ackline-bench ackline_product)
 
 # Nothing in these is timed.
 set_source_files_properties(main.cpp report.cpp run.cpp state.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Inlined beside its callers, the counting allocator could be optimised away.
+set_source_files_properties(heap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

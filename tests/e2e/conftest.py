@@ -69,6 +69,17 @@ def start_site(each_feed, start_simulator, start_gateway):
     return start
 
 
+@pytest.fixture
+def start_one_site(simulator, start_gateway):
+    """On Kafka alone. Takes a child's environment, and changes to the config's top-level keys."""
+
+    def start(env=None, **changes):
+        path = simulator.write_config(lambda config: merged(config, changes))
+        return Site(simulator, start_gateway(path, env=env))
+
+    return start
+
+
 @pytest.fixture(scope="module")
 def shared_site(each_feed):
     with tempfile.TemporaryDirectory(prefix="ackline-") as root:

@@ -3,6 +3,8 @@
 import json
 from xml.etree import ElementTree
 
+import pytest
+
 from support.processes import BUILD_DIR, SOURCE_DIR, run
 
 BENCH = BUILD_DIR / "bin/ackline-bench"
@@ -29,6 +31,7 @@ BESIDE_AN_AIM = {
 }
 
 
+@pytest.mark.alone
 def test_a_quick_run_gives_every_row_and_the_plot(kafka, tmp_path):
     plot = tmp_path / "acks.svg"
     options = ("--quick", "--json", "--brokers", kafka.brokers, "--plot", plot)

@@ -2,6 +2,7 @@
 
 import argparse
 import base64
+import fcntl
 import hashlib
 import json
 import logging
@@ -66,8 +67,11 @@ def fetch_jars() -> Path:
     for program in ("java",) if jars.exists() else ("java", "mvn"):
         if not shutil.which(program):
             raise Unavailable(f"{program} is not installed")
-    if not jars.exists():
-        jars.parent.mkdir(parents=True, exist_ok=True)
+    jars.parent.mkdir(parents=True, exist_ok=True)
+    with open(jars.parent / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Tests run side by side.
+        if jars.exists():
+            return jars
         draft = tempfile.mkdtemp(dir=jars.parent)
         goal = ("dependency:copy-dependencies", f"-DoutputDirectory={draft}")
         try:
