@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Ackline VERSION 0.1.0 LANGUAGES C CXX
+project(Ackline VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Order-gateway plugins that acknowledge EP3 orders from the Kafka bus")
 
 option(ACKLINE_PROGRAMS "Build ackline and ackline-sim" ${PROJECT_IS_TOP_LEVEL})
@@ -16,6 +16,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# A target's files compile as one, which halves the build and the lint: most of the time goes on
+# headers. So two of its files cannot use one private name. A file with flags of its own stays apart.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+endif()
 
 # The build tree has the shape of an installed one, so programs find plugins the same way in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -24,7 +30,11 @@ set(ACKLINE_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib/ackline)
 set(ACKLINE_SHARE_DIR ${PROJECT_BINARY_DIR}/share/ackline)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 
+# With no path of the checkout in an object, ccache can give it to another checkout.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${ACKLINE_WERROR}>:-Werror>)
+# GCC takes the files of a unity build for headers.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 if(ACKLINE_SANITIZE)
   add_compile_options(-fsanitize=${ACKLINE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ACKLINE_SANITIZE})

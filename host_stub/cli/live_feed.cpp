@@ -51,9 +51,8 @@ LiveFeed::LiveFeed(const ConfigFile& file, std::string name, std::string_view to
   sdk::Config keys(feed_keys(file, name), "", file.base_dir);
   const ep3::Schema schema = ep3::Schema::load(keys);
   ep3::Binder binder(schema);
-  const ackline_feed_schema types{sizeof types, sdk::str(schema.descriptor_set()),
-                                  sdk::str(binder.message("Execution").name),
-                                  sdk::str(binder.message("CancelReject").name)};
+  const ackline_feed_schema types =
+      schema.describe(binder.message("Execution").name, binder.message("CancelReject").name);
   binder.finish();
   json_.emplace(types);
 

@@ -105,7 +105,8 @@ std::string plugins_text(const json::object& status) {
     text += line("chain",
                  cat(shown(chain, "name"), ' ', shown(chain, "version"), ": ",
                      shown(chain, "open_chains"), " open, ", shown(chain, "missing_chains"),
-                     " missing, ", shown(chain, "commands_outstanding"), " commands outstanding"));
+                     " missing, ", shown(chain, "commands_outstanding"), " commands outstanding, ",
+                     shown(chain, "cancels_standing"), " being canceled"));
   }
   for (const json::value& item : items(status, "telemetry")) {
     const json::object& exporter = item.as_object();

@@ -10,11 +10,13 @@ target_include_directories(ackline_protocol PUBLIC ${PROJECT_SOURCE_DIR}/host_st
 target_link_libraries(ackline_protocol PUBLIC ackline_sdk ackline_ep3 OpenSSL::Crypto)
 
 add_library(ackline_gateway STATIC
-  audience.cpp desk.cpp gateway.cpp log.cpp queries.cpp router.cpp series.cpp server.cpp
-  session.cpp order_entry/client.cpp)
+  audience.cpp desk.cpp gateway.cpp http_text.cpp lobby.cpp log.cpp queries.cpp router.cpp
+  series.cpp server.cpp session.cpp order_entry/client.cpp)
 target_link_libraries(ackline_gateway
   PUBLIC ackline_protocol ackline_runtime PRIVATE gRPC::grpc++ spdlog::spdlog Threads::Threads)
 
 # These run once, at the start, and are slow to optimise.
-set_source_files_properties(protocol/settings.cpp plan.cpp log.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(protocol/settings.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Each has a large library's headers to itself, and so builds beside the rest.
+set_source_files_properties(server.cpp order_entry/client.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,6 +3,8 @@
 
 #include "clock.hpp"
 
+#include <ackline/sdk/records.hpp>
+
 namespace ackline::gateway {
 
 std::uint64_t Audience::join(const Account& account, Peer& peer) {
@@ -23,10 +25,20 @@ void Audience::reply(const Account& account, std::uint64_t session, std::string_
   }
 }
 
-void Audience::broadcast(const ackline_event& event) {
+void Audience::broadcast(ackline_event event) {
   ++event_count_;
   const Account* account = settings_.find_account(sdk::view(event.order->account));
   if (account == nullptr) return;
+  // Clients find an order by its cid, and would take a replace's rejection for the order's own. So
+  // it has the cid only if it follows the order's end.
+  ackline_order order = *event.order;
+  const std::string_view chain_id = sdk::view(order.chain_id);
+  if (event.type == ACKLINE_EVENT_REJECTED && sdk::view(order.order_id) != chain_id) {
+    if (chain_id != last_ended_chain_) order.has_cid = 0;
+    event.order = &order;
+  } else if (sdk::has_ended(order.state)) {
+    last_ended_chain_ = chain_id;
+  }
   const EventKind kind = kind_of(event);
   text_.clear();
   if (!listeners_[account->index].empty()) Renderer(settings_, *account).event(text_, kind, event);

@@ -35,7 +35,7 @@ class Audience {
   // Does nothing if that session has left.
   void reply(const Account& account, std::uint64_t session, std::string_view text) const;
 
-  void broadcast(const ackline_event& event);
+  void broadcast(ackline_event event);
   // How many of the runtime's events have come this way.
   [[nodiscard]] std::uint64_t event_count() const noexcept { return event_count_; }
   void broadcast(const Account& account, std::string_view text, Timing timing,
@@ -52,6 +52,7 @@ class Audience {
   std::vector<std::vector<Listener>> listeners_;
   std::uint64_t last_session_ = 0;
   std::uint64_t event_count_ = 0;
+  std::string last_ended_chain_;
   std::string text_;  // Reused, so that an event allocates nothing.
 };
 

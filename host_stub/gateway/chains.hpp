@@ -1,7 +1,6 @@
 // Reads the runtime's chains. Owner thread only, and never from one of its callbacks.
 #pragma once
 
-#include "protocol/order_id.hpp"
 #include "protocol/request.hpp"
 #include "protocol/settings.hpp"
 
@@ -18,19 +17,30 @@ inline ackline_chain_query chain_query(std::int32_t select, std::string_view exc
   return query;
 }
 
-// Calls visit(const ackline_chain_record&), and passes on what it throws.
-template <class Visit>
-void visit_chains(ackline_runtime* runtime, const ackline_chain_query& query, Visit visit) {
+// Calls lend(visitor, context), which is a call to the runtime, and gives each item that it
+// lends to visit. Passes on what visit throws, and returns the call's status.
+template <class Item, class Lend, class Visit>
+ackline_status relay_each(Lend lend, Visit visit) {
   struct Call {
     Visit& visit;
     sdk::ErrorSlot error;
   } call{visit, {}};
-  const auto relay = [](void* context, const ackline_chain_record* record) {
+  const auto relay = [](void* context, const Item* item) {
     Call& self = *static_cast<Call*>(context);
-    return sdk::guard(&self.error, [&] { self.visit(*record); });
+    return sdk::guard(&self.error, [&] { self.visit(*item); });
   };
-  call.error.check(ackline_runtime_visit_chains(runtime, &query, relay, &call, &call.error));
+  const ackline_status status = lend(relay, &call);
   call.error.check(call.error.code);
+  return status;
+}
+
+template <class Visit>
+void visit_chains(ackline_runtime* runtime, const ackline_chain_query& query, Visit visit) {
+  sdk::ErrorSlot error;
+  const auto lend = [&](ackline_record_visitor relay, void* context) {
+    return ackline_runtime_visit_chains(runtime, &query, relay, context, &error);
+  };
+  error.check(relay_each<ackline_chain_record>(lend, visit));
 }
 
 // Visits the account's chain that the request names, if the runtime still holds it.
@@ -44,22 +54,6 @@ void visit_named_chain(ackline_runtime* runtime, const Account& account, const R
   visit_chains(runtime, query, [&](const ackline_chain_record& record) {
     if (sdk::view(record.account) == account.exchange_account) visit(record);
   });
-}
-
-// Puts the runtime's own id in place of an alias. Returns how many chains that took reading.
-inline std::size_t resolve_alias(ackline_runtime* runtime, const Account& account,
-                                 std::string& order_id) {
-  std::size_t read = 0;
-  if (!is_alias(order_id)) return read;
-  visit_chains(runtime, chain_query(ACKLINE_SELECT_ALL, account.exchange_account),
-               [&](const ackline_chain_record& record) {
-                 ++read;
-                 for (const ackline_version& version : sdk::versions(record)) {
-                   const std::string_view id = sdk::view(version.order_id);
-                   if (!is_order_id(id) && public_order_id(id) == order_id) order_id = id;
-                 }
-               });
-  return read;
 }
 
 }  // namespace ackline::gateway

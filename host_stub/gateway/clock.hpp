@@ -1,4 +1,4 @@
-// The ABI's two clocks.
+// The gateway's clocks.
 #pragma once
 
 #include <chrono>
@@ -14,6 +14,13 @@ inline std::int64_t monotonic_ns() noexcept {
 
 inline std::int64_t unix_ns() noexcept {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+// The time of day at the first call, plus the monotonic time since. It follows no step of the
+// clock.
+inline std::int64_t steady_unix_ns() noexcept {
+  static const std::int64_t offset_ns = unix_ns() - monotonic_ns();
+  return monotonic_ns() + offset_ns;
 }
 
 constexpr double to_ms(std::int64_t span_ns) noexcept {

@@ -16,11 +16,11 @@ using sdk::view;
 
 constexpr Refusal is_stopping{ACKLINE_UNAVAILABLE, "the gateway is stopping"};
 
-// Reading this many chains takes about as long as a request does.
-constexpr std::size_t chains_per_request = 20;
+// Listing this many orders takes about as long as a request does.
+constexpr std::size_t orders_per_request = 20;
 
-constexpr bool is_cancel(Action action) noexcept {
-  return action == Action::cancel || action == Action::cancel_all;
+Answer forwarded(std::string_view order_id) {
+  return {200, sdk::cat(R"({"oid":")", order_id, R"("})")};
 }
 
 constexpr bool is_write(Action action) noexcept {
@@ -34,11 +34,29 @@ Desk::Desk(const Settings& settings, ackline_runtime* runtime, Audience& audienc
     : settings_(settings),
       runtime_(runtime),
       audience_(audience),
-      queries_(settings, runtime, executors),
+      queries_(settings, runtime, aliases_, executors),
       rates_(settings.accounts.size(), {RateLimit(settings.limits.requests_per_second),
                                         RateLimit(settings.limits.requests_per_second)}),
       // The journal holds the ids of earlier runs, and a reply to one must find nobody.
-      last_request_id_(static_cast<std::uint64_t>(unix_ns())) {}
+      last_request_id_(static_cast<std::uint64_t>(unix_ns())) {
+  visit_chains(
+      runtime, chain_query(ACKLINE_SELECT_ALL, {}), [this](const ackline_chain_record& record) {
+        for (const ackline_version& version : sdk::versions(record)) {
+          aliases_.note(view(version.order_id), version.status != ACKLINE_VERSION_LIVE &&
+                                                    version.status != ACKLINE_VERSION_IN_FLIGHT);
+        }
+      });
+}
+
+void Desk::on_event(const ackline_event& event) {
+  const ackline_order& order = *event.order;
+  if (event.related != nullptr) aliases_.note(view(event.related->order_id), true);
+  aliases_.note(view(order.order_id), sdk::has_ended(order.state));
+  // The first version's id names the chain for as long as that is open.
+  if (event.type != ACKLINE_EVENT_REJECTED)
+    aliases_.note(view(order.chain_id), sdk::has_ended(order.state));
+  audience_.broadcast(event);
+}
 
 std::optional<Answer> Desk::gate(const Grant& grant, const Request& request) {
   if (!request.account_id.empty() && request.account_id != grant.account->id) {
@@ -53,14 +71,10 @@ std::optional<Answer> Desk::gate(const Grant& grant, const Request& request) {
   return std::nullopt;
 }
 
-void Desk::charge_scan(const Account& account, std::size_t chains) {
-  rates_[account.index].others.charge(chains / chains_per_request);
-}
-
 void Desk::handle(const Caller& caller, Request request, const Respond& respond) {
   if (const std::optional<Answer> refusal = gate(caller.grant, request)) return respond(*refusal);
   const Account& account = *caller.grant.account;
-  charge_scan(account, resolve_alias(runtime_, account, request.order_id));
+  aliases_.resolve(request.order_id);
   switch (request.action) {
     case Action::place: return place(caller, request, respond);
     case Action::replace: return replace(caller, request, respond);
@@ -68,7 +82,8 @@ void Desk::handle(const Caller& caller, Request request, const Respond& respond)
       return submit(start(ACKLINE_REQUEST_CANCEL, caller, request), request.action, respond);
     case Action::cancel_all: return cancel_all(caller, request, respond);
     case Action::open_orders:
-      return charge_scan(account, queries_.open_orders(account, request, respond));
+      return rates_[account.index].others.charge(queries_.open_orders(account, request, respond) /
+                                                 orders_per_request);
     case Action::status: return queries_.status(account, request, respond);
     case Action::fills: return queries_.fills(account, request, respond);
     case Action::funding: return respond({404, "there is no funding estimate for that symbol"});
@@ -78,15 +93,8 @@ void Desk::handle(const Caller& caller, Request request, const Respond& respond)
 
 void Desk::handle(const Caller& caller, HistoryRequest history, const Respond& respond) {
   if (const auto refusal = gate(caller.grant, history.request)) return respond(*refusal);
-  const Account& account = *caller.grant.account;
-  // Each alias takes a scan, so only a short list is searched for them.
-  constexpr std::size_t max_aliases = 16;
-  std::vector<std::string>& ids = history.filter.order_ids;
-  if (std::cmp_greater(std::count_if(ids.begin(), ids.end(), is_alias), max_aliases)) {
-    return respond({400, "ask for at most 16 orders that were placed outside this gateway"});
-  }
-  for (std::string& id : ids) charge_scan(account, resolve_alias(runtime_, account, id));
-  queries_.history(account, history, respond);
+  for (std::string& id : history.filter.order_ids) aliases_.resolve(id);
+  queries_.history(*caller.grant.account, history, respond);
 }
 
 // Borrows from the request.
@@ -108,7 +116,7 @@ ackline_request Desk::start(std::int32_t kind, const Caller& caller, const Reque
 // Returns the refusal, if any. Otherwise respond gets the reply.
 std::optional<Answer> Desk::try_submit(const ackline_request& order, Action action,
                                        const Respond& respond) {
-  pending_.emplace(order.request_id, Pending{action, respond});
+  pending_.emplace(order.request_id, Pending{action, respond, order.stamp.session != 0});
   sdk::ErrorSlot error;
   const ackline_status status = ackline_runtime_submit(runtime_, &order, &error);
   if (status == ACKLINE_OK) return std::nullopt;
@@ -144,7 +152,8 @@ void Desk::place(const Caller& caller, const Request& request, const Respond& re
                        order.received_unix_ns);
     audience_.broadcast(account, event, {EventKind::rejected}, caller.stamp);
   }
-  respond(*refused);
+  const bool told_by_event = settings_.events_settle_places && caller.stamp.session != 0;
+  respond(told_by_event ? forwarded(order_id) : *refused);
 }
 
 void Desk::replace(const Caller& caller, const Request& request, const Respond& respond) {
@@ -175,14 +184,19 @@ void Desk::on_reply(const ackline_reply& reply) {
   if (!entry) return;
   const Pending& pending = entry.mapped();
   const std::string_view order_id = is_cancel(pending.action) ? "" : view(reply.order_id);
-  if (reply.status == ACKLINE_DEADLINE_EXCEEDED) {
+  const bool unknown = reply.status == ACKLINE_DEADLINE_EXCEEDED;
+  // Some clients forget an order on any error, even one that says that it may be live.
+  if (settings_.events_settle_places && pending.action == Action::place &&
+      (unknown || pending.hears_events)) {
+    pending.respond(forwarded(order_id));
+  } else if (unknown) {
     pending.respond(unknown_outcome(order_id, view(reply.message)));
   } else if (reply.status != ACKLINE_OK) {
     pending.respond(failure(reply.status, view(reply.message)));
   } else if (is_cancel(pending.action)) {
     pending.respond({200, pending.action == Action::cancel ? R"({"cxl_rx":true})" : "{}"});
   } else {
-    pending.respond({200, sdk::cat(R"({"oid":")", order_id, R"("})")});
+    pending.respond(forwarded(order_id));
   }
 }
 
@@ -190,23 +204,20 @@ void Desk::cancel_owned(const Account& account, std::uint64_t owner) {
   const Request everything;
   ackline_request order = start(ACKLINE_REQUEST_CANCEL_ALL, {{&account}}, everything);
   order.owner = owner;
-  if (ackline_runtime_submit(runtime_, &order, nullptr) != ACKLINE_OK) {
-    owners_to_cancel_.emplace_back(&account, owner);
-  }
-}
-
-void Desk::tick() {
-  for (const auto& [account, owner] : std::exchange(owners_to_cancel_, {})) {
-    cancel_owned(*account, owner);
-  }
+  sdk::ErrorSlot error;
+  error.check(ackline_runtime_submit(runtime_, &order, &error));
 }
 
 bool Desk::settled() const {
-  bool settled = pending_.empty() && owners_to_cancel_.empty();
+  if (!pending_.empty()) return false;
   ackline_chain_query query = chain_query(ACKLINE_SELECT_OVERDUE, {});
   query.before_unix_ns = std::numeric_limits<std::int64_t>::max();
-  if (settled) visit_chains(runtime_, query, [&](const ackline_chain_record&) { settled = false; });
-  return settled;
+  bool found = false;
+  const auto stop_at_first = [](void* flag, const ackline_chain_record*) -> std::int32_t {
+    return *static_cast<bool*>(flag) = true;
+  };
+  ackline_runtime_visit_chains(runtime_, &query, stop_at_first, &found, nullptr);
+  return !found;
 }
 
 }  // namespace ackline::gateway

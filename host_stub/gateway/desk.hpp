@@ -25,21 +25,23 @@ class Desk {
   void handle(const Caller& caller, Request request, const Respond& respond);
   void handle(const Caller& caller, HistoryRequest history, const Respond& respond);
   void on_reply(const ackline_reply& reply);
+  void on_event(const ackline_event& event);
 
-  // Cancels what that session placed. tick tries again if the runtime cannot take it now.
+  // Cancels what that session placed.
   void cancel_owned(const Account& account, std::uint64_t owner);
-  void tick();
 
   // From now on places and replaces are refused.
   void begin_stop() noexcept { stopping_ = true; }
   [[nodiscard]] bool stopping() const noexcept { return stopping_; }
   // Every request has had its reply and its answering event.
   [[nodiscard]] bool settled() const;
+  [[nodiscard]] std::size_t replies_owed() const noexcept { return pending_.size(); }
 
  private:
   struct Pending {
     Action action;
     Respond respond;
+    bool hears_events;  // It came over a WebSocket.
   };
   // Cancels have a bucket of their own, so that a burst of orders never holds one up.
   struct Rates {
@@ -48,7 +50,6 @@ class Desk {
   };
 
   [[nodiscard]] std::optional<Answer> gate(const Grant& grant, const Request& request);
-  void charge_scan(const Account& account, std::size_t chains);
   ackline_request start(std::int32_t kind, const Caller& caller, const Request& request);
   [[nodiscard]] std::optional<Answer> try_submit(const ackline_request& order, Action action,
                                                  const Respond& respond);
@@ -60,11 +61,11 @@ class Desk {
   const Settings& settings_;
   ackline_runtime* runtime_;
   Audience& audience_;
+  Aliases aliases_;
   Queries queries_;
   OrderIdMint order_ids_;
   std::vector<Rates> rates_;
   std::unordered_map<std::uint64_t, Pending> pending_;
-  std::vector<std::pair<const Account*, std::uint64_t>> owners_to_cancel_;
   std::uint64_t last_request_id_;
   bool stopping_ = false;
 };

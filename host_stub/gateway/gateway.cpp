@@ -28,6 +28,7 @@ using RuntimePtr = std::unique_ptr<ackline_runtime, void (*)(ackline_runtime*)>;
 constexpr std::chrono::milliseconds tick_period(100);
 constexpr std::chrono::milliseconds brisk_tick_period(5);  // While starting and stopping.
 constexpr std::uint32_t batches_per_poll = 16;  // Few, since their events wait for the poll's end.
+constexpr int most_polls_per_turn = 16;
 constexpr std::int64_t closing_ns = 2 * billion;
 
 // Everything that needs the runtime.
@@ -70,6 +71,10 @@ class Gateway {
     tick();
     io_.run();
     if (failure_) std::rethrow_exception(failure_);
+    if (const std::uint64_t left = health().cancels_standing; left != 0) {
+      sdk::fail(ACKLINE_ABORTED, "stopped with ", left, left == 1 ? " order" : " orders",
+                " not known to be canceled, after a cancel-all or a disconnect. They may be live");
+    }
     log(ACKLINE_LOG_INFO, "stopped");
   }
 
@@ -99,7 +104,7 @@ class Gateway {
     };
     options.on_event = [](void* context, const ackline_event* event) {
       called_back(context, [event](Gateway& self) {
-        if (self.front_) self.front_->audience.broadcast(*event);
+        if (self.front_) self.front_->desk.on_event(*event);
       });
     };
     options.on_reply = [](void* context, const ackline_reply* reply) {
@@ -126,9 +131,15 @@ class Gateway {
   }
 
   void poll() {
-    sdk::ErrorSlot error;
-    error.check(ackline_runtime_poll(runtime_.get(), batches_per_poll, &error));
-    front_->server.flush();
+    // A turn of the loop can start a window of calls, so a busy feed gets as much, or it falls
+    // behind.
+    for (int polls = 0; polls < most_polls_per_turn; ++polls) {
+      const std::uint64_t events_before = front_->audience.event_count();
+      sdk::ErrorSlot error;
+      error.check(ackline_runtime_poll(runtime_.get(), batches_per_poll, &error));
+      front_->server.flush();
+      if (front_->audience.event_count() - events_before < batches_per_poll / 2) break;
+    }
     runtime_fd_.async_wait(asio::posix::stream_descriptor::wait_read, [this](error_code failure) {
       if (failure) throw boost::system::system_error(failure, "cannot wait for the runtime");
       poll();
@@ -142,14 +153,20 @@ class Gateway {
     }
   }
 
-  std::string why_not_ready() {
-    if (phase_ != Phase::serving) return "the gateway is stopping";
-    const bool connected = exchange_.connected();
+  // Its texts last until the next call to the runtime.
+  ackline_health health() {
     auto health = sdk::sized<ackline_health>();
     ackline_runtime_health(runtime_.get(), &health);
-    if (!connected) return "not connected to the exchange's order entry";
-    if (health.ready != 0) return {};
-    return health.detail.size != 0 ? std::string(sdk::view(health.detail)) : "starting";
+    return health;
+  }
+
+  // Anyone may ask, so it has no details.
+  std::string why_not_ready() {
+    if (phase_ != Phase::serving) return "the gateway is stopping";
+    if (!exchange_.connected()) return "not connected to the exchange's order entry";
+    const ackline_health runtime = health();
+    if (runtime.ready != 0) return {};
+    return runtime.summary.size != 0 ? std::string(sdk::view(runtime.summary)) : "starting";
   }
 
   // Null when no exporter has a URL. A scraper's comes before a collector's.
@@ -172,7 +189,9 @@ class Gateway {
     }
     if (why.empty() && !ready_) log(ACKLINE_LOG_INFO, "ready");
     if (!why.empty() && (ready_ || now_ns >= next_reminder_ns_)) {
-      log(ACKLINE_LOG_WARN, "not ready: ", why);
+      const ackline_health runtime = health();
+      log(ACKLINE_LOG_WARN,
+          "not ready: ", why == sdk::view(runtime.summary) ? sdk::view(runtime.detail) : why);
       next_reminder_ns_ = now_ns + 10 * billion;
     }
     ready_ = why.empty();
@@ -181,7 +200,6 @@ class Gateway {
   void tick() {
     const std::int64_t now_ns = monotonic_ns();
     front_->server.tick(now_ns);
-    front_->desk.tick();
     if (phase_ == Phase::serving) {
       report_readiness(now_ns);
     } else {
@@ -197,7 +215,11 @@ class Gateway {
   }
 
   void await_signal() {
-    signals_.async_wait([this](error_code, int) {
+    signals_.async_wait([this](error_code, int signal) {
+      if (signal == SIGHUP) {
+        log(ACKLINE_LOG_INFO, "ignoring SIGHUP");
+        return await_signal();
+      }
       if (phase_ != Phase::serving) return io_.stop();
       log(ACKLINE_LOG_INFO, "stopping; a second signal stops at once");
       phase_ = Phase::settling;
@@ -209,13 +231,19 @@ class Gateway {
   }
 
   void advance_stop(std::int64_t now_ns) {
-    const bool late = now_ns >= phase_end_ns_;
     if (phase_ == Phase::closing) {
-      if (late || front_->server.closed()) io_.stop();
+      if (now_ns >= phase_end_ns_ || front_->server.closed()) io_.stop();
       return;
     }
-    const bool settled = front_->desk.settled();
-    if (!settled && !late) return;
+    // The timeout is on progress, so a stop takes as long as its cancels need. No order is added
+    // now, but clients can go on asking, so of replies only a new low counts.
+    const std::uint64_t standing = health().cancels_standing;
+    const std::size_t owed = front_->desk.replies_owed();
+    if (standing < std::exchange(cancels_standing_, standing) || owed < fewest_replies_owed_)
+      phase_end_ns_ = now_ns + settings_.stop_timeout_ms * ns_per_ms;
+    fewest_replies_owed_ = std::min(fewest_replies_owed_, owed);
+    const bool settled = standing == 0 && front_->desk.settled();
+    if (!settled && now_ns < phase_end_ns_) return;
     if (!settled)
       log(ACKLINE_LOG_WARN, "some requests are unanswered; the next start settles them");
     phase_ = Phase::closing;
@@ -226,7 +254,7 @@ class Gateway {
   const Settings& settings_;
   OnReady on_ready_;  // Empty once it has been called.
   asio::io_context io_{1};
-  asio::signal_set signals_{io_, SIGINT, SIGTERM};
+  asio::signal_set signals_{io_, SIGINT, SIGTERM, SIGHUP};
   asio::steady_timer timer_{io_};
   const Executors executors_{[this](Task task) { asio::post(io_, std::move(task)); },
                              [this](Task task) { asio::post(worker_, std::move(task)); }};
@@ -237,6 +265,8 @@ class Gateway {
   std::int64_t next_reminder_ns_ = started_ns_ + 2 * billion;
   std::int64_t next_renewal_ns_ = 0;
   std::int64_t phase_end_ns_ = 0;
+  std::uint64_t cancels_standing_ = 0;
+  std::size_t fewest_replies_owed_ = SIZE_MAX;
   Ledger ledger_;
   OrderEntryClient exchange_;
   std::optional<Front> front_;

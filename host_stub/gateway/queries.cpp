@@ -25,25 +25,17 @@ ackline_history_query history_query(std::int32_t select, const Account& account,
   return query;
 }
 
-// Returns the count before offset and limit, or nothing if there is no journal. Blocks.
-std::optional<std::uint64_t> visit_journal(ackline_runtime* runtime,
-                                           const ackline_history_query& query,
-                                           std::function<void(const ackline_event&)> visit) {
-  struct Call {
-    decltype(visit)& each;
-    sdk::ErrorSlot error;
-  } call{visit, {}};
-  const auto relay = [](void* context, const ackline_event* event) {
-    Call& self = *static_cast<Call*>(context);
-    return sdk::guard(&self.error, [&] { self.each(*event); });
+// False if there is no journal. total may be null. Blocks.
+bool visit_journal(ackline_runtime* runtime, const ackline_history_query& query,
+                   std::uint64_t* total, std::function<void(const ackline_event&)> visit) {
+  sdk::ErrorSlot error;
+  const auto lend = [&](ackline_event_visitor relay, void* context) {
+    return ackline_runtime_history(runtime, &query, relay, context, total, &error);
   };
-  std::uint64_t total = 0;
-  const ackline_status status =
-      ackline_runtime_history(runtime, &query, relay, &call, &total, &call.error);
-  if (status == ACKLINE_FAILED_PRECONDITION) return std::nullopt;
-  call.error.check(status);
-  call.error.check(call.error.code);
-  return total;
+  const ackline_status status = relay_each<ackline_event>(lend, std::move(visit));
+  if (status == ACKLINE_FAILED_PRECONDITION) return false;
+  error.check(status);
+  return true;
 }
 
 Answer no_journal() { return {501, "this gateway keeps no journal, so it has no history"}; }
@@ -62,31 +54,26 @@ bool speaks_for_its_cid(const ackline_order& order) {
 
 std::size_t Queries::open_orders(const Account& account, const Request& request,
                                  const Respond& respond) {
-  std::vector<std::pair<std::int64_t, std::string>> open;
-  std::size_t read = 0;
-  visit_chains(runtime_, chain_query(ACKLINE_SELECT_OPEN, account.exchange_account),
-               [&](const ackline_chain_record& record) {
-                 ++read;
-                 if (!request.symbol.empty() && view(record.symbol) != request.symbol) return;
-                 const ackline_version& standing = sdk::standing_version(record);
-                 open.emplace_back(standing.received_unix_ns, view(standing.order_id));
-               });
-  const Page page = request.page.value_or(Page{open.size(), 0});
-  const std::size_t first = std::min(page.offset, open.size());
-  const std::size_t end = std::min(first + page.limit, open.size());
-  std::partial_sort(open.begin(), open.begin() + static_cast<std::ptrdiff_t>(end), open.end(),
-                    std::greater());
+  const Page page = request.page.value_or(Page{0, 0});
+  const ackline_open_orders_query query{
+      sizeof query,        request.newest_first, str(account.exchange_account),
+      str(request.symbol), page.offset,          page.limit};
+  std::uint64_t total = 0;
+  sdk::ErrorSlot error;
+  const auto lend = [&](ackline_record_visitor relay, void* context) {
+    return ackline_runtime_open_orders(runtime_, &query, relay, context, &total, &error);
+  };
   std::string orders;
-  ackline_chain_query query = chain_query(ACKLINE_SELECT_ONE, account.exchange_account);
-  for (std::size_t index = first; index < end; ++index) {
-    query.order_id = str(open[index].second);
-    visit_chains(runtime_, query, [&](const ackline_chain_record& record) {
-      Renderer(settings_, account)
-          .order(next_item(orders), sdk::order_of(record, sdk::standing_version(record)));
-    });
-  }
-  respond({200, order_list(orders, request.page, open.size())});
-  return read;
+  std::size_t listed = 0;
+  error.check(relay_each<ackline_chain_record>(lend, [&](const ackline_chain_record& record) {
+    const ackline_order order = sdk::order_of(record, sdk::standing_version(record));
+    // One that the exchange has not yet accepted has had no event.
+    if (order.state == ACKLINE_STATE_PENDING) aliases_.note(view(order.order_id), false);
+    Renderer(settings_, account).order(next_item(orders), order);
+    ++listed;
+  }));
+  respond({200, order_list(orders, request.page, total)});
+  return listed;
 }
 
 void Queries::status(const Account& account, const Request& request, const Respond& respond) {
@@ -109,7 +96,7 @@ void Queries::status(const Account& account, const Request& request, const Respo
     query.cid = request.cid.value_or(0);
     query.newest_first = 1;
     Answer found;
-    visit_journal(runtime, query, [&](const ackline_event& event) {
+    visit_journal(runtime, query, nullptr, [&](const ackline_event& event) {
       if (found.body.empty() && (!request.cid || speaks_for_its_cid(*event.order))) {
         renderer.status(found.body, *event.order);
       }
@@ -126,57 +113,90 @@ void Queries::fills(const Account& account, const Request& request, const Respon
     query.order_ids = &order_id;
     query.order_id_count = 1;
     std::string fills;
-    const auto total = visit_journal(runtime_, query, [&](const ackline_event& event) {
+    std::uint64_t total = 0;
+    const bool kept = visit_journal(runtime_, query, &total, [&](const ackline_event& event) {
       Renderer(settings_, account).fill(next_item(fills), event);
     });
     if (total > max_fills) return Answer{500, "the order has too many fills to list"};
-    return total ? Answer{200, sdk::cat(R"({"fills":[)", fills, "]}")} : no_journal();
+    return kept ? Answer{200, sdk::cat(R"({"fills":[)", fills, "]}")} : no_journal();
   };
   read_journal(account, read, respond);
 }
 
 void Queries::history(const Account& account, const HistoryRequest& history,
                       const Respond& respond) {
-  const auto read = [this, &account, request = history.request, filter = history.filter] {
-    const Page page = *request.page;
+  const auto read = [this, &account, history] {
+    const Request& request = history.request;
+    const HistoryFilter& filter = history.filter;
+    const HistoryCursor& start = history.cursor;
+    const bool of_fills = request.action == Action::account_fills;
+    const std::uint64_t limit = request.page->limit;
     std::vector<ackline_str> order_ids(filter.order_ids.size());
     std::transform(filter.order_ids.begin(), filter.order_ids.end(), order_ids.begin(), str);
-    ackline_history_query query = history_query(ACKLINE_HISTORY_ORDERS, account, page.limit);
-    query.offset = page.offset;
+    // One row more tells whether there is another page.
+    ackline_history_query query = history_query(
+        of_fills ? ACKLINE_HISTORY_FILLS_BY_TIME : ACKLINE_HISTORY_ORDERS, account, limit + 1);
+    query.offset = start.skip;
     query.symbol = str(request.symbol);
     query.order_ids = order_ids.data();
     query.order_id_count = order_ids.size();
     query.states = filter.states;
     query.since_unix_ns = filter.since_unix_ns;
     query.until_unix_ns = filter.until_unix_ns;
-    query.newest_first = filter.newest_first;
-    std::string orders;
-    const auto total = visit_journal(runtime_, query, [&](const ackline_event& event) {
-      Renderer(settings_, account).order(next_item(orders), *event.order);
-    });
-    if (!total) return no_journal();
-    const std::uint64_t next = page.offset + page.limit;
-    return Answer{
-        200, order_list(orders, page, *total, next < *total ? history_cursor(filter, next) : "")};
+    query.newest_first = request.newest_first;
+
+    std::string items;
+    std::vector<std::int64_t> times_unix_ns;
+    bool more = false;
+    const auto add = [&](const ackline_event& event) {
+      more = times_unix_ns.size() == limit;
+      if (more) return;
+      times_unix_ns.push_back(of_fills ? event.event_unix_ns : event.order->received_unix_ns);
+      const Renderer renderer(settings_, account);
+      of_fills ? renderer.fill(next_item(items), event)
+               : renderer.order(next_item(items), *event.order);
+    };
+    // Counting is the dear part, so it is done once, and the cursor carries the result.
+    std::uint64_t total = start.total.value_or(0);
+    if (!visit_journal(runtime_, query, of_fills || start.total ? nullptr : &total, add))
+      return no_journal();
+    if (!times_unix_ns.empty())
+      total = std::max(total, start.offset + times_unix_ns.size() + (more ? 1 : 0));
+    HistoryCursor counted = start;
+    counted.total = total;
+    const std::string next = more ? counted.after(times_unix_ns).text() : "";
+    return Answer{200, of_fills ? fill_list(items, limit, next)
+                                : order_list(items, Page{limit, start.offset}, total, next)};
   };
   read_journal(account, read, respond);
 }
 
 void Queries::read_journal(const Account& account, std::function<Answer()> read,
                            const Respond& respond) {
-  std::size_t& waiting = reads_waiting_[account.index];
-  if (waiting >= max_reads_waiting) {
+  std::deque<Read>& reads = reads_[account.index];
+  if (reads.size() >= max_reads_waiting) {
     return respond({429, "too many reads of this account's history are waiting"});
   }
-  ++waiting;
-  executors_.worker([this, &waiting, read = std::move(read), respond] {
+  reads.push_back({std::move(read), respond});
+  if (reads.size() > 1) return;
+  turns_.push_back(account.index);
+  if (turns_.size() == 1) start_next_read();
+}
+
+void Queries::start_next_read() {
+  executors_.worker([this, read = std::move(reads_[turns_.front()].front().answer)] {
     Answer answer;
     sdk::ErrorSlot error;
     if (sdk::guard(&error, [&] { answer = read(); }) != ACKLINE_OK) {
       answer = failure(error.code, error.message);
     }
-    executors_.owner([&waiting, answer = std::move(answer), respond] {
-      --waiting;
+    executors_.owner([this, answer = std::move(answer)] {
+      std::deque<Read>& reads = reads_[turns_.front()];
+      const Respond respond = std::move(reads.front().respond);
+      reads.pop_front();
+      if (!reads.empty()) turns_.push_back(turns_.front());
+      turns_.pop_front();
+      if (!turns_.empty()) start_next_read();
       respond(answer);
     });
   });

@@ -2,25 +2,36 @@
 #include "router.hpp"
 
 #include "clock.hpp"
+#include "log.hpp"
 #include "protocol/json_writer.hpp"
 
 namespace ackline::gateway {
 
-std::optional<Admission> Router::handle(const HttpRequest& request, Send send) {
-  const std::int64_t start_ns = monotonic_ns();
-  const std::string_view path = request.target.substr(0, request.target.find('?'));
-  const std::string_view query =
-      request.target.substr(std::min(request.target.size(), path.size() + 1));
-  const Route* const route = find_route(path);
-  const std::optional<Grant> grant = authenticator_.verify(request.authorization, start_ns);
+namespace {
 
-  const Respond respond = [this, route, start_ns, has_token = grant.has_value(),
-                           send = std::move(send)](const Answer& answer) {
+// A request that has come through a proxy may name the scheme and the host too.
+std::string_view origin_form(std::string_view target) {
+  const std::size_t scheme_end = target.find("://");
+  if (target.starts_with('/') || scheme_end == std::string_view::npos) return target;
+  return target.substr(std::min(target.size(), target.find_first_of("/?", scheme_end + 3)));
+}
+
+}  // namespace
+
+std::optional<Admission> Router::handle(const HttpRequest& request, const Seat& seat, Send send) {
+  const std::int64_t start_ns = monotonic_ns();
+  const std::string_view target = origin_form(request.target);
+  const std::string_view path = target.substr(0, target.find('?'));
+  const std::string_view query = target.substr(std::min(target.size(), path.size() + 1));
+  const Route* const route = find_route(path);
+  const std::optional<Grant> grant = authenticator_.verify(request.authorization, steady_unix_ns());
+
+  const Respond respond = [this, route, start_ns, account = grant ? grant->account : nullptr,
+                           send](const Answer& answer) {
     executors_.owner([=, this, span_ns = monotonic_ns() - start_ns] {
       const std::string_view label = route != nullptr ? route->label : unmatched_label;
       if (!label.empty()) series_.rest_answered(label, answer.code, span_ns);
-      const bool logged_in = answer.code == 200 && route->endpoint == Endpoint::authenticate;
-      send({answer, has_token || logged_in, answer.code == 405 ? route->method() : ""});
+      send({answer, account, answer.code == 405 ? route->allowed() : ""});
     });
   };
 
@@ -30,18 +41,23 @@ std::optional<Admission> Router::handle(const HttpRequest& request, Send send) {
     } else if (request.method != route->method()) {
       respond({405, sdk::cat("this route takes ", route->method())});
     } else if (route->endpoint == Endpoint::authenticate) {
-      respond(authenticate(request.body));
+      executors_.owner([send, response = authenticate(request)] { send(response); });
     } else if (route->endpoint == Endpoint::health || route->endpoint == Endpoint::ready) {
       respond(health(route->endpoint));
     } else if (!grant) {
       respond({401, "the token is missing, unknown or expired"});
-    } else if (route->endpoint != Endpoint::websocket) {
-      ask_desk(*route, *grant, query, request.body, respond);
-    } else {
+    } else if (route->endpoint == Endpoint::websocket) {
       Admission admission{*grant, parse_session_options(query)};
-      const std::optional<Answer> refusal = refuse_upgrade(request, admission);
+      std::optional<Answer> refusal = refuse_upgrade(request, admission);
+      if (!refusal) refusal = seat(*grant->account, Seats::Use::session);
       if (!refusal) return admission;
       respond(*refusal);
+    } else if (const std::optional<Answer> refusal =
+                   seat(*grant->account,
+                        is_cancel(route->action) ? Seats::Use::cancel : Seats::Use::request)) {
+      respond(*refusal);
+    } else {
+      ask_desk(*route, *grant, query, request.body, respond);
     }
   } catch (const sdk::Error& error) {
     respond(failure(error.code(), error.what()));
@@ -49,13 +65,21 @@ std::optional<Admission> Router::handle(const HttpRequest& request, Send send) {
   return std::nullopt;
 }
 
-Answer Router::authenticate(std::string_view body) {
-  const std::optional<std::string> token =
-      authenticator_.issue(parse_login(body, settings_.limits.json_depth), monotonic_ns());
-  if (!token) return {401, "wrong credentials"};
-  Answer answer;
-  JsonObject(answer.body).text("token", *token).close();
-  return answer;
+HttpResponse Router::authenticate(const HttpRequest& request) {
+  const Login login = parse_login(request.body, settings_.limits.json_depth);
+  if (const auto issued = authenticator_.issue(login, steady_unix_ns())) {
+    HttpResponse response{{}, issued->account};
+    JsonObject(response.answer.body).text("token", issued->token).close();
+    return response;
+  }
+  // A name that we do not know could be anything, a secret in the wrong field too.
+  const std::string name = authenticator_.knows(login) ? login.name : "";
+  const WrongSecrets::Penalty penalty = wrong_secrets_.count(name, monotonic_ns());
+  if (penalty.unreported != 0) {
+    log(ACKLINE_LOG_WARN, "wrong credentials for ", name.empty() ? "an unknown key" : "key " + name,
+        " from ", request.peer, "; failed logins since the last such line: ", penalty.unreported);
+  }
+  return {{401, "wrong credentials"}, nullptr, {}, penalty.delay_ns};
 }
 
 Answer Router::health(Endpoint endpoint) const {
@@ -89,8 +113,8 @@ void Router::ask_desk(const Route& route, const Grant& grant, std::string_view q
                       std::string_view body, const Respond& respond) {
   if (route.endpoint == Endpoint::write) {
     desk_.handle({grant}, parse_body(route.action, body, settings_.limits.json_depth), respond);
-  } else if (route.action == Action::history) {
-    desk_.handle({grant}, parse_history_query(query, unix_ns()), respond);
+  } else if (route.action == Action::history || route.action == Action::account_fills) {
+    desk_.handle({grant}, parse_history_query(route.action, query), respond);
   } else {
     desk_.handle({grant}, parse_query(route.action, query), respond);
   }

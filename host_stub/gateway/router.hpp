@@ -2,6 +2,8 @@
 #pragma once
 
 #include "protocol/routes.hpp"
+#include "protocol/seats.hpp"
+#include "protocol/wrong_secrets.hpp"
 #include "session.hpp"
 
 namespace ackline::gateway {
@@ -12,17 +14,21 @@ struct HttpRequest {
   std::string_view authorization;
   std::string_view body;
   bool asks_upgrade = false;
+  std::string_view peer{};
 };
 
 struct HttpResponse {
   Answer answer;
-  bool authenticated = false;  // Only then may the connection stay open.
-  std::string_view allow{};    // The route's method, with a 405.
+  const Account* account = nullptr;  // Only a known account's connection may stay open.
+  std::string_view allow{};          // The route's methods, with a 405.
+  std::int64_t delay_ns = 0;
 };
 
 class Router {
  public:
   using Send = std::function<void(const HttpResponse&)>;
+  // Counts the connection as the account's, or says why there is no room.
+  using Seat = std::function<std::optional<Answer>(const Account&, Seats::Use)>;
 
   // why_not_ready gives an empty text when the gateway takes orders.
   Router(const Settings& settings, Desk& desk, const Audience& audience, Series& series,
@@ -36,10 +42,10 @@ class Router {
         authenticator_(settings) {}
 
   // Either admits an upgrade, or calls send once, in a later turn.
-  std::optional<Admission> handle(const HttpRequest& request, Send send);
+  std::optional<Admission> handle(const HttpRequest& request, const Seat& seat, Send send);
 
  private:
-  Answer authenticate(std::string_view body);
+  HttpResponse authenticate(const HttpRequest& request);
   [[nodiscard]] Answer health(Endpoint endpoint) const;
   [[nodiscard]] std::optional<Answer> refuse_upgrade(const HttpRequest& request,
                                                      const Admission& admission) const;
@@ -53,6 +59,7 @@ class Router {
   const Executors& executors_;
   std::function<std::string()> why_not_ready_;
   Authenticator authenticator_;
+  WrongSecrets wrong_secrets_;
 };
 
 }  // namespace ackline::gateway

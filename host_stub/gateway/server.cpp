@@ -2,10 +2,14 @@
 #include "server.hpp"
 
 #include "clock.hpp"
+#include "http_text.hpp"
+#include "lobby.hpp"
 #include "log.hpp"
 #include "protocol/outbox.hpp"
+#include "trampoline.hpp"
 #include "wire.hpp"
 
+#include <boost/asio/bind_executor.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -25,26 +29,12 @@ using ErrorCode = Wire::ErrorCode;
 constexpr std::uint32_t max_header_bytes = 65'536;  // Room for a query of 1,000 order ids.
 // Closing with unread input resets the connection, and the client may lose our last words.
 constexpr std::int64_t linger_ns = billion;
-// So many connections past the limit are told why. Any more are just closed.
-constexpr std::size_t max_refused = 64;
-
-std::string http_text(const HttpResponse& response, bool keep_alive, bool with_body) {
-  const int code = response.answer.code;
-  const std::string body = rest_body(response.answer);
-  return sdk::cat("HTTP/1.1 ", code, ' ',
-                  std::string_view(http::obsolete_reason(static_cast<http::status>(code))),
-                  "\r\nContent-Type: application/json\r\nContent-Length: ", body.size(),
-                  response.allow.empty() ? "" : "\r\nAllow: ", response.allow,
-                  code == 401 ? "\r\nWWW-Authenticate: Bearer" : "",
-                  "\r\nConnection: ", keep_alive ? "keep-alive" : "close", "\r\n\r\n",
-                  with_body ? std::string_view(body) : "");
-}
 
 }  // namespace
 
 struct Server::Shared : Services {
   Shared(asio::io_context& io, const Services& services)
-      : Services(services), acceptor(io.get_executor()) {}
+      : Services(services), acceptor(io.get_executor()), lobby(settings) {}
 
   void listen();
   void accept();
@@ -54,16 +44,21 @@ struct Server::Shared : Services {
   asio::basic_socket_acceptor<tcp, Wire::executor_type> acceptor;
   std::set<std::shared_ptr<Connection>> connections;
   std::vector<std::shared_ptr<Connection>> unflushed;
+  Lobby lobby;
   bool accepting = false;
 };
 
-class Server::Connection final : public Peer, public std::enable_shared_from_this<Connection> {
+class Server::Connection final : public Peer,
+                                 public Lobby::Guest,
+                                 public std::enable_shared_from_this<Connection> {
  public:
   Connection(Shared& server, Wire::Socket socket)
       : server_(server), limits_(server.settings.limits), socket_(std::move(socket)) {
     ErrorCode ignored;  // A connection that is already lost fails its first read.
     socket_.set_option(tcp::no_delay(true), ignored);
     socket_.non_blocking(true, ignored);
+    peer_ = socket_.remote_endpoint(ignored).address().to_string();
+    server_.lobby.enter(*this);
   }
 
   void read_request(std::int64_t timeout_ms) {
@@ -71,14 +66,14 @@ class Server::Connection final : public Peer, public std::enable_shared_from_thi
     parser_.emplace();
     parser_->header_limit(max_header_bytes);
     parser_->body_limit(limits_.body_bytes);
-    http::async_read(
-        socket_, input_, *parser_,
-        [self = shared_from_this()](ErrorCode error, std::size_t) { self->on_request(error); });
+    parser_->eager(false);
+    continued_ = false;
+    read_more();
   }
 
   // For when no read is under way.
   void refuse(const Answer& answer) {
-    write(http_text({answer}, false, true));
+    write(http_text({answer}, false, !parser_ || parser_->get().method() != http::verb::head));
     finish();
   }
 
@@ -117,6 +112,7 @@ class Server::Connection final : public Peer, public std::enable_shared_from_thi
       ErrorCode ignored;
       socket_.shutdown(tcp::socket::shutdown_send, ignored);
       deadline_ns_ = monotonic_ns() + linger_ns;
+      server_.lobby.unseat(*this);
     }
   }
 
@@ -125,6 +121,8 @@ class Server::Connection final : public Peer, public std::enable_shared_from_thi
       evict();
     } else if (deadline_ns_ != 0 && now_ns > deadline_ns_) {
       drop();
+    } else if (delayed_ && now_ns >= delayed_until_ns_) {
+      std::exchange(delayed_, {})();
     } else if (session_ && !sealed_) {
       session_->tick(now_ns);
     }
@@ -135,10 +133,11 @@ class Server::Connection final : public Peer, public std::enable_shared_from_thi
   }
 
   // Safe inside a runtime callback: the session ends in a later turn.
-  void drop() {
+  void drop() override {
     if (!socket_.is_open()) return;
     ErrorCode ignored;
     socket_.close(ignored);
+    server_.lobby.leave(*this);
     sealed_ = true;
     outbox_.consume(outbox_.unsent().size(),
                     [this](const Timing& timing) { server_.series.event_dropped(timing); });
@@ -151,20 +150,41 @@ class Server::Connection final : public Peer, public std::enable_shared_from_thi
   void forget_session() noexcept { session_.reset(); }
 
  private:
-  void on_request(ErrorCode error) {
-    deadline_ns_ = 0;
+  void read_more() {
+    http::async_read_some(
+        socket_, input_, *parser_,
+        [self = shared_from_this()](ErrorCode error, std::size_t) { self->on_read(error); });
+  }
+
+  void on_read(ErrorCode error) {
     if (sealed_) return finish();
-    if (error) return on_bad_request(error);
+    if (!error && !parser_->is_done()) {
+      const auto& head = parser_->get();
+      if (parser_->is_header_done() && !std::exchange(continued_, true) && head.version() >= 11 &&
+          boost::beast::iequals(head[http::field::expect], "100-continue")) {
+        write("HTTP/1.1 100 Continue\r\n\r\n");
+      }
+      return read_more();
+    }
+    deadline_ns_ = 0;
+    error ? on_bad_request(error) : on_request();
+  }
+
+  void on_request() {
     const auto& message = parser_->get();
+    if (message.version() >= 11 && message.count(http::field::host) != 1)
+      return refuse({400, "the request needs exactly one Host header"});
     const bool head = message.method() == http::verb::head;
     const HttpRequest request{head ? "GET" : std::string_view(message.method_string()),
-                              message.target(), message[http::field::authorization], message.body(),
-                              websocket::is_upgrade(message)};
+                              message.target(),
+                              message[http::field::authorization],
+                              message.body(),
+                              websocket::is_upgrade(message),
+                              peer_};
     const auto admission = server_.router.handle(
-        request, [self = shared_from_this(), head,
-                  keep_alive = message.keep_alive()](const HttpResponse& response) {
-          self->respond(response, keep_alive && response.authenticated, !head);
-        });
+        request, std::bind_front(&Lobby::seat, &server_.lobby, std::ref(*this)),
+        [self = shared_from_this(), head, keep_alive = message.keep_alive()](
+            const HttpResponse& response) { self->respond(response, keep_alive, !head); });
     if (admission) upgrade(*admission);
   }
 
@@ -181,7 +201,16 @@ class Server::Connection final : public Peer, public std::enable_shared_from_thi
     }
   }
 
-  void respond(const HttpResponse& response, bool keep_alive, bool with_body) {
+  void respond(HttpResponse response, bool keep_alive, bool with_body) {
+    if (!socket_.is_open()) return;
+    if (const std::int64_t delay_ns = std::exchange(response.delay_ns, 0); delay_ns != 0) {
+      server_.lobby.unseat(*this);
+      delayed_until_ns_ = monotonic_ns() + delay_ns;
+      delayed_ = [=, this] { respond(response, keep_alive, with_body); };
+      return;
+    }
+    keep_alive = keep_alive && !sealed_ && response.account != nullptr &&
+                 server_.lobby.may_stay(*this, *response.account);
     write(http_text(response, keep_alive, with_body));
     if (keep_alive && !sealed_) return read_request(limits_.idle_timeout_ms);
     finish();
@@ -200,19 +229,21 @@ class Server::Connection final : public Peer, public std::enable_shared_from_thi
     account_id_ = admission.grant.account->id;
     session_.emplace(server_.settings, server_.desk, server_.audience, *this, admission,
                      monotonic_ns());
-    read_frame();
+    reads_.execute([self = shared_from_this()] { self->read_frame(); });
   }
 
   void read_frame() {
     input_.clear();
-    websocket_->async_read(input_, [self = shared_from_this()](ErrorCode error, std::size_t) {
-      self->on_frame(error);
-    });
+    websocket_->async_read(input_, asio::bind_executor(reads_, [self = shared_from_this()](
+                                                                   ErrorCode error, std::size_t) {
+                             self->on_frame(error);
+                           }));
   }
 
   void on_frame(ErrorCode error) {
     const std::int64_t read_ns = monotonic_ns();
     if (error || sealed_) return finish();
+    websocket_->next_layer().count_message();
     session_->on_heard(read_ns);
     if (websocket_->got_text()) {
       session_->on_text({static_cast<const char*>(input_.data().data()), input_.size()}, read_ns);
@@ -296,11 +327,16 @@ class Server::Connection final : public Peer, public std::enable_shared_from_thi
   Shared& server_;
   const Limits& limits_;
   Wire::Socket socket_;
+  Trampoline reads_{socket_.get_executor()};
   boost::beast::flat_buffer input_;
   std::optional<http::request_parser<http::string_body>> parser_;
   std::optional<websocket::stream<Wire, false>> websocket_;
   std::optional<Session> session_;
   std::string_view account_id_;
+  std::string peer_;
+  std::function<void()> delayed_;  // A response that waits.
+  std::int64_t delayed_until_ns_ = 0;
+  bool continued_ = false;
   Outbox outbox_;
   std::int64_t deadline_ns_ = 0;  // For the next request, or for the client to close. 0 is none.
   std::int64_t blocked_ns_ = 0;   // When the socket last took bytes, or first refused them.
@@ -331,17 +367,9 @@ void Server::Shared::accept() {
     if (!acceptor.is_open()) return;
     // Most likely out of descriptors. The next tick tries again.
     if (error) return log(ACKLINE_LOG_WARN, "cannot accept a connection: ", error.message());
-    const std::size_t limit = settings.limits.connections;
-    if (connections.size() < limit + max_refused) {
-      const auto connection = std::make_shared<Connection>(*this, std::move(socket));
-      connections.insert(connection);
-      if (connections.size() <= limit) {
-        connection->read_request(settings.limits.authenticate_timeout_ms);
-      } else {
-        connection->refuse(
-            {503, sdk::cat("the gateway is at its limit of ", limit, " connections")});
-      }
-    }
+    const auto connection = std::make_shared<Connection>(*this, std::move(socket));
+    connections.insert(connection);
+    connection->read_request(settings.limits.authenticate_timeout_ms);
     accept();
   });
 }

@@ -29,8 +29,19 @@ class Wire {
     return socket_.read_some(buffers, error...);
   }
 
+  void count_message() noexcept { ++messages_since_read_; }
+
+  // After a run of messages there are likely more, and those are read without a turn of the loop.
   template <class Buffers, class Handler>
   void async_read_some(const Buffers& buffers, Handler&& handler) {
+    if (std::exchange(messages_since_read_, 0) >= run_of_messages) {
+      ErrorCode error;
+      const std::size_t size = socket_.read_some(buffers, error);
+      if (error != boost::asio::error::would_block) {
+        return boost::asio::post(
+            boost::beast::bind_front_handler(std::forward<Handler>(handler), error, size));
+      }
+    }
     socket_.async_read_some(buffers, std::forward<Handler>(handler));
   }
 
@@ -60,7 +71,10 @@ class Wire {
                                           std::forward<Handler>(handler), ErrorCode(), results...));
   }
 
+  static constexpr int run_of_messages = 4;
+
   Socket& socket_;
+  int messages_since_read_ = 0;
   std::function<void(std::string_view)> write_;
 };
 

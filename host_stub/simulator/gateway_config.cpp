@@ -20,7 +20,8 @@ using boost::json::object;
 
 constexpr int account_count = 5;
 
-// Keeps its port from being handed out again for as long as it lives.
+// Keeps its port from being handed out again for as long as it lives. It does not listen, so a
+// server that asks for that very port, with SO_REUSEADDR, can have it.
 class FreePort {
  public:
   FreePort() : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket") {
@@ -28,7 +29,9 @@ class FreePort {
     bound_.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
     auto* generic = reinterpret_cast<sockaddr*>(&bound_);
     socklen_t size = sizeof(bound_);
-    if (bind(socket_.get(), generic, size) != 0 ||
+    const int on = 1;
+    if (setsockopt(socket_.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+        bind(socket_.get(), generic, size) != 0 ||
         getsockname(socket_.get(), generic, &size) != 0) {
       throw std::system_error(errno, std::generic_category(), "cannot find a free port");
     }
@@ -117,8 +120,8 @@ std::string indented(const boost::json::value& value, const std::string& margin)
 }  // namespace
 
 std::string gateway_config(const Endpoints& endpoints) {
-  const FreePort gateway_port;
-  const FreePort metrics_port;
+  static const FreePort gateway_port;
+  static const FreePort metrics_port;
   const auto prefix = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
   array symbols;
   for (const Instrument& instrument : all_instruments()) symbols.push_back(symbol_json(instrument));

@@ -245,6 +245,9 @@ struct GrpcServer::Running {
     grpc::ServerBuilder builder;
     builder.AddListeningPort(address, credentials(tls), &port);
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    // EP3 asks for a ping a minute, which gRPC's defaults would answer with too_many_pings.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 30'000);
     builder.SetMaxSendMessageSize(largest_message_bytes);
     // With the default of 2, a burst of calls makes and ends a thread for each.
     builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);

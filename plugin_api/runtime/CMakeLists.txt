@@ -20,20 +20,25 @@ endforeach()
 file(CONFIGURE OUTPUT migrations.inc CONTENT "@migration_literals@" @ONLY)
 
 # The pure parts, which tests and fuzzers also link.
-add_library(ackline_runtime_logic STATIC arbiter.cpp codec.cpp)
+add_library(ackline_runtime_logic STATIC
+  arbiter.cpp codec.cpp dispatch.cpp ended_orders.cpp open_orders.cpp standing_cancels.cpp)
 target_include_directories(ackline_runtime_logic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ackline_runtime_logic PUBLIC ackline_sdk PRIVATE ZLIB::ZLIB)
 
-set(cold_sources control.cpp control_socket.cpp feed_operations.cpp history.cpp loader.cpp
-  plugin_operations.cpp settings.cpp status.cpp)
-add_library(ackline_runtime SHARED ${cold_sources} api.cpp desk.cpp feed_set.cpp journal.cpp
-  journal_file.cpp recovery.cpp runtime.cpp searches.cpp services.cpp supervised_feed.cpp)
+# What runs off the order path.
+add_library(ackline_runtime_control OBJECT control.cpp control_socket.cpp feed_operations.cpp
+  history.cpp loader.cpp plugin_operations.cpp settings.cpp status.cpp)
+target_compile_options(ackline_runtime_control PRIVATE -O1)
+target_compile_definitions(ackline_runtime_control PRIVATE BOOST_DLL_USE_STD_FS)
+target_link_libraries(ackline_runtime_control PRIVATE ackline_sdk OpenSSL::Crypto SQLite::SQLite3)
+
+add_library(ackline_runtime SHARED api.cpp desk.cpp desk_commands.cpp desk_records.cpp feed_set.cpp
+  journal.cpp journal_file.cpp recovery.cpp runtime.cpp searches.cpp services.cpp
+  supervised_feed.cpp $<TARGET_OBJECTS:ackline_runtime_control>)
 add_library(Ackline::runtime ALIAS ackline_runtime)
-set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -O1)
 set_target_properties(ackline_runtime PROPERTIES
   OUTPUT_NAME ackline LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(ackline_runtime PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_definitions(ackline_runtime PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(ackline_runtime PUBLIC ackline_abi PRIVATE ackline_runtime_logic
   ackline_recorder ackline_parity OpenSSL::Crypto SQLite::SQLite3 Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(ackline_runtime PRIVATE

@@ -1,8 +1,10 @@
 // The C functions of libackline.so.
 #include <boost/json/array.hpp>
 #include <boost/json/serialize.hpp>
+#include <filesystem>
 
 #include "control_socket.hpp"
+#include "history.hpp"
 
 using namespace ackline;
 using namespace ackline::runtime;
@@ -46,6 +48,18 @@ Settings settings_of(const ackline_runtime_options& options) {
   return read_settings(sdk::view(options.config), sdk::view(options.base_dir));
 }
 
+// Only a warning, as a service manager may make them at the start.
+void check_folders(const Settings& settings, const sdk::Host& host) {
+  for (const std::string& path :
+       {settings.journal ? settings.journal->path : "", settings.control_socket}) {
+    if (path.empty()) continue;
+    const std::string folder = std::filesystem::absolute(path).parent_path();
+    if (access(folder.c_str(), W_OK) != 0)
+      host.log(ACKLINE_LOG_WARN, "a start needs to write ", path,
+               ", but its folder is missing or read-only");
+  }
+}
+
 // Makes an instance of each plugin that is selected or has a section.
 boost::json::array check_plugins(const Settings& settings, const Services& services) {
   const Loader loader(settings.plugins, services.for_plugins());
@@ -58,7 +72,7 @@ boost::json::array check_plugins(const Settings& settings, const Services& servi
     boost::json::value schema_sha256;
     switch (module.plugin->kind) {
       case ACKLINE_KIND_FEED: schema_sha256 = schema_sha256_of(loader.feed(name)); break;
-      case ACKLINE_KIND_CHAIN: std::ignore = HostedChain(loader, name, services.host()); break;
+      case ACKLINE_KIND_CHAIN: std::ignore = HostedChain(loader, name); break;
       default: std::ignore = loader.exporter(name);
     }
     plugins.push_back(boost::json::object{{"name", module.stem},
@@ -94,6 +108,7 @@ ackline_status ackline_runtime_check(const ackline_runtime_options* options, ack
   return sdk::guard(error, [&] {
     const Settings settings = settings_of(sdk::whole(options, "ackline_runtime_options"));
     const Services services(*options, false);
+    check_folders(settings, services.host());
     sdk::write(json, boost::json::serialize(
                          boost::json::object{{"plugins", check_plugins(settings, services)}}));
   });
@@ -151,7 +166,19 @@ ackline_status ackline_runtime_visit_chains(ackline_runtime* runtime,
                                             ackline_record_visitor visit, void* context,
                                             ackline_error* error) {
   return as_owner(runtime, error, [&](Runtime& parts) {
-    parts.need_desk().chain().call(&ackline_chain_api::visit, query, visit, context);
+    parts.need_desk().visit_chains(sdk::whole(query, "ackline_chain_query"),
+                                   need(visit, "the visitor"), context);
+  });
+}
+
+ackline_status ackline_runtime_open_orders(ackline_runtime* runtime,
+                                           const ackline_open_orders_query* query,
+                                           ackline_record_visitor visit, void* context,
+                                           uint64_t* total, ackline_error* error) {
+  return as_owner(runtime, error, [&](Runtime& parts) {
+    const std::size_t count = parts.need_desk().open_orders(
+        sdk::whole(query, "ackline_open_orders_query"), need(visit, "the visitor"), context);
+    if (total != nullptr) *total = count;
   });
 }
 
@@ -188,9 +215,8 @@ ackline_status ackline_runtime_history(ackline_runtime* runtime, const ackline_h
       sdk::fail(ACKLINE_FAILED_PRECONDITION, "there is no history without a journal");
     need(visit, "the visitor");
     journal->await_commit();
-    const std::uint64_t count =
-        read_history(journal->path(), sdk::whole(query, "ackline_history_query"), visit, context);
-    if (total != nullptr) *total = count;
+    read_history(journal->path(), sdk::whole(query, "ackline_history_query"), visit, context,
+                 total);
   });
 }
 

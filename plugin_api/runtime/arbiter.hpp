@@ -9,8 +9,8 @@
 #include <functional>
 #include <optional>
 #include <set>
-#include <unordered_map>
 
+#include "by_text.hpp"
 #include "cursor.hpp"
 #include "owned.hpp"
 
@@ -70,11 +70,6 @@ class Arbiter {
     std::int64_t last_unix_ns = 0;
     bool restored = false;
   };
-  struct TextHash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-  template <class Value>
-  using ByText = std::unordered_map<std::string, Value, TextHash, std::equal_to<>>;
   struct Delivered {
     std::string id;
     ByText<Symbol>::value_type* symbol;

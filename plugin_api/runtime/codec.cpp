@@ -63,6 +63,15 @@ void fields(Is<ackline_chain_record> auto& x, auto field) {
   field(21, x.missing);
 }
 
+// These share the record's numbers.
+void fields(Is<ChainNotes> auto& x, auto field) {
+  field(22, x.serial);
+  field(23, x.cancel_stands);
+  field(24, x.created_after_unix_ns);
+  field(25, x.other_terms);
+  field(26, x.awaits_feed_unix_ns);
+}
+
 void fields(Is<ackline_order> auto& x, auto field) {
   field(1, x.state);
   field(2, x.order_id);
@@ -205,9 +214,10 @@ SymbolMark read_mark(std::string_view bytes) {
 
 }  // namespace
 
-std::string encode(const ackline_chain_record& record) {
-  return sealed({}, [&record](pbf_writer& writer) {
+std::string encode(const ackline_chain_record& record, const ChainNotes& notes) {
+  return sealed({}, [&](pbf_writer& writer) {
     write_fields(writer, record);
+    write_fields(writer, notes);
     for (const ackline_version& version : sdk::versions(record))
       write_nested(writer, versions_tag, version);
   });
@@ -244,6 +254,7 @@ DecodedChain::DecodedChain(std::string_view bytes) {
   each_field(unsealed(bytes), [this](const WireField& wire) {
     if (wire.tag == versions_tag) versions.push_back(read_flat<ackline_version>(wire.bytes));
     assign(record, wire);
+    assign(notes, wire);
   });
   record.versions = versions.data();
   record.version_count = versions.size();

@@ -11,8 +11,17 @@
 
 namespace ackline::runtime {
 
+// What the runtime keeps with a chain's record.
+struct ChainNotes {
+  std::uint64_t serial = 0;  // See StandingCancels.
+  bool cancel_stands = false;
+  std::int64_t created_after_unix_ns = 0;  // This and the next: see OpenOrders::Facts.
+  bool other_terms = false;
+  std::int64_t awaits_feed_unix_ns = 0;  // See EndedOrders::await_feed. 0 if it does not.
+};
+
 // What only this process could use is left out: stamps, request ids and send states.
-std::string encode(const ackline_chain_record& record);
+std::string encode(const ackline_chain_record& record, const ChainNotes& notes = {});
 std::string encode(const ackline_event& event);
 std::string encode(const ackline_order& order);
 // With no feed and no marks, this is the token itself.
@@ -24,6 +33,7 @@ struct DecodedChain {
 
   ackline_chain_record record{};
   std::vector<ackline_version> versions;
+  ChainNotes notes;
 };
 
 struct DecodedEvent {

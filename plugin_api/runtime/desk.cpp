@@ -1,8 +1,5 @@
+// Requests, and what the host is told.
 #include "desk.hpp"
-
-#include <ackline/sdk/ghost.hpp>
-
-#include "codec.hpp"
 
 namespace ackline::runtime {
 namespace {
@@ -11,18 +8,38 @@ using sdk::Refusal;
 using sdk::str;
 using sdk::view;
 
+constexpr std::int64_t commit_patience_ns = 250 * millisecond_ns;
+constexpr Refusal overloaded{ACKLINE_RESOURCE_EXHAUSTED,
+                             "too many calls to the exchange are outstanding"};
+
 constexpr bool makes_version(std::int32_t request_kind) noexcept {
   return request_kind == ACKLINE_REQUEST_PLACE || request_kind == ACKLINE_REQUEST_REPLACE;
+}
+
+// Visits the open chain that a replace or a cancel names.
+template <class Visit>
+void with_target(const HostedChain& chain, const ackline_request& request, Visit visit) {
+  ackline_chain_query target = selecting(ACKLINE_SELECT_ONE);
+  target.account = request.account;
+  target.order_id = request.target_id;
+  target.cid = request.cid;
+  target.has_cid = request.has_cid;
+  chain.each(target, [&](const ackline_chain_record& record) {
+    if (!sdk::has_ended(record.state) && view(record.account) == view(request.account))
+      visit(record);
+  });
 }
 
 }  // namespace
 
 Desk::Desk(Services& services, const OrderSettings& settings, Journal* journal, Counters& counters,
-           std::unique_ptr<HostedChain> chain)
+           const FeedSet& feeds, std::unique_ptr<HostedChain> chain)
     : services_(services),
       settings_(settings),
       journal_(journal),
       counters_(counters),
+      exchange_clock_(feeds.exchange_clock()),
+      other_terms_(feeds.other_terms()),
       chain_(std::move(chain)) {
   if (services.callbacks().on_command == nullptr)
     sdk::fail(ACKLINE_INVALID_ARGUMENT, "a host with a chain needs on_command");
@@ -41,70 +58,27 @@ Desk::Desk(Services& services, const OrderSettings& settings, Journal* journal, 
   place_accepted_ms_ = ack("place", "accepted");
   place_rejected_ms_ = ack("place", "rejected");
   replace_accepted_ms_ = ack("replace", "accepted");
+  waiting_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_commands_waiting",
+                                "Places, replaces and cancels that have yet to leave");
+  const auto unsent = [&host](std::string_view cause) {
+    return host.metric(ACKLINE_METRIC_COUNTER, "ackline_orders_shed_total",
+                       "Places and replaces refused because they could not leave in time",
+                       {{"cause", cause}});
+  };
+  late_metric_ = unsent("deadline");
+  overloaded_metric_ = unsent("overload");
+  standing_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_cancels_standing",
+                                 "Open orders that a cancel-all or a disconnect has named");
+  standing_refused_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_cancels_refused",
+                                         "Those of them whose cancel has failed, and is retried");
+  latched_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_chain_latched",
+                                "1 once an output of the chain has been lost");
   chain_->serve(this);
 }
 
-// Its executions would be filtered out, so it would never fill or end.
-void Desk::check_account(const ackline_chain_record& record) const {
-  if (sdk::has_ended(record.state) || settings_.accounts.contains(view(record.account))) return;
-  sdk::fail(ACKLINE_FAILED_PRECONDITION, "order ", record.chain_id, " is open, but its account ",
-            record.account, " is not among the configured accounts");
-}
-
-void Desk::restore(const std::vector<std::string>& stored_chains) {
-  const std::int64_t now_unix_ns = services_.now().unix_ns;
-  std::deque<DecodedChain> closed;
-  for (const std::string& bytes : stored_chains) {
-    DecodedChain& stored = closed.emplace_back(bytes);
-    ackline_chain_record& record = stored.record;
-    check_account(record);
-    // Any RPC may have left just before the stop, so the wait for its answer starts again.
-    for (ackline_version& version : stored.versions) {
-      version.sent_unix_ns = now_unix_ns;
-      if (version.status == ACKLINE_VERSION_IN_FLIGHT) version.presumed = 1;
-    }
-    const bool ended = sdk::has_ended(record.state);
-    if (record.owner != 0 && (!ended || sdk::may_be_ghost(record))) record.cancel_wanted = 1;
-    if (record.cancel_sent_unix_ns != 0)
-      record.cancel_sent_unix_ns = record.cancel_wanted != 0 ? 0 : now_unix_ns;
-    record.owner = 0;
-    if (ended) continue;
-    chain_->call(&ackline_chain_api::import_record, &record);
-    closed.pop_back();
-  }
-  // The journal remembers for longer than the chain does, so late news of a forgotten order can
-  // leave it there twice. The open one counts.
-  for (const DecodedChain& stored : closed) {
-    sdk::ErrorSlot error;
-    const ackline_status status =
-        chain_->api().import_record(chain_->get(), &stored.record, &error);
-    if (status != ACKLINE_ALREADY_EXISTS) error.check(status);
-  }
-}
-
-void Desk::seed(const ackline_chain_record& record) {
-  check_account(record);
-  chain_->call(&ackline_chain_api::import_record, &record);
-  on_changed(record);
-}
-
-std::size_t Desk::hand_over(std::unique_ptr<HostedChain>& successor, bool dry_run) {
-  std::size_t exported = 0;
-  chain_->each(selecting(ACKLINE_SELECT_ALL), [&](const ackline_chain_record& record) {
-    successor->call(&ackline_chain_api::import_record, &record);
-    exported += sdk::has_ended(record.state) ? 0 : 1;
-  });
-  std::size_t imported = 0;
-  successor->each(selecting(ACKLINE_SELECT_OPEN),
-                  [&imported](const ackline_chain_record&) { ++imported; });
-  if (imported != exported)
-    sdk::fail(ACKLINE_DATA_LOSS, "it was given ", exported, " open chains, but holds ", imported);
-  if (!dry_run) {
-    chain_->serve(nullptr);
-    chain_.swap(successor);
-    chain_->serve(this);
-  }
-  return exported;
+std::int64_t Desk::chain_time() {
+  now_ = services_.now();
+  return services_.steady_unix_ns(now_);
 }
 
 Refusal Desk::vet_price(ackline_str symbol, std::int64_t price_scaled) const {
@@ -117,27 +91,33 @@ Refusal Desk::vet_price(ackline_str symbol, std::int64_t price_scaled) const {
           ACKLINE_REJECT_INVALID_PRICE_INCREMENT};
 }
 
+Refusal Desk::vet_replace(const ackline_request& request) const {
+  Refusal refusal;
+  with_target(*chain_, request, [&](const ackline_chain_record& record) {
+    const OpenOrders::Facts* const facts = open_.find(view(record.chain_id));
+    if (standing_.is_named(view(record.chain_id))) {
+      refusal = {ACKLINE_FAILED_PRECONDITION, "the order is being canceled"};
+    } else if (facts != nullptr && facts->other_terms) {
+      refusal = {ACKLINE_FAILED_PRECONDITION,
+                 "the order has a term that a replace from here would drop, such as a stop price; "
+                 "cancel it instead"};
+    } else if ((request.set & ACKLINE_SET_PRICE) != 0) {
+      refusal = vet_price(record.symbol, request.price_scaled);
+    }
+  });
+  return refusal;
+}
+
 Refusal Desk::vet(const ackline_request& request) const {
   if (!settings_.accounts.contains(view(request.account)))
     return {ACKLINE_INVALID_ARGUMENT, "the account is not one of this host's"};
-  // Cancels have room of their own. A cancel-all is bounded by the open orders.
-  const std::size_t room = settings_.max_commands * (makes_version(request.kind) ? 1 : 2);
-  if (outstanding_.size() >= room && request.kind != ACKLINE_REQUEST_CANCEL_ALL) {
-    return {ACKLINE_RESOURCE_EXHAUSTED, "too many calls to the exchange are outstanding"};
+  if (request.request_id == 0) return {ACKLINE_INVALID_ARGUMENT, "request_id is 0"};
+  switch (request.kind) {
+    case ACKLINE_REQUEST_PLACE: return vet_price(request.symbol, request.price_scaled);
+    case ACKLINE_REQUEST_REPLACE: return vet_replace(request);
+    case ACKLINE_REQUEST_STANDING_CANCEL: return {ACKLINE_UNIMPLEMENTED, "unknown kind of request"};
+    default: return {};
   }
-  if (request.kind == ACKLINE_REQUEST_PLACE) return vet_price(request.symbol, request.price_scaled);
-  Refusal refusal;
-  if (request.kind == ACKLINE_REQUEST_REPLACE && (request.set & ACKLINE_SET_PRICE) != 0) {
-    ackline_chain_query target = selecting(ACKLINE_SELECT_ONE);
-    target.account = request.account;
-    target.order_id = request.target_id;
-    target.cid = request.cid;
-    target.has_cid = request.has_cid;
-    chain_->each(target, [&](const ackline_chain_record& record) {
-      if (!sdk::has_ended(record.state)) refusal = vet_price(record.symbol, request.price_scaled);
-    });
-  }
-  return refusal;
 }
 
 ackline_status Desk::submit(const ackline_request& request, std::string_view not_ready,
@@ -147,18 +127,98 @@ ackline_status Desk::submit(const ackline_request& request, std::string_view not
   sdk::ErrorSlot failure;
   Refusal refusal = vet(request);
   if (!refusal) {
-    if (journal_ != nullptr && makes_version(request.kind))
-      admission_ticket_ = journal_->expedite();
-    refusal.status = chain_->api().submit(chain_->get(), &request, services_.now().unix_ns,
-                                          &refusal.reject_reason, &failure);
-    if (!refusal) return ACKLINE_OK;
-    refusal.message = failure.message;
+    switch (request.kind) {
+      case ACKLINE_REQUEST_CANCEL_ALL: cancel_all(request); break;
+      case ACKLINE_REQUEST_CANCEL: refusal = cancel(request, failure); break;
+      case ACKLINE_REQUEST_PLACE:
+      case ACKLINE_REQUEST_REPLACE: refusal = admit(request, failure); break;
+      default: refusal = ask_chain(request, failure);
+    }
   }
+  if (!refusal) return ACKLINE_OK;
   if (request.kind == ACKLINE_REQUEST_PLACE && refusal.reject_reason != 0 &&
       request.order_id.size != 0) {
     announce_refusal(request, refusal.reject_reason, refusal.message);
   }
   return sdk::report(error, refusal.status, refusal.message);
+}
+
+// The refusal borrows from failure.
+Refusal Desk::ask_chain(const ackline_request& request, sdk::ErrorSlot& failure) {
+  Refusal refusal;
+  refusal.status =
+      chain_->api().submit(chain_->get(), &request, chain_time(), &refusal.reject_reason, &failure);
+  if (refusal) refusal.message = failure.message;
+  return refusal;
+}
+
+Refusal Desk::admit(const ackline_request& request, sdk::ErrorSlot& failure) {
+  const std::int64_t now_ns = services_.now().monotonic_ns;
+  if (dispatch_.is_full(view(request.account), request.kind, now_ns)) {
+    overloaded_metric_.record(1);
+    return overloaded;
+  }
+  admissions_[request.request_id] = {journal_ != nullptr ? journal_->expedite() : 0, now_ns};
+  const Refusal refusal = ask_chain(request, failure);
+  if (refusal) admissions_.erase(request.request_id);
+  return refusal;
+}
+
+Refusal Desk::cancel(const ackline_request& request, sdk::ErrorSlot& failure) {
+  const std::string_view account = view(request.account);
+  if (dispatch_.is_full(account, request.kind, 0)) return overloaded;
+  std::string chain_id;
+  with_target(*chain_, request,
+              [&](const ackline_chain_record& record) { chain_id = view(record.chain_id); });
+  // The chain goes first, to reject the replaces that it still holds: withdrawing one from
+  // dispatch would only make it send the next.
+  Refusal refusal = ask_chain(request, failure);
+  if (!chain_id.empty() && withdraw(account, chain_id) && refusal) {
+    if (open_.find(chain_id) != nullptr) {
+      refusal = ask_chain(request, failure);
+    } else {
+      reply_ok(request.request_id);  // It was the place.
+      return {};
+    }
+  }
+  if (!refusal) standing_.asked_by_client(chain_id);
+  return refusal;
+}
+
+// Only names the orders. advance cancels them, as fast as the exchange takes it.
+void Desk::cancel_all(const ackline_request& request) {
+  const std::string_view account = view(request.account);
+  // An owner's needs no record, since a restart cancels every owned order.
+  const bool recorded = journal_ != nullptr && request.owner == 0;
+  if (standing_.name(account, view(request.symbol), request.owner) != 0) {
+    if (recorded) {
+      journal_->put_cancel_all(account, view(request.symbol), standing_.last_serial());
+      cancel_all_ticket_ = journal_->expedite();
+    }
+    entry_of(cancel_all_stamps_, account) = request.stamp;
+    const auto is_named = [this](const ackline_command& unsent) {
+      return standing_.is_named(view(unsent.chain_id));
+    };
+    std::ranges::move(dispatch_.withdraw(account, is_named), std::back_inserter(withdrawn_));
+  }
+  if (!recorded || journal_->committed(cancel_all_ticket_)) return reply_ok(request.request_id);
+  held_replies_.push_back(
+      {request.request_id, cancel_all_ticket_, services_.now().monotonic_ns + commit_patience_ns});
+}
+
+void Desk::release_replies() {
+  for (; !held_replies_.empty(); held_replies_.pop_front()) {
+    const HeldReply& held = held_replies_.front();
+    if (!journal_->committed(held.ticket) && journal_->healthy() &&
+        services_.now().monotonic_ns < held.until_ns) {
+      return;
+    }
+    reply_ok(held.request_id);
+  }
+}
+
+void Desk::reply_ok(std::uint64_t request_id) {
+  on_reply({sizeof(ackline_reply), ACKLINE_OK, request_id, {}, {}});
 }
 
 void Desk::announce_refusal(const ackline_request& place, std::int32_t reject_reason,
@@ -189,60 +249,28 @@ void Desk::announce_refusal(const ackline_request& place, std::int32_t reject_re
   event.order = &order;
   event.text = order.text;
   event.reject_reason = reject_reason;
-  event.event_unix_ns = services_.now().unix_ns;
+  event.event_unix_ns = chain_time();
   event.stamp = place.stamp;
   on_event(event);
 }
 
-void Desk::complete(const ackline_completion& completion) {
-  const auto entry = outstanding_.find(completion.command_id);
-  if (entry == outstanding_.end())
-    sdk::fail(ACKLINE_NOT_FOUND, "command ", completion.command_id, " is not outstanding");
-  const Outstanding sent = std::move(entry->second);
-  outstanding_.erase(entry);
-
-  auto command = sdk::sized<ackline_command>();
-  command.kind = sent.kind;
-  command.chain_id = {sent.chain_id.data(), sent.chain_id.size()};
-  command.clord_id = {sent.clord_id.data(), sent.clord_id.size()};
-  auto reply = sdk::sized<ackline_reply>();
-  reply.status = sdk::reply_status(completion);
-  sdk::ErrorSlot error;
-  const ackline_status status = chain_->api().complete(
-      chain_->get(), &command, &completion, services_.now().unix_ns, &reply.status, &error);
-  reply.request_id = sent.request_id;
-  if (sent.kind != ACKLINE_COMMAND_CANCEL) reply.order_id = command.clord_id;
-  if (reply.status != ACKLINE_OK) reply.message = completion.message;
-  if (reply.request_id != 0) on_reply(reply);
-  error.check(status);
-}
-
-void Desk::apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) {
-  const std::int64_t now_unix_ns = services_.now().unix_ns;
-  const ackline_chain_api& api = chain_->api();
-  sdk::ErrorSlot error;
-  ackline_status failure = ACKLINE_OK;
-  const auto note = [&failure](ackline_status status) {
-    failure = status != ACKLINE_OK ? status : failure;
-  };
-  arrival_monotonic_ns_ = arrival_monotonic_ns;
-  for (const ackline_execution& execution : sdk::executions(batch)) {
-    if (settings_.accounts.contains(view(execution.account)))
-      note(api.apply_execution(chain_->get(), &execution, now_unix_ns, &error));
-  }
-  for (const ackline_cancel_reject& reject : sdk::cancel_rejects(batch)) {
-    note(api.apply_cancel_reject(chain_->get(), &reject, now_unix_ns, &error));
-  }
-  arrival_monotonic_ns_ = 0;
-  error.check(failure);
-}
-
-void Desk::tick() { chain_->call(&ackline_chain_api::tick, services_.now().unix_ns); }
-
 void Desk::on_event(const ackline_event& told) {
-  sdk::whole(told.order, "an event's order");
+  const std::string_view chain_id = view(sdk::whole(told.order, "an event's order").chain_id);
+  if (told.type == ACKLINE_EVENT_CANCEL_REFUSED || told.type == ACKLINE_EVENT_REPLACE_REFUSED) {
+    const bool of_cancel = told.type == ACKLINE_EVENT_CANCEL_REFUSED;
+    const bool is_news = !of_cancel || standing_.tells_refusal(chain_id);
+    // EP3's names for these reasons are not published, so a schema may leave them unnamed.
+    const bool as_if_ended = told.reject_reason == ACKLINE_REJECT_TOO_LATE ||
+                             told.reject_reason == ACKLINE_REJECT_UNKNOWN_ORDER ||
+                             (told.reject_reason == 0 && of_cancel && is_news);
+    if (as_if_ended && arrival_monotonic_ns_ != 0) doubts_.push_back({std::string(chain_id), true});
+    if (!is_news) return;
+  }
   ackline_event event = told;
   event.struct_size = sizeof event;
+  // The chain dates its own events by its clock, which does not follow steps in the time of day.
+  if (event.type != ACKLINE_EVENT_FILL && event.event_unix_ns == services_.steady_unix_ns(now_))
+    event.event_unix_ns = now_.unix_ns;
   event.arrival_monotonic_ns = arrival_monotonic_ns_;
   event.sequence = ++counters_.sequence;
   restated_ = restated_ || event.type == ACKLINE_EVENT_RESTATED;
@@ -259,52 +287,9 @@ void Desk::record_ack(const ackline_event& event) const {
   if (event.type == ACKLINE_EVENT_REPLACED) replace_accepted_ms_.record(elapsed_ms);
 }
 
-void Desk::on_command(const ackline_command& asked) {
-  ackline_command command = asked;
-  command.struct_size = sizeof command;
-  command.command_id = ++counters_.command_id;
-  const auto id_of = [](ackline_str text) { return Id(text.data, text.data + text.size); };
-  outstanding_.emplace(command.command_id,
-                       Outstanding{command.kind, command.request_id, id_of(command.chain_id),
-                                   id_of(command.clord_id)});
-  // A cancel adds no risk, so it waits for nothing. Every version is in the latest admission's
-  // commit.
-  if (command.kind == ACKLINE_COMMAND_CANCEL || journal_ == nullptr ||
-      (gated_.empty() && journal_->committed(admission_ticket_))) {
-    send(command);
-  } else {
-    gated_.push_back({admission_ticket_, Owned(command)});
-  }
-}
-
-void Desk::release() {
-  while (!gated_.empty() && (journal_->committed(gated_.front().ticket) || !journal_->healthy())) {
-    const Gated gated = std::move(gated_.front());
-    gated_.pop_front();
-    if (journal_->committed(gated.ticket)) {
-      send(*gated.command);
-      continue;
-    }
-    auto refused = sdk::sized<ackline_completion>();
-    refused.status = ACKLINE_UNAVAILABLE;
-    refused.command_id = gated.command->command_id;
-    refused.not_sent = 1;
-    refused.message = str("the journal cannot write");
-    complete(refused);
-  }
-}
-
-void Desk::send(const ackline_command& command) {
-  if (const auto kind = static_cast<std::size_t>(command.request_kind);
-      command.stamp.session != 0 && kind < to_exchange_ms_.size()) {
-    to_exchange_ms_[kind].record(
-        to_ms(services_.now().monotonic_ns - command.stamp.read_monotonic_ns));
-  }
-  const ackline_runtime_options& host = services_.callbacks();
-  host.on_command(host.context, &command);
-}
-
 void Desk::on_reply(const ackline_reply& reply) {
+  if (!standing_account_.empty() && reply.request_id == standing_request_id) return;
+  admissions_.erase(reply.request_id);
   const ackline_runtime_options& host = services_.callbacks();
   if (host.on_reply != nullptr) host.on_reply(host.context, &reply);
 }
@@ -314,12 +299,14 @@ ackline_status Desk::on_exposure(const ackline_exposure& exposure) {
   return host.on_exposure != nullptr ? host.on_exposure(host.context, &exposure) : ACKLINE_OK;
 }
 
-void Desk::on_changed(const ackline_chain_record& record) {
-  if (sdk::has_ended(record.state) && record.exchange_order_id.size != 0 &&
-      !sdk::may_be_ghost(record)) {
-    ended_.note(view(record.exchange_order_id));
-  }
-  if (journal_ != nullptr) journal_->put_chain(record);
+// The chain has moved on, and the host or the journal has not. Were the journal to follow it, the
+// loss would be for good; frozen, it lets a restart replay the feed and tell all of it.
+void Desk::on_lost(const ackline_error& cause) noexcept {
+  if (latch_.code != ACKLINE_OK) return;
+  sdk::report(&latch_, ACKLINE_INTERNAL, cause.message);
+  if (journal_ != nullptr) journal_->freeze();
+  latched_metric_.record(1);
+  services_.doorbell().ring();
 }
 
 }  // namespace ackline::runtime

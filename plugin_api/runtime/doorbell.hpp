@@ -10,11 +10,10 @@
 #include <span>
 
 #include "file_descriptor.hpp"
+#include "time_units.hpp"
 
 namespace ackline::runtime {
 
-inline constexpr std::int64_t millisecond_ns = 1'000'000;
-inline constexpr std::int64_t second_ns = 1'000 * millisecond_ns;
 inline constexpr std::int64_t tick_ns = 50 * millisecond_ns;
 
 class Doorbell {

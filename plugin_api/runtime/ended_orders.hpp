@@ -1,38 +1,54 @@
-// The orders that have lately ended, from much further back than a chain remembers them. A search
-// can be seconds old, and what it shows of one must not be taken for a new order.
+// The orders that have ended, from much further back than a chain remembers them. A search can be
+// seconds old and a feed minutes late, and what either says of one must not be taken for a new
+// order.
 #pragma once
 
-#include <boost/circular_buffer.hpp>
-#include <boost/unordered/unordered_flat_map.hpp>
-#include <string_view>
+#include <ackline/order.h>
+
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <map>
 #include <vector>
+
+#include "by_text.hpp"
 
 namespace ackline::runtime {
 
-// It has no index, since it is written for every order and read only after a search.
 class EndedOrders {
  public:
-  void note(std::string_view exchange_order_id) { hashes_.push_back(hash_(exchange_order_id)); }
+  // At least the last million ids are kept, as hashes.
+  void note(std::string_view id);
+  [[nodiscard]] bool contains(std::string_view id) const;
 
-  [[nodiscard]] std::vector<std::string_view> among(
-      const std::vector<std::string_view>& exchange_order_ids) const {
-    boost::unordered_flat_map<std::size_t, std::string_view> sought;
-    for (const std::string_view id : exchange_order_ids) sought.emplace(hash_(id), id);
-    std::vector<std::string_view> ended;
-    for (auto hash = hashes_.rbegin(); hash != hashes_.rend() && !sought.empty(); ++hash) {
-      const auto found = sought.find(*hash);
-      if (found == sought.end()) continue;
-      ended.push_back(found->second);
-      sought.erase(found);
-    }
-    return ended;
-  }
+  // Keeps the stored form of an order that ended ahead of the feed, until the feed is past
+  // ended_unix_ns, by the exchange's clock. It may yet tell fills, which need the whole chain.
+  void await_feed(const ackline_chain_record& record, std::string stored,
+                  std::int64_t ended_unix_ns);
+  // Null if the order is not kept.
+  [[nodiscard]] const std::string* awaited(std::string_view exchange_order_id) const;
+  [[nodiscard]] std::size_t awaited_count() const noexcept { return awaited_.size(); }
+  // Lets go of some that the feed has passed, and returns them.
+  std::vector<std::string> take_passed(std::size_t most);
+
+  // Moves the symbol's place in the feed on. Returns whether this is later than all before it.
+  bool advance(std::string_view symbol, std::int64_t transact_unix_ns);
 
  private:
-  static constexpr std::size_t capacity = std::size_t{1} << 20;
+  // Small tables, so that growing or clearing one takes no time.
+  struct Shard {
+    boost::unordered_flat_set<std::size_t> young;
+    boost::unordered_flat_set<std::size_t> old;
+  };
+  struct Symbol {
+    std::int64_t fed_unix_ns = 0;
+    std::multimap<std::int64_t, std::string> awaited_ids;  // By when they ended.
+  };
+  static constexpr std::size_t shard_count = 640;
+  static constexpr std::size_t shard_size = 1'660;  // Just under where Boost's table doubles.
 
-  std::hash<std::string_view> hash_;
-  boost::circular_buffer<std::size_t> hashes_{capacity};
+  std::vector<Shard> shards_ = std::vector<Shard>(shard_count);
+  ByText<Symbol> symbols_;
+  ByText<std::string> awaited_;
+  std::int64_t fed_unix_ns_ = 0;
 };
 
 }  // namespace ackline::runtime

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "loader.hpp"
+#include "signals.hpp"
 
 namespace ackline::runtime {
 
@@ -14,6 +15,7 @@ class Exporter {
 
   void start() {
     const std::scoped_lock lock(calls_);
+    const SignalsBlocked blocked;
     std::string url;
     sdk::ErrorSlot error;
     const ackline_status status =

@@ -133,6 +133,7 @@ void FeedSet::started(Slot slot) {
   const SupervisedFeed& feed = *member.feed;
   moved_ = true;
   if (!covered(slot)) arbiter_.reset(slot);
+  if (covered(slot)) other_terms_.learn(feed.schema());
   if (member.role == Role::shadow && !parity_)
     parity_ = std::make_unique<Parity>(feed.schema(), services_.host(), services_.threaded());
   if (!member.gap_at_start.empty()) {
@@ -166,11 +167,14 @@ void FeedSet::drain(Slot slot, std::uint32_t max_batches) {
 template <class Offer>
 void FeedSet::arbitrate(Slot slot, std::int64_t arrival_ns, Offer offer) {
   Member& member = members_[slot];
+  other_terms_.learn(member.feed->schema());
   struct Delivery {
     std::int64_t arrival_ns;
     sdk::ErrorSlot error;
   } delivery{arrival_ns, {}};
   const Arbiter::Outcome outcome = offer([this, &delivery](const ackline_batch& batch) {
+    if (const auto executions = sdk::executions(batch); executions.size() != 0)
+      exchange_clock_.see(executions[executions.size() - 1].transact_unix_ns, delivery.arrival_ns);
     sdk::guard(&delivery.error, [&] { listener_.on_batch(batch, delivery.arrival_ns); });
   });
   const std::string& name = member.feed->name();
@@ -190,6 +194,7 @@ void FeedSet::arbitrate(Slot slot, std::int64_t arrival_ns, Offer offer) {
     count_gap(
         "a feed showed executions that are too old to deliver and are not known to have been "
         "delivered");
+    gap_unix_ns_ = std::max(gap_unix_ns_, *outcome.lost_unix_ns);
   }
   if (delivery.error.code != ACKLINE_OK) {
     count_gap(cat("an execution could not be applied: ", delivery.error.message));
@@ -250,7 +255,7 @@ void FeedSet::cover(Slot slot, std::int64_t now_ns) {
 void FeedSet::count_gap(const std::string& cause) {
   ++gaps_;
   gaps_metric_.record(1);
-  gap_unix_ns_ = services_.now().unix_ns;
+  gap_unix_ns_ = exchange_clock_.at_least_unix_ns(services_.now().monotonic_ns);
   services_.host().log(ACKLINE_LOG_ERROR, "executions may have been lost: ", cause);
   listener_.on_gap(cause);
 }

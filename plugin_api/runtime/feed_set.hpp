@@ -2,6 +2,8 @@
 #pragma once
 
 #include "arbiter.hpp"
+#include "exchange_clock.hpp"
+#include "other_terms.hpp"
 #include "parity.hpp"
 #include "supervised_feed.hpp"
 
@@ -73,6 +75,8 @@ class FeedSet {
   // The feed whose position and trouble stand for the set's. Null if there is none.
   [[nodiscard]] const SupervisedFeed* leader() const noexcept;
   [[nodiscard]] std::uint64_t delivered() const noexcept { return delivered_; }
+  [[nodiscard]] const ExchangeClock& exchange_clock() const noexcept { return exchange_clock_; }
+  [[nodiscard]] const OtherTerms& other_terms() const noexcept { return other_terms_; }
   [[nodiscard]] std::uint64_t gaps() const noexcept { return gaps_; }
 
  private:
@@ -101,7 +105,9 @@ class FeedSet {
   std::int64_t now_ns_ = 0;
   std::uint64_t delivered_ = 0;
   std::uint64_t gaps_ = 0;
-  std::int64_t gap_unix_ns_ = INT64_MIN;
+  ExchangeClock exchange_clock_;
+  OtherTerms other_terms_;
+  std::int64_t gap_unix_ns_ = INT64_MIN;  // By the exchange's clock.
   sdk::Metric gaps_metric_;
   sdk::Metric repositioned_resyncs_;
 };

@@ -17,13 +17,15 @@ class HostedChain {
     virtual void on_reply(const ackline_reply& reply) = 0;
     virtual ackline_status on_exposure(const ackline_exposure& exposure) = 0;
     virtual void on_changed(const ackline_chain_record& record) = 0;
+    // One of the others failed, so the chain has said something that nobody heard.
+    virtual void on_lost(const ackline_error& cause) noexcept = 0;
 
    protected:
     ~Listener() = default;
   };
 
   // Blocks. Until it serves, it reaches nobody, so a failed import leaves no trace.
-  HostedChain(const Loader& loader, const std::string& name, const sdk::Host& host) : host_(host) {
+  HostedChain(const Loader& loader, const std::string& name) {
     sink_ = {sizeof sink_,
              this,
              relay<ackline_event, &Listener::on_event>,
@@ -43,6 +45,7 @@ class HostedChain {
       listener->on_exposure(*exposure);
   }
 
+  [[nodiscard]] bool lost_exposure() const noexcept { return lost_exposure_; }
   [[nodiscard]] const Module& module() const noexcept { return instance_.module; }
   [[nodiscard]] const ackline_chain_api& api() const noexcept { return *instance_.api; }
   [[nodiscard]] ackline_chain* get() const noexcept { return instance_.get(); }
@@ -54,17 +57,34 @@ class HostedChain {
     error.check((api().*function)(get(), arguments..., &error));
   }
 
-  // Calls visit(const ackline_chain_record&), and passes on what it throws.
+  // Visits the chain that has a version of that id, if it is held.
+  template <class Visit>
+  void with(std::string_view order_id, Visit visit) const {
+    auto query = sdk::sized<ackline_chain_query>();
+    query.select = ACKLINE_SELECT_ONE;
+    query.order_id = sdk::str(order_id);
+    each(query, visit);
+  }
+
+  // Calls visit(const ackline_chain_record&), which may return false to stop, and passes on what
+  // it throws.
   template <class Visit>
   void each(const ackline_chain_query& query, Visit visit) const {
     struct Visitor {
       Visit& visit;
       sdk::ErrorSlot error;
     } visitor{visit, {}};
-    const ackline_record_visitor step = [](void* context, const ackline_chain_record* record) {
+    const ackline_record_visitor step = [](void* context, const ackline_chain_record* lent) {
       Visitor& self = *static_cast<Visitor*>(context);
-      return sdk::guard(&self.error,
-                        [&] { self.visit(sdk::whole(record, "ackline_chain_record")); });
+      return sdk::guard(&self.error, [&]() -> std::int32_t {
+        const ackline_chain_record& record = sdk::whole(lent, "ackline_chain_record");
+        if constexpr (std::is_void_v<decltype(self.visit(record))>) {
+          self.visit(record);
+          return 0;
+        } else {
+          return self.visit(record) ? 0 : 1;
+        }
+      });
     };
     call(&ackline_chain_api::visit, &query, step, static_cast<void*>(&visitor));
     visitor.error.check(visitor.error.code);
@@ -79,22 +99,29 @@ class HostedChain {
     if (sdk::guard(&error, [&] {
           (self.listener_->*method)(sdk::whole(value, "the chain's output"));
         }) != ACKLINE_OK) {
-      self.host_.log(ACKLINE_LOG_ERROR, "an output of chain ", self.module().name,
-                     " was lost: ", error.message);
+      self.listener_->on_lost(error);
     }
   }
 
   static ackline_status relay_exposure(void* context, const ackline_exposure* lent) noexcept {
     HostedChain& self = *static_cast<HostedChain*>(context);
-    return sdk::guard(nullptr, [&]() -> ackline_status {
+    ackline_status answer = ACKLINE_OK;
+    sdk::ErrorSlot error;
+    const ackline_status status = sdk::guard(&error, [&] {
       const ackline_exposure& exposure = sdk::whole(lent, "ackline_exposure");
-      if (self.listener_ != nullptr) return self.listener_->on_exposure(exposure);
-      self.withheld_.emplace_back(exposure);
-      return ACKLINE_OK;
+      if (self.listener_ != nullptr) {
+        answer = self.listener_->on_exposure(exposure);
+      } else {
+        self.withheld_.emplace_back(exposure);
+      }
     });
+    if (status == ACKLINE_OK) return answer;
+    if (self.listener_ != nullptr) self.listener_->on_lost(error);
+    self.lost_exposure_ = true;
+    return status;
   }
 
-  sdk::Host host_;
+  bool lost_exposure_ = false;
   Listener* listener_ = nullptr;
   std::vector<Owned<ackline_exposure>> withheld_;
   ackline_chain_sink sink_{};

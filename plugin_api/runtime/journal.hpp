@@ -4,8 +4,8 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "codec.hpp"
 #include "journal_file.hpp"
-#include "services.hpp"
 
 namespace ackline::runtime {
 
@@ -20,7 +20,10 @@ class Journal {
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
 
-  void put_chain(const ackline_chain_record& record);
+  void put_chain(const ackline_chain_record& record, const ChainNotes& notes);
+  void put_cancel_all(std::string_view account, std::string_view symbol, std::uint64_t serial) {
+    stage().cancel_alls[{std::string(account), std::string(symbol)}] = serial;
+  }
   void put_event(const ackline_event& event);
   void put_cursor(std::string cursor) { stage().cursor = std::move(cursor); }
   void put_selection(std::string selection) { stage().selection = std::move(selection); }
@@ -33,11 +36,16 @@ class Journal {
   Ticket expedite();
   // Hands over what was put since the last seal, to be committed together.
   void seal();
-  // With no threads, this is where commits happen.
+  // Notices a stall. With no threads, this is also where commits happen.
   void poll();
+  // Commits nothing more, from what is not yet sealed on. The next start takes up from there.
+  void freeze() noexcept { frozen_ = true; }
 
   [[nodiscard]] bool committed(Ticket ticket) const noexcept { return committed_ >= ticket; }
-  [[nodiscard]] bool healthy() const noexcept { return healthy_; }
+  [[nodiscard]] Ticket last_committed() const noexcept { return committed_; }
+  [[nodiscard]] bool healthy() const noexcept {
+    return writable_ && in_place_ && !stalled_ && !frozen_;
+  }
   // So much awaits a commit that nothing more should be taken from the feeds.
   [[nodiscard]] bool backed_up() const noexcept;
   [[nodiscard]] std::string failure() const;
@@ -50,7 +58,8 @@ class Journal {
   JournalChanges& stage() noexcept;
   bool commit_sealed();
   void write_until(const std::stop_token& stop);
-  void checkpoint_until(const std::stop_token& stop);
+  void check_files(std::int64_t now_ns);
+  void watch_for_stall(std::int64_t now_ns);
 
   Services& services_;
   std::string path_;
@@ -61,6 +70,11 @@ class Journal {
   JournalChanges staged_;
   bool staged_urgent_ = false;
   std::atomic<Ticket> staged_ticket_ = 0;
+  Ticket watched_ticket_ = 0;
+  std::int64_t watched_since_ns_ = 0;
+  std::size_t compacted_chains_ = 0;
+  std::atomic<bool> stalled_ = false;
+  std::atomic<bool> frozen_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable_any work_;
@@ -69,15 +83,18 @@ class Journal {
   Ticket sealed_ticket_ = 0;  // Only the owner writes it.
   Ticket urgent_ticket_ = 0;
   std::string failure_;
+  std::string displaced_file_;
 
   // The writer's. It keeps a commit that failed, to try again.
   JournalChanges writing_;
   std::atomic<Ticket> committed_ = 0;
-  std::atomic<bool> healthy_ = true;
+  bool retrying_ = false;
+  std::int64_t files_checked_ns_ = 0;
+  std::atomic<bool> writable_ = true;
+  std::atomic<bool> in_place_ = true;
   std::atomic<std::size_t> uncommitted_bytes_ = 0;
 
   std::jthread writer_;
-  std::jthread checkpointer_;
 };
 
 }  // namespace ackline::runtime

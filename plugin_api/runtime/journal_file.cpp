@@ -9,7 +9,6 @@
 #include <unordered_set>
 
 #include "codec.hpp"
-#include "doorbell.hpp"
 
 namespace ackline::runtime {
 namespace {
@@ -27,8 +26,21 @@ constexpr std::uint64_t kept_closed_chains = 16'384;
 // Checking a larger file whole would hold up a restart.
 constexpr std::uintmax_t whole_check_bytes = 256 << 20;
 
+// Places wait while a checkpoint syncs both files, so each is kept small.
+constexpr std::int64_t checkpoint_bytes = 16 << 20;
+// Long enough for a history query to end, and so for the WAL to reset under a stream of them.
+constexpr int reader_wait_ms = 250;
+
+std::string real_path(const std::string& path) { return std::filesystem::weakly_canonical(path); }
+
+std::pair<dev_t, ino_t> identity_of(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? std::pair(status.st_dev, status.st_ino)
+                                          : std::pair<dev_t, ino_t>();
+}
+
 FileDescriptor lock_beside(const std::string& path) {
-  const std::string lock_path = std::filesystem::weakly_canonical(path).string() + ".lock";
+  const std::string lock_path = real_path(path) + ".lock";
   FileDescriptor lock(open(lock_path.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0600),
                       "open " + lock_path);
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0)
@@ -54,6 +66,7 @@ void JournalChanges::absorb(JournalChanges& later) {
   if (later.selection) selection = std::move(later.selection);
   if (later.confirmed) confirmed = later.confirmed;
   for (auto& [feed, latch] : later.latches) latches[feed] = std::move(latch);
+  for (const auto& [scope, serial] : later.cancel_alls) cancel_alls[scope] = serial;
   size_bytes += later.size_bytes;
   later.clear();
 }
@@ -76,12 +89,12 @@ void JournalChanges::clear() {
   selection.reset();
   confirmed.reset();
   latches.clear();
+  cancel_alls.clear();
   size_bytes = 0;
 }
 
 struct JournalFile::Writes {
   const Database& database;
-  Statement begin{database, "BEGIN IMMEDIATE"};
   Statement commit{database, "COMMIT"};
   Statement chain{
       database,
@@ -97,11 +110,14 @@ struct JournalFile::Writes {
   Statement setting{database, "REPLACE INTO settings VALUES (?, ?)"};
   Statement latch{database, "REPLACE INTO latches VALUES (?, ?, ?, ?)"};
   Statement unlatch{database, "DELETE FROM latches WHERE feed = ?"};
+  Statement cancel_all{database, "REPLACE INTO cancel_alls VALUES (?, ?, ?)"};
 };
 
-JournalFile::JournalFile(const JournalSettings& settings, bool host_confirms,
+JournalFile::JournalFile(const JournalSettings& settings, const Services& services,
                          JournalContents& contents) try
-    : settings_(settings), lock_(lock_beside(settings.path)) {
+    : settings_(settings),
+      lock_(lock_beside(settings.path)),
+      lock_wait_ms_(services.threaded() ? Database::busy_timeout_ms : 0) {
   const Database& database =
       database_.emplace(settings.path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
   sqlite3_db_config(database.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
@@ -111,8 +127,8 @@ JournalFile::JournalFile(const JournalSettings& settings, bool host_confirms,
                        "; PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384;",
                        "PRAGMA synchronous = ", settings.survives_power_loss ? "FULL" : "NORMAL",
                        "; PRAGMA journal_size_limit = ", settings.wal_limit_bytes));
-  migrate();
-  read(contents, host_confirms);
+  migrate(services.host());
+  read(contents, services.callbacks().confirms != 0);
   sqlite3_db_config(database.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   // This also turns off SQLite's own checkpoints, which would run inside a commit.
   sqlite3_wal_hook(
@@ -123,8 +139,12 @@ JournalFile::JournalFile(const JournalSettings& settings, bool host_confirms,
       },
       this);
   writes_.reset(new Writes{database});
-  checkpointer_.emplace(settings.path, SQLITE_OPEN_READWRITE)
-      .execute("PRAGMA synchronous = NORMAL; PRAGMA user_version");
+  sqlite3_busy_timeout(database.get(), lock_wait_ms_);
+  files_[settings.path] = identity_of(settings.path);
+  for (const char* suffix : {"-wal", "-shm", ".lock"}) {
+    const std::string path = real_path(settings.path) + suffix;
+    files_[path] = identity_of(path);
+  }
 } catch (const sdk::Error& error) {
   const bool damaged = error.code() == ACKLINE_DATA_LOSS;
   fail(error.code(), "the journal ", settings.path,
@@ -155,7 +175,11 @@ void JournalFile::check_integrity() {
   }
 }
 
-void JournalFile::migrate() {
+void JournalFile::migrate(const sdk::Host& host) {
+  if (version_ != 0 && version_ < std::ssize(migrations)) {
+    host.log(ACKLINE_LOG_INFO, "bringing the journal from format ", version_, " to ",
+             migrations.size(), ", which earlier releases refuse; a large one takes a while");
+  }
   for (; version_ < std::ssize(migrations); ++version_) {
     database_->execute(cat("BEGIN;", migrations[static_cast<std::size_t>(version_)],
                            "PRAGMA application_id = ", application_id,
@@ -185,6 +209,11 @@ void JournalFile::read(JournalContents& contents, bool host_confirms) {
                                                     std::string(rows.bytes(2)),
                                                     std::string(rows.bytes(3))};
   }
+  for (Statement rows(database, "SELECT account, symbol, through_serial FROM cancel_alls");
+       rows.step();) {
+    contents.cancel_alls[{std::string(rows.bytes(0)), std::string(rows.bytes(1))}] =
+        static_cast<std::uint64_t>(rows.integer(2));
+  }
   const std::string confirmed = "(SELECT value FROM settings WHERE name = 'confirmed')";
   contents.last_sequence = static_cast<std::uint64_t>(
       Statement(database, cat("SELECT max(coalesce(max(sequence), 0), coalesce(", confirmed,
@@ -203,13 +232,19 @@ void JournalFile::read(JournalContents& contents, bool host_confirms) {
   }
 }
 
-void JournalFile::commit(const JournalChanges& changes, std::int64_t now_unix_ns) {
+bool JournalFile::commit(const JournalChanges& changes, std::int64_t now_unix_ns) {
+  using Keep = JournalChanges::Keep;
+  const int began = sqlite3_exec(database_->get(), "BEGIN IMMEDIATE", nullptr, nullptr, nullptr);
+  if (began == SQLITE_BUSY) return false;
   try {
-    writes_->begin.run();
+    check_sqlite(database_->get(), began);
     for (const JournalChanges::Chain& chain : changes.chains) {
-      writes_->chain.run(chain.id, chain.open ? std::nullopt : std::optional(++last_closed_),
-                         Blob{chain.record});
+      std::optional<std::uint64_t> closed;
+      if (chain.keep != Keep::open) closed = chain.keep == Keep::awaiting_feed ? 0 : ++last_closed_;
+      writes_->chain.run(chain.id, closed, Blob{chain.record});
     }
+    for (const auto& [scope, serial] : changes.cancel_alls)
+      writes_->cancel_all.run(scope.first, scope.second, serial);
     for (const std::string& event : changes.events) write_event(event, now_unix_ns);
     if (changes.cursor) writes_->cursor.run(Blob{*changes.cursor});
     if (changes.selection) writes_->setting.run("selection", *changes.selection);
@@ -227,6 +262,7 @@ void JournalFile::commit(const JournalChanges& changes, std::int64_t now_unix_ns
       expire(now_unix_ns, 2 * std::exchange(events_since_expiry_, 0) + 128);
     }
     writes_->commit.run();
+    return true;
   } catch (const sdk::Error&) {
     sqlite3_exec(database_->get(), "ROLLBACK", nullptr, nullptr, nullptr);
     // On a full disk, the WAL's own space may be all that is needed.
@@ -263,7 +299,7 @@ void JournalFile::expire(std::int64_t now_unix_ns, std::size_t most_events) {
   const Database& database = *database_;
   expired_unix_ns_ = now_unix_ns;
   if (last_closed_ > kept_closed_chains) {
-    Statement(database, "DELETE FROM chains WHERE closed <= ?")
+    Statement(database, "DELETE FROM chains WHERE closed BETWEEN 1 AND ?")
         .run(last_closed_ - kept_closed_chains);
   }
   if (settings_.retention_ns == 0) return;
@@ -292,40 +328,25 @@ void JournalFile::expire(std::int64_t now_unix_ns, std::size_t most_events) {
   }
 }
 
-// Under steady commits a passive checkpoint never reaches the WAL's end, so it would never reset.
-void JournalFile::reset_wal_if_full() {
-  const bool early = reset_is_cheap_.exchange(false) && wal_nearly_full();
-  if (!early && wal_bytes_ < settings_.wal_limit_bytes) return;
+// A failure here shows in the next commit, if it matters.
+void JournalFile::checkpoint_if_due() {
+  const std::int64_t step_bytes = std::min(checkpoint_bytes, settings_.wal_limit_bytes);
+  if (wal_bytes_ < checkpointed_wal_bytes_) checkpointed_wal_bytes_ = 0;  // It has been reset.
+  if (wal_bytes_ - checkpointed_wal_bytes_ < step_bytes) return;
+  checkpointed_wal_bytes_ = wal_bytes_;
+  // Readers are waited for only at the limit, and once for each step, as one may never end.
+  const bool full = wal_bytes_ >= settings_.wal_limit_bytes;
   sqlite3* const connection = database_->get();
-  sqlite3_busy_timeout(connection, 0);
-  if (sqlite3_wal_checkpoint_v2(connection, nullptr, SQLITE_CHECKPOINT_RESTART, nullptr, nullptr) ==
-      SQLITE_OK)
-    wal_bytes_ = 0;
-  sqlite3_busy_timeout(connection, Database::busy_timeout_ms);
+  sqlite3_busy_timeout(connection, full ? std::min(reader_wait_ms, lock_wait_ms_) : 0);
+  sqlite3_wal_checkpoint_v2(connection, nullptr, SQLITE_CHECKPOINT_RESTART, nullptr, nullptr);
+  sqlite3_busy_timeout(connection, lock_wait_ms_);
 }
 
-bool JournalFile::wal_nearly_full() const noexcept {
-  return wal_bytes_ >= settings_.wal_limit_bytes / 4 * 3;
-}
-
-// A failure here shows in the next commit or reset, if it matters.
-void JournalFile::copy_wal_back() {
-  sqlite3* const connection = checkpointer_->get();
-  const auto copy = [connection] {
-    sqlite3_wal_checkpoint_v2(connection, nullptr, SQLITE_CHECKPOINT_PASSIVE, nullptr, nullptr);
-  };
-  copy();
-  if (!wal_nearly_full()) return;
-  // Places wait while a reset syncs both files, so it is left only the last few commits. The sync
-  // goes through SQLite, since closing a descriptor of our own would drop its locks.
-  sqlite3_file* file = nullptr;
-  sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
-  for (int pass = 0; pass < 2; ++pass) {
-    // The kernel reports a failed write-back to each descriptor, so the reset's sync sees it too.
-    if (file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) != SQLITE_OK) return;
-    copy();
+std::string JournalFile::displaced_file() const {
+  for (const auto& [path, identity] : files_) {
+    if (identity_of(path) != identity) return path;
   }
-  reset_is_cheap_ = true;
+  return {};
 }
 
 }  // namespace ackline::runtime

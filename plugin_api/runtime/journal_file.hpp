@@ -2,22 +2,25 @@
 #pragma once
 
 #include <ackline/runtime.h>
-#include <atomic>
-
-#include <functional>
+#include <sys/stat.h>
 
 #include "file_descriptor.hpp"
 #include "latch.hpp"
+#include "services.hpp"
 #include "settings.hpp"
 #include "sqlite.hpp"
 
 namespace ackline::runtime {
 
+// By account and symbol: the highest serial that the latest cancel-all names.
+using CancelAlls = std::map<std::pair<std::string, std::string>, std::uint64_t>;
+
 // What one commit holds.
 struct JournalChanges {
+  enum class Keep : std::uint8_t { open, awaiting_feed, among_latest };
   struct Chain {
     std::string id;
-    bool open;
+    Keep keep;
     std::string record;
   };
   std::vector<Chain> chains;
@@ -26,6 +29,7 @@ struct JournalChanges {
   std::optional<std::string> selection;
   std::optional<std::uint64_t> confirmed;
   std::map<std::string, std::optional<Latch>> latches;  // An empty one is cleared.
+  CancelAlls cancel_alls;
   std::size_t size_bytes = 0;
 
   // Leaves later empty, with its memory.
@@ -41,32 +45,34 @@ struct JournalContents {
   std::string cursor;
   std::string selection;
   std::map<std::string, Latch> latches;
+  CancelAlls cancel_alls;
   std::uint64_t last_sequence = 0;
 };
 
-// One thread at a time, but for copy_wal_back.
+// One thread at a time, and one connection that writes. In SQLite up to 3.51.2, a checkpoint on a
+// second connection can corrupt the file if it meets the commit that resets the WAL.
 class JournalFile {
  public:
   // Leaves a newer, foreign or damaged file untouched.
-  JournalFile(const JournalSettings& settings, bool host_confirms, JournalContents& contents);
+  JournalFile(const JournalSettings& settings, const Services& services, JournalContents& contents);
   ~JournalFile();
   JournalFile(const JournalFile&) = delete;
   JournalFile& operator=(const JournalFile&) = delete;
 
-  // All or nothing.
-  void commit(const JournalChanges& changes, std::int64_t now_unix_ns);
+  // All or nothing. False if another program holds the write lock.
+  bool commit(const JournalChanges& changes, std::int64_t now_unix_ns);
   // Keeps the WAL under its limit, unless a reader is in the way.
-  void reset_wal_if_full();
-  // Does the slow part of a checkpoint, on a connection of its own, while commits go on.
-  void copy_wal_back();
+  void checkpoint_if_due();
+  // The path of one of its files that has been deleted or replaced, or empty. Writes to such a file
+  // succeed, and the next start never sees them.
+  [[nodiscard]] std::string displaced_file() const;
 
  private:
   struct Writes;
 
-  [[nodiscard]] bool wal_nearly_full() const noexcept;
   void check_identity();
   void check_integrity();
-  void migrate();
+  void migrate(const sdk::Host& host);
   void read(JournalContents& contents, bool host_confirms);
   void write_event(std::string_view bytes, std::int64_t now_unix_ns);
   void expire(std::int64_t now_unix_ns, std::size_t most_events);
@@ -74,18 +80,15 @@ class JournalFile {
   JournalSettings settings_;
   FileDescriptor lock_;
   std::optional<Database> database_;
-  std::optional<Database> checkpointer_;
   std::unique_ptr<Writes> writes_;
   std::int64_t version_ = 0;
   std::uint64_t last_closed_ = 0;
-  std::atomic<std::int64_t> wal_bytes_ = 0;
-  std::atomic<bool> reset_is_cheap_ = false;
+  std::int64_t wal_bytes_ = 0;
+  std::int64_t checkpointed_wal_bytes_ = 0;
+  int lock_wait_ms_;
+  std::map<std::string, std::pair<dev_t, ino_t>> files_;  // As they were opened, by path.
   std::int64_t expired_unix_ns_ = 0;
   std::size_t events_since_expiry_ = 0;
 };
-
-// Opens a connection of its own, so any thread may call it. Returns the total before paging.
-std::uint64_t read_history(const std::string& path, const ackline_history_query& query,
-                           ackline_event_visitor visit, void* context);
 
 }  // namespace ackline::runtime

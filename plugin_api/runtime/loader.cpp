@@ -2,18 +2,22 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
 #include <ackline/sdk/config.hpp>
+#include <ackline/sdk/host.hpp>
 #include <boost/dll/shared_library.hpp>
 #include <boost/json/serialize.hpp>
+#include <charconv>
 #include <cstring>
 #include <filesystem>
 #include <mutex>
 
 #include "file_descriptor.hpp"
 #include "sha256.hpp"
+#include "signals.hpp"
 
 namespace ackline::runtime {
 namespace {
@@ -49,9 +53,21 @@ std::string content_of(const FileDescriptor& copy, const std::string& path) {
   return sha256_hex(bytes);
 }
 
+// A core dump names the copy, which is gone by then, so this is the way to the plugin's symbols.
+void log_mapping(const sdk::Host& host, const std::string& path, const std::string& sha256,
+                 const boost::dll::shared_library& library) {
+  link_map* map = nullptr;
+  if (dlinfo(library.native(), RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return;
+  std::array<char, 16> digits{};
+  const char* const end = std::to_chars(digits.begin(), digits.end(), map->l_addr, 16).ptr;
+  host.log(ACKLINE_LOG_INFO, "loaded a copy of ", path, " (sha256 ", sha256,
+           "); for its symbols in gdb: add-symbol-file ", path, " -o 0x",
+           std::string_view(digits.data(), end));
+}
+
 // A private copy, so that overwriting the file harms nothing. It is never unmapped, since threads
 // of a plugin's libraries may outlive it, and so identical content is mapped only once.
-const boost::dll::shared_library& map_copy(const std::string& path) {
+const boost::dll::shared_library& map_copy(const std::string& path, const sdk::Host& host) {
   static std::mutex mutex;
   static auto& by_content = *new std::map<std::string, boost::dll::shared_library>;
   const std::string what = "make a private copy of " + path;
@@ -65,9 +81,12 @@ const boost::dll::shared_library& map_copy(const std::string& path) {
   const auto mapped = by_content.find(content);
   if (mapped != by_content.end()) return mapped->second;
   try {
-    // By process id, not "self", or a debugger would open a descriptor of its own.
-    boost::dll::shared_library library(sdk::cat("/proc/", getpid(), "/fd/", copy.get()),
-                                       boost::dll::load_mode::rtld_now);
+    // By process id, not "self", or a debugger would open a descriptor of its own. The id is the
+    // one that /proc knows us by, which in a PID namespace need not be getpid's.
+    boost::dll::shared_library library(
+        std::filesystem::canonical("/proc/self/fd") / std::to_string(copy.get()),
+        boost::dll::load_mode::rtld_now);
+    log_mapping(host, path, content, library);
     copy.release();  // Were its number reused, the dynamic linker would take a new file for this.
     return by_content.emplace(content, std::move(library)).first->second;
   } catch (const std::system_error& error) {
@@ -90,8 +109,9 @@ void check_api(const void* table, const std::string& path) {
   }
 }
 
-const ackline_plugin& describe(const std::string& path) {
-  const boost::dll::shared_library& library = map_copy(path);
+const ackline_plugin& describe(const std::string& path, const sdk::Host& host) {
+  const SignalsBlocked blocked;
+  const boost::dll::shared_library& library = map_copy(path, host);
   if (!library.has(entry_name))
     fail(ACKLINE_FAILED_PRECONDITION, path, " is not an Ackline plugin: it has no ", entry_name);
   const ackline_plugin* const plugin = library.get<const ackline_plugin*()>(entry_name)();
@@ -146,7 +166,7 @@ Module Loader::load(std::int32_t kind, const std::string& name) const {
   for (const std::string& stem : {usual, name}) {
     const std::string path = path_of(stem);
     if (!std::filesystem::exists(path)) continue;
-    const ackline_plugin& plugin = describe(path);
+    const ackline_plugin& plugin = describe(path, sdk::Host(&host_));
     if (kind != any_kind && plugin.kind != kind) {
       fail(ACKLINE_INVALID_ARGUMENT, path, " is of the wrong kind: a ", kind_name(plugin.kind),
            " plugin, not a ", kind_name(kind), " plugin");
@@ -168,6 +188,7 @@ Instance<Api, Handle> Loader::create(Module module, std::string_view shared_conf
   for (const auto& shared : sdk::parse_object(shared_config, module.stem)) config.insert(shared);
 
   const auto* const api = static_cast<const Api*>(module.plugin->api);
+  const SignalsBlocked blocked;
   Handle* handle = nullptr;
   sdk::ErrorSlot error;
   const ackline_status status =

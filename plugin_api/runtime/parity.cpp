@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "parity_ledger.hpp"
+#include "signals.hpp"
 
 namespace ackline::runtime {
 namespace {
@@ -35,6 +36,7 @@ class Parity::State {
     }
     queue_.emplace(queue_bytes);
     publish();
+    const SignalsBlocked blocked;
     worker_ = std::thread([this] { run(); });
   }
 

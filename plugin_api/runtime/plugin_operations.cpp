@@ -10,9 +10,8 @@ Steps swap_chain(Runtime& runtime, Operation& operation) {
   operation.progress("loading chain " + operation.name);
   operation.next = "check the plugin with: ackline validate";
   std::unique_ptr<HostedChain> chain;
-  Steps loading = runtime.services.elsewhere([&] {
-    chain = std::make_unique<HostedChain>(runtime.loader, operation.name, runtime.services.host());
-  });
+  Steps loading = runtime.services.elsewhere(
+      [&] { chain = std::make_unique<HostedChain>(runtime.loader, operation.name); });
   while (loading.advance()) co_await next_poll;
 
   const std::int64_t began_ns = system_time().monotonic_ns;

@@ -9,24 +9,31 @@ using sdk::view;
 constexpr std::size_t max_single_lookups = 3;
 constexpr std::int64_t stall_timeouts = 6;
 constexpr std::int64_t resync_patience_ns = second_ns;
-// The exchange's clock, which dates an order, is not ours.
+constexpr std::int64_t doubt_patience_ns = second_ns;
+constexpr std::size_t orders_per_turn = 512;
+// The exchange's matching engines need not share a clock.
 constexpr std::int64_t clock_slack_ns = 300 * second_ns;
 
 }  // namespace
 
-Recovery::Recovery(Services& services, const OrderSettings& settings, Counters& counters,
-                   const Desk& desk, FeedSet& feeds)
+Recovery::Recovery(Services& services, const OrderSettings& settings, Desk& desk, FeedSet& feeds)
     : services_(services),
       settings_(settings),
       desk_(desk),
       feeds_(feeds),
-      searches_(services, settings, counters),
+      searches_(services, settings, desk),
       consider_(std::bind_front(&Recovery::consider, this)),
       resyncs_metric_(services.host().metric(
           ACKLINE_METRIC_COUNTER, "ackline_resyncs_total",
           "Checks of every open order against the exchange, the one at the start too")) {}
 
 void Recovery::poll() {
+  for (Desk::Doubt& doubt : desk_.take_doubts()) {
+    if (doubt.on_the_feed) refused_on_feed_.insert(doubt.chain_id);
+    unexplained_.emplace(std::move(doubt.chain_id),
+                         services_.now().monotonic_ns + doubt_patience_ns);
+  }
+  turn_orders_ = 0;
   if (resync_wanted_ || !steps_.under_way()) begin_next();
   sdk::ErrorSlot error;
   if (sdk::guard(&error, [this] { steps_.advance(); }) != ACKLINE_OK) {
@@ -35,6 +42,13 @@ void Recovery::poll() {
         "cannot square the orders with the exchange, so new ones are refused: ", error.message);
     resync();
   }
+  desk_.set_recovering(!recovered());
+}
+
+bool Recovery::turn_is_over() {
+  if (++turn_orders_ < orders_per_turn) return false;
+  services_.doorbell().ring();
+  return true;
 }
 
 void Recovery::begin_next() {
@@ -55,10 +69,20 @@ void Recovery::begin_next() {
 }
 
 Steps Recovery::check_every_chain() {
-  desk_.chain().each(selecting(ACKLINE_SELECT_OPEN), std::bind_front(&Recovery::seek, this));
+  // Orders that open meanwhile come last, and must not keep the walk from ending.
+  OpenOrders::Place place;
+  for (std::size_t left = 2 * desk_.open().count(); left != 0;) {
+    const std::vector<std::string> chain_ids =
+        desk_.open().walk(place, std::min(left, orders_per_turn));
+    left = chain_ids.empty() ? 0 : left - chain_ids.size();
+    for (const std::string& chain_id : chain_ids) {
+      desk_.chain().with(chain_id, std::bind_front(&Recovery::seek, this));
+      if (turn_is_over()) co_await next_poll;
+    }
+  }
   const Searches::Query snapshot{ACKLINE_COMMAND_SNAPSHOT, {}, {}, 0};
   for (Steps step = searches_.run(snapshot, consider_); step.advance();) co_await next_poll;
-  keep_only_open();
+  for (Steps step = keep_only_open(); step.advance();) co_await next_poll;
   if (!findings_.empty() || !sought_.empty()) {
     for (Steps step = apply_findings(); step.advance();) co_await next_poll;
     for (Steps step = look_up(); step.advance();) co_await next_poll;
@@ -69,41 +93,46 @@ Steps Recovery::check_every_chain() {
   services_.host().log(ACKLINE_LOG_INFO, "open orders are squared with the exchange");
 }
 
-Steps Recovery::check_overdue() {
-  const auto seek_overdue = [this] {
-    ackline_chain_query overdue = selecting(ACKLINE_SELECT_OVERDUE);
-    overdue.before_unix_ns = services_.now().unix_ns - settings_.answer_timeout_ns;
-    sought_.clear();
-    desk_.chain().each(overdue, std::bind_front(&Recovery::seek, this));
-    for (const std::string& chain_id : unexplained_)
-      with_chain(chain_id, std::bind_front(&Recovery::seek, this));
-    return !sought_.empty();
-  };
-  if (!seek_overdue()) {
-    unexplained_.clear();
-    co_return;
+bool Recovery::seek_overdue() {
+  ackline_chain_query overdue = selecting(ACKLINE_SELECT_OVERDUE);
+  overdue.before_unix_ns = now_unix_ns() - settings_.answer_timeout_ns;
+  sought_.clear();
+  desk_.chain().each(overdue, [&](const ackline_chain_record& record) {
+    if (!desk_.cancel_is_fresh(record, overdue.before_unix_ns)) seek(record);
+  });
+  const auto has_ended = [this](const std::string& id) { return desk_.open().find(id) == nullptr; };
+  std::erase_if(refused_on_feed_, has_ended);
+  std::erase_if(unexplained_, [&](const auto& entry) { return has_ended(entry.first); });
+  const std::int64_t now_ns = services_.now().monotonic_ns;
+  for (const auto& [chain_id, due_ns] : unexplained_) {
+    if (due_ns <= now_ns) desk_.chain().with(chain_id, std::bind_front(&Recovery::seek, this));
   }
+  return !sought_.empty();
+}
+
+Steps Recovery::check_overdue() {
+  if (!seek_overdue()) co_return;
   // Searches are scarce, and a feed that was only late answers for nothing.
   for (Steps step = catch_up(); step.advance();) co_await next_poll;
-  seek_overdue();
-  unexplained_.clear();
+  if (!seek_overdue()) co_return;
+  std::erase_if(unexplained_, [this](const auto& entry) { return sought_.contains(entry.first); });
   for (Steps step = look_up(); step.advance();) co_await next_poll;
+  std::erase_if(refused_on_feed_,
+                [this](const std::string& id) { return !unexplained_.contains(id); });
   overdue_check_ns_ = services_.now().monotonic_ns + settings_.answer_timeout_ns;
 }
 
 // Absent from a snapshot of open orders may mean filled, canceled or still on its way.
 Steps Recovery::look_up() {
-  keep_only_open();
-  Searches::Query bulk{ACKLINE_COMMAND_LOOKUP, {}, {}, INT64_MAX};
-  for (const auto& [chain_id, chain] : sought_) {
-    if (chain.created_unix_ns)
-      bulk.since_unix_ns = std::min(bulk.since_unix_ns, *chain.created_unix_ns - clock_slack_ns);
-  }
+  for (Steps step = keep_only_open(); step.advance();) co_await next_poll;
   if (sought_.size() > max_single_lookups) {
     // Failing any date, the orders' age is unknown, and only the whole history can find them.
-    const bool all_dated = std::ranges::all_of(
-        sought_, [](const auto& entry) { return entry.second.created_unix_ns.has_value(); });
-    bulk.since_unix_ns = all_dated ? std::max<std::int64_t>(bulk.since_unix_ns, 0) : 0;
+    Searches::Query bulk{ACKLINE_COMMAND_LOOKUP, {}, {}, INT64_MAX};
+    for (const auto& [chain_id, chain] : sought_) {
+      bulk.since_unix_ns =
+          std::min(bulk.since_unix_ns,
+                   std::max(chain.created_after_unix_ns, clock_slack_ns) - clock_slack_ns);
+    }
     for (Steps step = searches_.run(bulk, consider_); step.advance();) co_await next_poll;
     for (const auto& [chain_id, chain] : sought_)
       absent_.emplace_back(chain_id, searches_.began_unix_ns());
@@ -118,8 +147,7 @@ Steps Recovery::look_up() {
     const std::int64_t searched_unix_ns = searches_.began_unix_ns();
     // A cancel waits for no commit, so one from before a crash may have renamed the order.
     const auto unfound = sought_.find(chain_id);
-    if (unfound != sought_.end() && !single.clord_id.empty() &&
-        unfound->second.created_unix_ns < started_unix_ns_) {
+    if (unfound != sought_.end() && !single.clord_id.empty() && unfound->second.restored) {
       single.clord_id = sdk::cat(chain_id, sdk::cancel_infix, 1);
       for (Steps step = searches_.run(single, consider_); step.advance();) co_await next_poll;
     }
@@ -144,9 +172,12 @@ Steps Recovery::await_publication() {
   std::int64_t deadline_ns =
       services_.now().monotonic_ns +
       (resyncing_ ? resync_patience_ns : stall_timeouts * settings_.answer_timeout_ns);
-  for (const auto& [exchange_order_id, finding] : findings_) {
-    if (resyncing_ && finding.chain_id.empty()) continue;
-    while (is_ahead_of_feed(finding) && services_.now().monotonic_ns < deadline_ns) {
+  for (auto& [exchange_order_id, finding] : findings_) {
+    if (turn_is_over()) co_await next_poll;
+    if (is_forgotten(finding) || (resyncing_ && finding.chain_id.empty())) continue;
+    if (refused_on_feed_.contains(finding.chain_id)) continue;
+    while (!is_forgotten(finding) && is_ahead_of_feed(finding) &&
+           services_.now().monotonic_ns < deadline_ns) {
       if (feeds_.delivered() != delivered) {
         deadline_ns =
             std::min(deadline_ns, services_.now().monotonic_ns + settings_.answer_timeout_ns);
@@ -158,67 +189,62 @@ Steps Recovery::await_publication() {
 
 bool Recovery::is_ahead_of_feed(const Finding& finding) {
   bool ahead = true;
-  with_chain(finding.chain_id, [&](const ackline_chain_record& record) {
+  desk_.chain().with(finding.chain_id, [&](const ackline_chain_record& record) {
     ahead = record.transact_unix_ns < finding.order->transact_unix_ns;
   });
   return ahead && reconcile(&*finding.order, {}, finding.searched_unix_ns, true);
 }
 
 // One that has since ended and been forgotten must not come back as a new order.
-void Recovery::drop_forgotten_findings() {
-  std::vector<std::string_view> strangers;
-  for (auto& [exchange_order_id, finding] : findings_) {
-    std::string chain_id = chain_id_of(*finding.order);
-    if (chain_id.empty()) {
-      strangers.push_back(exchange_order_id);
-    } else {
-      finding.chain_id = std::move(chain_id);
-    }
-  }
-  for (const std::string_view ended : desk_.ended().among(strangers))
-    findings_.erase(std::string(ended));
+bool Recovery::is_forgotten(Finding& finding) const {
+  std::string chain_id = chain_id_of(*finding.order);
+  if (chain_id.empty())
+    return !finding.chain_id.empty() ||
+           desk_.ended().contains(view(finding.order->exchange_order_id));
+  finding.chain_id = std::move(chain_id);
+  return false;
 }
 
 Steps Recovery::apply_findings() {
-  drop_forgotten_findings();
   for (Steps step = await_publication(); step.advance();) co_await next_poll;
   for (Steps step = catch_up(); step.advance();) co_await next_poll;
-  drop_forgotten_findings();
-  for (const auto& [exchange_order_id, finding] : findings_) {
-    // Applying the others can itself make the chain forget one.
-    if (!finding.chain_id.empty() && chain_id_of(*finding.order).empty()) continue;
-    reconcile(&*finding.order, {}, finding.searched_unix_ns, false);
+  for (auto entry = findings_.begin(); entry != findings_.end(); entry = findings_.erase(entry)) {
+    if (turn_is_over()) co_await next_poll;
+    Finding& finding = entry->second;
+    if (!is_forgotten(finding)) reconcile(&*finding.order, {}, finding.searched_unix_ns, false);
   }
   for (const auto& [chain_id, searched_unix_ns] : absent_) {
+    if (turn_is_over()) co_await next_poll;
     if (reconcile(nullptr, chain_id, searched_unix_ns, false)) continue;
     // It was too young for a search's silence to mean anything. If pending, it will be overdue.
-    with_chain(chain_id, [this](const ackline_chain_record& record) {
+    desk_.chain().with(chain_id, [this](const ackline_chain_record& record) {
       if (!sdk::has_ended(record.state) && record.state != ACKLINE_STATE_PENDING &&
           record.missing == 0)
-        unexplained_.emplace(view(record.chain_id));
+        unexplained_.emplace(view(record.chain_id), 0);
     });
   }
-  findings_.clear();
   absent_.clear();
 }
 
 void Recovery::seek(const ackline_chain_record& record) {
-  if (sdk::has_ended(record.state) || record.version_count == 0) return;
-  const ackline_version& oldest = *record.versions;
-  const bool dated = view(oldest.order_id) == view(record.chain_id) && oldest.received_unix_ns > 0;
-  sought_[std::string(view(record.chain_id))] = {
-      std::string(view(record.exchange_order_id)),
-      dated ? std::optional(oldest.received_unix_ns) : std::nullopt};
+  const OpenOrders::Facts* const facts = desk_.open().find(view(record.chain_id));
+  if (facts == nullptr) return;
+  sought_[std::string(view(record.chain_id))] = {std::string(view(record.exchange_order_id)),
+                                                 facts->created_after_unix_ns, facts->restored};
 }
 
-void Recovery::keep_only_open() {
-  for (const auto& [chain_id, chain] : std::exchange(sought_, {}))
-    with_chain(chain_id, std::bind_front(&Recovery::seek, this));
+Steps Recovery::keep_only_open() {
+  for (SoughtChains earlier = std::exchange(sought_, {}); !earlier.empty();
+       earlier.erase(earlier.begin())) {
+    desk_.chain().with(earlier.begin()->first, std::bind_front(&Recovery::seek, this));
+    if (turn_is_over()) co_await next_poll;
+  }
 }
 
 void Recovery::consider(const ackline_execution& order, std::int64_t searched_unix_ns) {
   std::string chain_id = chain_id_of(order);
   sought_.erase(chain_id);
+  desk_.note_terms(order);
   if (!reconcile(&order, {}, searched_unix_ns, true)) return;
   findings_.insert_or_assign(std::string(view(order.exchange_order_id)),
                              Finding{Owned(order), std::move(chain_id), searched_unix_ns});
@@ -232,27 +258,26 @@ std::string Recovery::chain_id_of(const ackline_execution& order) const {
   desk_.chain().each(query,
                      [&](const ackline_chain_record& record) { chain_id = view(record.chain_id); });
   if (chain_id.empty()) {
-    with_chain(view(order.clord_id), [&](const ackline_chain_record& record) {
+    desk_.chain().with(view(order.clord_id), [&](const ackline_chain_record& record) {
       if (record.exchange_order_id.size == 0) chain_id = view(record.chain_id);
     });
   }
   return chain_id;
 }
 
-template <class Visit>
-void Recovery::with_chain(std::string_view chain_id, Visit visit) const {
-  ackline_chain_query query = selecting(ACKLINE_SELECT_ONE);
-  query.order_id = str(chain_id);
-  desk_.chain().each(query, visit);
-}
-
 bool Recovery::reconcile(const ackline_execution* order, std::string_view chain_id,
                          std::int64_t searched_unix_ns, bool dry_run) {
-  const ackline_finding finding{sizeof finding, dry_run, order, str(chain_id),
-                                searched_unix_ns - settings_.answer_timeout_ns};
-  std::uint8_t differs = 0;
-  desk_.chain().call(&ackline_chain_api::reconcile, &finding, services_.now().unix_ns, &differs);
-  return differs != 0;
+  ackline_finding finding{sizeof finding, dry_run, order, str(chain_id),
+                          searched_unix_ns - settings_.answer_timeout_ns};
+  // A chain dates a cancel from when it asked, so it would count the wait in dispatch as overdue.
+  ackline_chain_query query = selecting(ACKLINE_SELECT_ONE);
+  query.order_id = finding.chain_id;
+  if (order != nullptr) query.exchange_order_id = order->exchange_order_id;
+  desk_.chain().each(query, [&](const ackline_chain_record& record) {
+    if (desk_.cancel_is_fresh(record, finding.conclusive_unix_ns))
+      finding.conclusive_unix_ns = std::min(finding.conclusive_unix_ns, record.cancel_sent_unix_ns);
+  });
+  return desk_.reconcile(finding);
 }
 
 }  // namespace ackline::runtime

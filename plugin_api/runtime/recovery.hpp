@@ -13,15 +13,14 @@ namespace ackline::runtime {
 
 class Recovery {
  public:
-  Recovery(Services& services, const OrderSettings& settings, Counters& counters, const Desk& desk,
-           FeedSet& feeds);
+  Recovery(Services& services, const OrderSettings& settings, Desk& desk, FeedSet& feeds);
 
   // Refuses new orders until it is done.
   void resync() noexcept { resync_wanted_ = true; }
   // The same check, while orders flow.
   void audit() noexcept { audit_wanted_ = true; }
   void poll();
-  bool complete(const ackline_completion& completion) { return searches_.complete(completion); }
+  void complete(const ackline_completion& completion) { searches_.complete(completion); }
 
   [[nodiscard]] bool recovered() const noexcept { return !resync_wanted_ && !resyncing_; }
   [[nodiscard]] const std::string& failure() const noexcept { return searches_.failure(); }
@@ -31,7 +30,8 @@ class Recovery {
   // An open chain that no search has shown yet.
   struct Sought {
     std::string exchange_order_id;
-    std::optional<std::int64_t> created_unix_ns;
+    std::int64_t created_after_unix_ns;  // By the exchange's clock. 0 if unknown.
+    bool restored;
   };
   using SoughtChains = std::map<std::string, Sought, std::less<>>;
   struct Finding {
@@ -49,23 +49,27 @@ class Recovery {
   Steps catch_up();
 
   void seek(const ackline_chain_record& record);
-  void keep_only_open();
-  void drop_forgotten_findings();
+  Steps keep_only_open();
+  bool seek_overdue();
+  bool is_forgotten(Finding& finding) const;
+  // Counts one order's work, and says when the owner thread is due back.
+  bool turn_is_over();
+  [[nodiscard]] std::int64_t now_unix_ns() const {
+    return services_.steady_unix_ns(services_.now());
+  }
   bool is_ahead_of_feed(const Finding& finding);
   void consider(const ackline_execution& order, std::int64_t searched_unix_ns);
   [[nodiscard]] std::string chain_id_of(const ackline_execution& order) const;
   bool reconcile(const ackline_execution* order, std::string_view chain_id,
                  std::int64_t searched_unix_ns, bool dry_run);
-  template <class Visit>
-  void with_chain(std::string_view chain_id, Visit visit) const;
 
   Services& services_;
   const OrderSettings& settings_;
-  const Desk& desk_;
+  Desk& desk_;
   FeedSet& feeds_;
   Searches searches_;
   Searches::Visit consider_;
-  std::int64_t started_unix_ns_ = services_.now().unix_ns;
+  std::size_t turn_orders_ = 0;
   bool resync_wanted_ = true;
   bool resyncing_ = false;
   bool audit_wanted_ = false;
@@ -76,7 +80,8 @@ class Recovery {
   SoughtChains sought_;
   std::unordered_map<std::string, Finding> findings_;         // By exchange order id.
   std::vector<std::pair<std::string, std::int64_t>> absent_;  // Chain ids, and when searched.
-  std::set<std::string> unexplained_;                         // To look up again later.
+  std::map<std::string, std::int64_t> unexplained_;  // Chain ids to look up, and from when.
+  std::set<std::string> refused_on_feed_;            // Those whose ending cannot be just late.
   Steps steps_;
 };
 

@@ -4,6 +4,9 @@ namespace ackline::runtime {
 
 using sdk::cat;
 
+// Each is kept whole, in memory and in the journal.
+constexpr std::size_t max_ended_ahead_of_feed = 1'000'000;
+
 Runtime::Runtime(const ackline_runtime_options& options, Settings read)
     : settings(std::move(read)),
       services(options, settings.threaded),
@@ -35,10 +38,10 @@ Runtime::Runtime(const ackline_runtime_options& options, Settings read)
   // Left in the journal, one would stop its feed at a later start, long after its cause.
   for (const auto& [name, latch] : stored.latches) journal->put_latch(name, std::nullopt);
   if (!selection.chain.empty()) {
-    desk.emplace(services, settings.orders, journal.get(), counters,
-                 std::make_unique<HostedChain>(loader, selection.chain, host));
-    desk->restore(stored.chains);
-    recovery.emplace(services, settings.orders, counters, *desk, feeds);
+    desk.emplace(services, settings.orders, journal.get(), counters, feeds,
+                 std::make_unique<HostedChain>(loader, selection.chain));
+    desk->restore(stored);
+    recovery.emplace(services, settings.orders, *desk, feeds);
   } else if (!stored.chains.empty()) {
     sdk::fail(ACKLINE_FAILED_PRECONDITION,
               "the journal holds orders, and with no \"chain\" its cursor would pass their fills");
@@ -124,18 +127,20 @@ void Runtime::poll(std::uint32_t max_batches) {
   if (ticked_) ticked_ns_ = now_ns;
 
   if (journal) journal->poll();
-  if (desk) desk->release();
+  if (desk) desk->advance();
   feeds.poll(journal && journal->backed_up() ? 0 : max_batches, ticked_);
   if (recovery) {
     recovery->poll();
     count_silent_loss();
+    if (ticked_) desk->tick();
+    desk->advance();
+    report_chain_latch();
   }
   if (!ticked_) return;
   services.recorder().advance(system_time().monotonic_ns);
   services.reap_discarded();
   ready_.record(why_not_ready().empty() ? 1 : 0);
   if (journal) journal_healthy_.record(journal->healthy() ? 1 : 0);
-  if (desk) desk->tick();
 }
 
 // The chains have moved past these, so a replay of the feed would not give them again.
@@ -162,9 +167,18 @@ void Runtime::on_batch(const ackline_batch& batch, std::int64_t arrival_monotoni
 // A clamped token or too short a drain loses executions with no error. Only the orders show it.
 void Runtime::count_silent_loss() {
   if (desk->take_restated() && !resyncing_gap_) {
-    feeds.count_gap("an order has filled further than the feed told");
+    feeds.count_gap("an order has filled more or less than the feed told");
   }
   resyncing_gap_ = resyncing_gap_ && !recovery->recovered();
+}
+
+// As a gap too, since a host with no journal keeps the cursor itself.
+void Runtime::report_chain_latch() {
+  if (desk->latch().code == ACKLINE_OK || chain_latch_reported_) return;
+  feeds.count_gap(
+      cat("an output of chain ", desk->chain().module().name,
+          " was lost, so new orders are refused until a restart: ", desk->latch().message));
+  chain_latch_reported_ = true;
 }
 
 void Runtime::on_gap(const std::string& cause) {
@@ -195,12 +209,14 @@ Desk& Runtime::need_desk() {
 
 ackline_status Runtime::submit(const ackline_request& request, ackline_error* error) {
   repeat_unconfirmed();
-  return need_desk().submit(request, why_not_ready(), error);
+  const ackline_status status = need_desk().submit(request, why_not_ready(), error);
+  desk->advance();
+  return status;
 }
 
 void Runtime::complete(const ackline_completion& completion) {
-  Desk& orders = need_desk();
-  if (!recovery->complete(completion)) orders.complete(completion);
+  if (!need_desk().complete(completion)) recovery->complete(completion);
+  desk->advance();
 }
 
 void Runtime::confirm(std::uint64_t sequence) {
@@ -211,26 +227,42 @@ void Runtime::confirm(std::uint64_t sequence) {
 
 const std::string& Runtime::why_not_ready() {
   const SupervisedFeed* const leader = feeds.leader();
+  const auto because = [this](std::string summary, std::string_view cause) {
+    not_ready_detail_ = cause.empty() ? summary : cat(summary, ": ", cause);
+    not_ready_ = std::move(summary);
+  };
   not_ready_.clear();
-  if (leader != nullptr && !feeds.healthy()) {
-    not_ready_ = cat("feed ", leader->name(),
-                     leader->latch() ? " is latched: " : " is not healthy: ", leader->detail());
-  } else if (journal && (!journal->healthy() || journal->backed_up())) {
-    not_ready_ = journal->healthy() ? "the journal is far behind"
-                                    : "the journal cannot write: " + journal->failure();
+  not_ready_detail_.clear();
+  if (desk && desk->latch().code != ACKLINE_OK) {
+    because("the order chain is latched until a restart", desk->latch().message);
+  } else if (leader != nullptr && !feeds.healthy()) {
+    because(cat("feed ", leader->name(), leader->latch() ? " is latched" : " is not healthy"),
+            leader->detail());
+  } else if (journal && !journal->healthy()) {
+    because("the journal cannot write", journal->failure());
+  } else if (journal && journal->backed_up()) {
+    because("the journal is far behind", {});
   } else if (recovery && !recovery->recovered()) {
-    not_ready_ = cat("open orders are being squared with the exchange",
-                     recovery->failure().empty() ? "" : ": ", recovery->failure());
+    because("open orders are being squared with the exchange", recovery->failure());
+  } else if (desk && desk->ended().awaited_count() >= max_ended_ahead_of_feed) {
+    because("the feed is far behind what searches have shown", {});
   }
   return not_ready_;
 }
 
 ackline_health Runtime::health() {
   const SupervisedFeed* const leader = feeds.leader();
-  const std::string& detail = why_not_ready();
-  const ackline_status latch =
-      leader != nullptr && leader->latch() ? leader->latch()->code : ACKLINE_OK;
-  return {sizeof(ackline_health), feeds.healthy(), detail.empty(), latch, sdk::str(detail)};
+  auto health = sdk::sized<ackline_health>();
+  health.feed_healthy = feeds.healthy();
+  health.ready = why_not_ready().empty();
+  health.detail = sdk::str(not_ready_detail_);
+  health.summary = sdk::str(not_ready_);
+  if (desk) {
+    health.latch = desk->latch().code;
+    health.cancels_standing = desk->standing().count();
+  }
+  if (leader != nullptr && leader->latch()) health.latch = leader->latch()->code;
+  return health;
 }
 
 std::string Runtime::cursor() const {

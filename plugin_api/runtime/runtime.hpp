@@ -58,11 +58,15 @@ class Runtime final : FeedSet::Listener {
                    std::map<std::string, Latch>& latches);
   void repeat_unconfirmed();
   void count_silent_loss();
+  // Returns the summary, which is empty while orders are taken.
   const std::string& why_not_ready();
+  void report_chain_latch();
 
   std::optional<CursorKeeper> cursor_keeper_;
   std::vector<std::string> unconfirmed_events_;
-  std::string not_ready_;
+  std::string not_ready_;         // Fit for clients.
+  std::string not_ready_detail_;  // It can name any firm's orders.
+  bool chain_latch_reported_ = false;
   std::int64_t ticked_ns_ = INT64_MIN / 2;
   bool ticked_ = false;
   bool resyncing_gap_ = false;

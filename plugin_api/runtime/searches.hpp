@@ -1,7 +1,6 @@
-// Asks the host for snapshots and lookups, page by page and within the exchange's rate limit.
+// Asks the host for snapshots and lookups, page by page. Dispatch keeps them to the exchange's
+// rate.
 #pragma once
-
-#include <deque>
 
 #include "desk.hpp"
 
@@ -18,30 +17,29 @@ class Searches {
   // It may see an order again, as a search that fails starts over.
   using Visit = std::function<void(const ackline_execution& order, std::int64_t sent_unix_ns)>;
 
-  Searches(Services& services, const OrderSettings& settings, Counters& counters)
-      : services_(services), settings_(settings), counters_(counters) {}
+  Searches(Services& services, const OrderSettings& settings, Desk& desk)
+      : services_(services), settings_(settings), desk_(desk) {}
 
   // Retries until every page is read. One at a time: a new one abandons the last.
   Steps run(Query query, Visit visit);
-  // Returns whether the completion was a search's.
-  bool complete(const ackline_completion& completion);
+  void complete(const ackline_completion& completion);
 
-  // When the first page of the last search that ended was asked for.
+  // When the first page of the last search that ended was asked for, by the chain's clock.
   [[nodiscard]] std::int64_t began_unix_ns() const noexcept { return began_unix_ns_; }
   // Why the last page failed, or empty.
   [[nodiscard]] const std::string& failure() const noexcept { return failure_; }
-  void abandon() noexcept { awaited_id_ = 0; }
+  void abandon() {
+    awaited_id_ = 0;
+    desk_.withdraw_searches();
+  }
 
  private:
-  bool within_rate(std::int64_t now_ns);
   void send(const Query& query, std::string_view page_token);
   void read_page(const ackline_completion& completion);
 
   Services& services_;
   const OrderSettings& settings_;
-  Counters& counters_;
-  std::deque<std::int64_t> sent_ns_;
-  std::set<std::uint64_t> outstanding_ids_;
+  Desk& desk_;
   std::uint64_t awaited_id_ = 0;
   std::int64_t began_unix_ns_ = 0;
   Visit visit_;

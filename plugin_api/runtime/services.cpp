@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "signals.hpp"
+
 namespace ackline::runtime {
 namespace {
 
@@ -56,6 +58,7 @@ Job::Job(Services& services, std::function<void()> work) {
     done_ = true;
     services.doorbell().ring();
   };
+  const SignalsBlocked blocked;
   if (services.threaded()) {
     thread_ = std::jthread(std::move(run));
   } else {
@@ -72,7 +75,10 @@ Services::Services(const ackline_runtime_options& options, bool threaded)
       base_dir_(sdk::view(options.base_dir)),
       threaded_(threaded),
       for_plugins_(host_table(*this, base_dir_)),
-      host_(&for_plugins_) {}
+      host_(&for_plugins_) {
+  const ackline_time start = now();
+  steady_offset_ns_ = start.unix_ns - start.monotonic_ns;
+}
 
 ackline_time Services::now() const noexcept {
   return options_.now != nullptr ? options_.now(options_.context) : system_time();

@@ -55,6 +55,10 @@ class Services {
 
   // The rest are for the owner thread.
   [[nodiscard]] ackline_time now() const noexcept;
+  // The time of day at the start, plus the monotonic time since. Chains measure waits by it.
+  [[nodiscard]] std::int64_t steady_unix_ns(const ackline_time& now) const noexcept {
+    return now.monotonic_ns + steady_offset_ns_;
+  }
   Steps elsewhere(std::function<void()> work);
   // Destroys an object whose destructor may block.
   void discard(std::shared_ptr<void> object);
@@ -68,6 +72,7 @@ class Services {
   Doorbell doorbell_;
   ackline_host for_plugins_;
   sdk::Host host_;
+  std::int64_t steady_offset_ns_ = 0;
   std::list<Job> discarded_;
 };
 

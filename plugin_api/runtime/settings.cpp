@@ -7,8 +7,8 @@
 #include <boost/json/serialize.hpp>
 #include <filesystem>
 
-#include "doorbell.hpp"
 #include "sha256.hpp"
+#include "time_units.hpp"
 
 namespace ackline::runtime {
 namespace {
@@ -19,7 +19,6 @@ using boost::json::serialize;
 using sdk::Config;
 
 constexpr std::int64_t hour_ms = 3'600'000;
-constexpr std::int64_t day_ns = 24 * hour_ms * millisecond_ns;
 constexpr std::int64_t mebibyte = 1 << 20;
 
 std::string variable(const char* name) {
@@ -100,6 +99,25 @@ FeedSettings read_feeds(Config config) {
   return feeds;
 }
 
+DispatchSettings::Calls read_calls(Config config) {
+  DispatchSettings::Calls calls;
+  calls.window = config.count("window", static_cast<std::int64_t>(calls.window), 1, 65'536);
+  calls.per_second = config.count("per_second", 0, 0, 1'000'000);
+  config.finish();
+  return calls;
+}
+
+DispatchSettings read_dispatch(Config config) {
+  DispatchSettings dispatch;
+  dispatch.insert = read_calls(config.section("insert"));
+  dispatch.replace = read_calls(config.section("replace"));
+  dispatch.cancel = read_calls(config.section("cancel"));
+  dispatch.deadline_ns = span_ns(config, "deadline_ms", 2'000);
+  dispatch.max_waiting = config.count("max_waiting", 2'048, 1, 65'536);
+  config.finish();
+  return dispatch;
+}
+
 OrderSettings read_orders(Config config, bool has_chain) {
   OrderSettings orders;
   for (std::string& account : config.texts("accounts")) orders.accounts.insert(std::move(account));
@@ -115,6 +133,7 @@ OrderSettings read_orders(Config config, bool has_chain) {
   orders.searches_per_minute = config.count("searches_per_minute", 12, 1, 1'000'000);
   orders.answer_timeout_ns = span_ns(config, "answer_timeout_ms", 10'000);
   orders.max_commands = config.count("max_commands", 65'536, 1, 16 * mebibyte);
+  orders.dispatch = read_dispatch(config.section("dispatch"));
   config.finish();
   return orders;
 }

@@ -38,12 +38,25 @@ struct FeedSettings {
   std::string records_directory;  // Where a latch saves the records at fault.
 };
 
+struct DispatchSettings {
+  struct Calls {
+    std::size_t window = 128;
+    std::size_t per_second = 0;  // 0 for no pacing.
+  };
+  Calls insert;
+  Calls replace;
+  Calls cancel;
+  std::int64_t deadline_ns = 0;
+  std::size_t max_waiting = 0;
+};
+
 struct OrderSettings {
   std::set<std::string, std::less<>> accounts;
   std::map<std::string, std::int64_t, std::less<>> ticks_scaled;  // Empty: any symbol and price.
   std::size_t searches_per_minute = 0;
   std::int64_t answer_timeout_ns = 0;
   std::size_t max_commands = 0;
+  DispatchSettings dispatch;
 };
 
 struct JournalSettings {

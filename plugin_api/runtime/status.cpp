@@ -44,16 +44,16 @@ object describe(const FeedSet& feeds, Slot slot) {
 }
 
 object describe(const Desk& desk) {
-  std::size_t open = 0;
-  std::size_t missing = 0;
-  desk.chain().each(selecting(ACKLINE_SELECT_OPEN), [&](const ackline_chain_record& record) {
-    ++open;
-    missing += record.missing;
-  });
   object json = describe(desk.chain().module());
-  json["open_chains"] = open;
-  json["missing_chains"] = missing;
+  json["open_chains"] = desk.open().count();
+  json["missing_chains"] = desk.open().missing_count();
   json["commands_outstanding"] = desk.commands_outstanding();
+  json["commands_waiting"] = desk.commands_waiting();
+  json["cancels_standing"] = desk.standing().count();
+  json["cancels_refused"] = desk.standing().refused_count();
+  json["latch"] = desk.latch().code == ACKLINE_OK
+                      ? value()
+                      : describe(Latch{desk.latch().code, desk.latch().message, {}});
   return json;
 }
 

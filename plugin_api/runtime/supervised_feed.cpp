@@ -104,7 +104,7 @@ const ackline_batch* SupervisedFeed::poll(std::int64_t now_ns) {
       status != ACKLINE_OK) {
     halt(status, error.message, now_ns);
   } else if (batch_.present == 0) {
-    emptied_ns_ = now_ns;
+    drained_ns_ = heard_ns_;
   } else if (!sdk::executions(batch_).well_formed() || !sdk::cancel_rejects(batch_).well_formed()) {
     halt(ACKLINE_DATA_LOSS, "it lent a batch with a bad pointer or stride", now_ns);
   } else {
@@ -193,17 +193,17 @@ void SupervisedFeed::check_health(std::int64_t now_ns) {
   if (has_flag(ACKLINE_FEED_HAS_BARRIER)) {
     barrier_passed_ = std::max(barrier_passed_, health_.barrier_passed);
   } else if (healthy()) {
-    pass_drained_barriers(now_ns);
+    heard_ns_ = now_ns - health_.silence_ns;
+    pass_drained_barriers();
   }
   while (!barriers_.empty() && barriers_.front().number <= barrier_passed_) barriers_.pop_front();
 }
 
 // Only unbroken healthy time counts, and it must end with nothing left to read. It ends at the
 // source's last word, since a dead link passes for healthy until its silence is noticed.
-void SupervisedFeed::pass_drained_barriers(std::int64_t now_ns) {
-  const std::int64_t drained_ns = std::min(emptied_ns_, now_ns - health_.silence_ns);
+void SupervisedFeed::pass_drained_barriers() {
   for (const Barrier& barrier : barriers_) {
-    if (drained_ns - std::max(barrier.requested_ns, healthy_since_ns_) >= settings_.drain_ns)
+    if (drained_ns_ - std::max(barrier.requested_ns, healthy_since_ns_) >= settings_.drain_ns)
       barrier_passed_ = barrier.number;
   }
 }

@@ -79,7 +79,7 @@ class SupervisedFeed {
 
   void fail(ackline_status code, const std::string& message, std::int64_t now_ns);
   void stop_elsewhere(std::string failed_records);
-  void pass_drained_barriers(std::int64_t now_ns);
+  void pass_drained_barriers();
 
   Services& services_;
   const FeedSettings& settings_;
@@ -101,7 +101,8 @@ class SupervisedFeed {
   std::int64_t started_unix_ns_ = 0;
   std::int64_t healthy_since_ns_ = 0;
   std::optional<std::int64_t> unhealthy_since_ns_;
-  std::int64_t emptied_ns_ = 0;
+  std::int64_t heard_ns_ = 0;    // The source's last word, as of the last health check.
+  std::int64_t drained_ns_ = 0;  // Its last word before a poll that found nothing.
   std::deque<Barrier> barriers_;
   std::uint64_t barrier_passed_ = 0;
   std::uint64_t delivered_ = 0;

@@ -73,6 +73,8 @@ struct Chain : ackline_chain_record {
   std::uint32_t account_place = unlisted;
   std::uint32_t unsettled_place = unlisted;
   bool forgotten = false;
+  std::int64_t heard_unix_ns = 0;    // Of the exchange's latest word on it, by our clock.
+  std::int64_t lowered_unix_ns = 0;  // When the exchange last took a fill back, by its clock.
   Text<32> id_text;
   Text<16> exchange_id_text;
   Text<32> account_text;

@@ -132,7 +132,6 @@ void Core::reject_orphan(Chain& chain, Version& version) {
 
 void Core::refuse_cancel(Chain& chain, std::int32_t reason, std::string_view text) {
   chain.cancel_sent_unix_ns = 0;
-  chain.cancel_wanted = 0;
   drop_stamp(chain.cancel_stamp);  // Kept, it would inflate a later cancel's sample.
   ackline_event event =
       event_of(ACKLINE_EVENT_CANCEL_REFUSED, derived_id(cancel_clord_id(chain), ":refused"));

@@ -1,6 +1,7 @@
 // The order chain's transitions, shared by both chain plugins. No I/O and no clock.
 //   requests.cpp  what clients ask, and how its RPCs return
 //   reports.cpp   what the exchange says, by feed or by search
+//   fills.cpp     the filled total
 //   records.cpp   queries, export and import
 //   core.cpp      the steps they share
 #pragma once
@@ -80,11 +81,14 @@ class Core {
                           std::string_view suffix);
   void accept(Chain& chain, const ackline_execution& report);
   void promote(Chain& chain, const ackline_execution& report);
-  void book_quantities(Chain& chain, const ackline_execution& report);
   void end(Chain& chain, std::int32_t state, const ackline_execution& report);
   void end_missing(Chain& chain);
   bool reconcile_absent(const ackline_finding& finding);
   void settle_overdue(Chain& chain, std::int64_t conclusive_unix_ns);
+
+  // fills.cpp
+  Chain& take_back_fills(Chain& chain, const ackline_execution& report);
+  void book_quantities(Chain& chain, const ackline_execution& report);
 
   // records.cpp
   [[nodiscard]] Chain* select_one(const ackline_chain_query& query) const;

@@ -1,6 +1,7 @@
 // What the exchange says of a chain. A search result is read as an execution with no id or type,
 // so both take one path, and that path never moves a chain backwards.
 #include "core.hpp"
+#include "report.hpp"
 
 namespace ackline::chain {
 namespace {
@@ -8,28 +9,9 @@ namespace {
 using sdk::str;
 using sdk::view;
 
-bool from_search(const ackline_execution& report) { return report.id.size == 0; }
-
 // The id for the event of the given type: the execution's own if that is its type, else none.
 std::string_view id_if(const ackline_execution& report, std::int32_t type) {
   return report.type == type ? view(report.id) : std::string_view();
-}
-
-bool carries_new_fill(const Chain& chain, const ackline_execution& report) {
-  return report.last_qty_scaled > 0 && report.cum_qty_scaled > chain.announced_qty_scaled;
-}
-
-// The state in which the report leaves the order, or 0 if that is an open one.
-std::int32_t ending_of(const ackline_execution& report) {
-  // EP3 has no such order state, so only the type tells this ending from an expiry.
-  if (report.type == ACKLINE_EXECUTION_DONE_FOR_DAY) return ACKLINE_STATE_DONE_FOR_DAY;
-  if (sdk::has_ended(report.order_state)) return report.order_state;
-  switch (report.type) {
-    case ACKLINE_EXECUTION_CANCELED: return ACKLINE_STATE_CANCELED;
-    case ACKLINE_EXECUTION_REJECTED: return ACKLINE_STATE_REJECTED;
-    case ACKLINE_EXECUTION_EXPIRED: return ACKLINE_STATE_EXPIRED;
-    default: return 0;
-  }
 }
 
 bool same_terms(const ackline_version& version, const ackline_execution& report) {
@@ -87,9 +69,9 @@ bool shows_successor(Chain& chain, const ackline_execution& report) {
   // A search can be behind the feed or ahead of it, and the bus can repeat a replace that was lost
   // in a gap. Otherwise the feed's order counts, and not its times: a clock can step back.
   const Version& standing = chain.standing();
-  const bool older =
-      report.transact_unix_ns != 0 && report.transact_unix_ns < chain.transact_unix_ns;
-  if (older && (from_search(report) || standing.presumed != 0 || named < &standing)) return false;
+  if (is_older(chain, report) &&
+      (from_search(report) || standing.presumed != 0 || named < &standing))
+    return false;
   return says_replace || from_search(report) || same_terms(*named, report);
 }
 
@@ -170,6 +152,8 @@ void Core::check_report(const ackline_execution& report) {
 }
 
 Chain& Core::absorb(Chain* known, const ackline_execution& report) {
+  if (known != nullptr && takes_back_fills(*known, report))
+    known = &take_back_fills(*known, report);
   Chain& chain = known == nullptr || is_ghost(*known, report) ? adopt(report, known) : *known;
   if (!chain.has_exchange_id()) store_.set_exchange_id(chain, view(report.exchange_order_id));
   if (chain.ended()) {
@@ -178,6 +162,7 @@ Chain& Core::absorb(Chain* known, const ackline_execution& report) {
     absorb_open(chain, report);
   }
   chain.transact_unix_ns = std::max(chain.transact_unix_ns, report.transact_unix_ns);
+  chain.heard_unix_ns = now_unix_ns_;
   chain.missing = 0;
   send_wanted_cancel(chain);
   return chain;
@@ -259,48 +244,6 @@ void Core::promote(Chain& chain, const ackline_execution& report) {
   }
 }
 
-void Core::book_quantities(Chain& chain, const ackline_execution& report) {
-  const bool fills = carries_new_fill(chain, report);
-  const std::int64_t before_scaled = report.cum_qty_scaled - report.last_qty_scaled;
-  const bool missed = before_scaled > chain.cum_qty_scaled;
-  if (missed) {
-    missed_fills_.record(1);
-    host_.log(ACKLINE_LOG_ERROR, "order ", chain.id(), " has filled ", before_scaled,
-              ", but the feed told of only ", chain.cum_qty_scaled);
-  }
-  const auto restate = [&] {
-    const std::string suffix = sdk::cat(":restated:", chain.cum_qty_scaled, ':', chain.state);
-    emit(event_of(ACKLINE_EVENT_RESTATED, derived_id(chain.id(), suffix)), chain, chain.standing());
-  };
-  if (missed && fills) {  // Or a host that adds up fills would be short, and never be told.
-    chain.cum_qty_scaled = before_scaled;
-    if (!chain.ended()) chain.state = ACKLINE_STATE_PARTIALLY_FILLED;
-    restate();
-  }
-  const std::int32_t state = chain.state;
-  chain.cum_qty_scaled = std::max(chain.cum_qty_scaled, report.cum_qty_scaled);
-  if (!chain.ended() && chain.cum_qty_scaled > 0) chain.state = ACKLINE_STATE_PARTIALLY_FILLED;
-  if (!chain.ended() && ending_of(report) == ACKLINE_STATE_FILLED)
-    chain.state = ACKLINE_STATE_FILLED;
-
-  if (fills) {
-    const bool own_id = report.type == 0 || report.type == ACKLINE_EXECUTION_FILL ||
-                        report.type == ACKLINE_EXECUTION_PARTIAL_FILL;
-    chain.announced_qty_scaled = report.cum_qty_scaled;
-    ackline_event event = event_of(ACKLINE_EVENT_FILL,
-                                   own_id ? view(report.id) : derived_id(view(report.id), ":fill"));
-    event.trade_id = report.trade_id;
-    event.last_price_scaled = report.last_price_scaled;
-    event.last_qty_scaled = report.last_qty_scaled;
-    event.commission_scaled = report.commission_scaled;
-    event.aggressor = report.aggressor;
-    event.event_unix_ns = report.transact_unix_ns;
-    emit(event, chain, chain.standing());
-  } else if (missed || chain.state != state) {
-    restate();
-  }
-}
-
 void Core::end(Chain& chain, std::int32_t state, const ackline_execution& report) {
   if (state != ACKLINE_STATE_FILLED) {  // The last fill has told of that ending.
     const auto [event_type, execution_type] =
@@ -365,13 +308,20 @@ bool Core::reconcile(const ackline_finding& finding, std::int64_t now_unix_ns) {
   check_report(order);
 
   Chain* const known = chain_of(order);
+  // A search that began long after our last news is not behind it. The clock has stepped back.
+  if (known != nullptr && is_older(*known, order) &&
+      known->heard_unix_ns < finding.conclusive_unix_ns) {
+    order.transact_unix_ns = known->transact_unix_ns;
+  }
   const bool pending = order.order_state == ACKLINE_STATE_PENDING;
   const bool news = known == nullptr ? ending_of(order) == 0
                                      : is_news(*known, order) ||
                                            (!pending && known->overdue(finding.conclusive_unix_ns));
   if (!news || finding.dry_run != 0) return news;
   Chain& chain = absorb(known, order);
-  if (!pending) settle_overdue(chain, finding.conclusive_unix_ns);
+  const Version* const named = chain.find(view(order.clord_id));
+  const bool in_doubt = named != nullptr && named->in_flight() && is_older(chain, order);
+  if (!pending && !in_doubt) settle_overdue(chain, finding.conclusive_unix_ns);
   finish(chain);
   return true;
 }
@@ -380,11 +330,10 @@ bool Core::reconcile_absent(const ackline_finding& finding) {
   Chain* const chain = store_.by_order_id(view(finding.chain_id));
   if (chain == nullptr || chain->ended()) return false;
   // A search may trail the matching engine, so its silence on a fresh order means nothing.
-  const bool news =
-      chain->awaits_ack()
-          ? chain->standing().overdue(finding.conclusive_unix_ns)
-          : chain->overdue(finding.conclusive_unix_ns) ||
-                (chain->missing == 0 && chain->transact_unix_ns < finding.conclusive_unix_ns);
+  const bool news = chain->awaits_ack() ? chain->standing().overdue(finding.conclusive_unix_ns)
+                                        : chain->overdue(finding.conclusive_unix_ns) ||
+                                              (chain->missing == 0 &&
+                                               chain->heard_unix_ns < finding.conclusive_unix_ns);
   if (!news || finding.dry_run != 0) return news;
   if (chain->awaits_ack()) {
     chain->standing().presumed = 1;

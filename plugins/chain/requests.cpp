@@ -83,7 +83,8 @@ Refusal Core::submit(const ackline_request& request, std::int64_t now_unix_ns) {
   switch (request.kind) {
     case ACKLINE_REQUEST_PLACE: return place(request);
     case ACKLINE_REQUEST_REPLACE: return replace(request);
-    case ACKLINE_REQUEST_CANCEL: return cancel(request);
+    case ACKLINE_REQUEST_CANCEL:
+    case ACKLINE_REQUEST_STANDING_CANCEL: return cancel(request);
     case ACKLINE_REQUEST_CANCEL_ALL: cancel_all(request); return {};
     default: return {ACKLINE_UNIMPLEMENTED, "unknown kind of request"};
   }
@@ -169,12 +170,13 @@ Refusal Core::replace(const ackline_request& request) {
     return {ACKLINE_INVALID_ARGUMENT, "the quantity must be above what has filled",
             ACKLINE_REJECT_INCORRECT_QUANTITY};
   }
-  // Only a rise is put to the host: an account short of margin must be able to reduce.
+  // Only a rise is put to the host: an account short of margin must be able to reduce. The host's
+  // margin need not be notional, so a rise in either term counts, whatever the other does.
   const Exposure wanted = exposure_of(version, chain->cum_qty_scaled);
-  if (wanted.exceeds({chain->exposure_price_scaled, chain->exposure_qty_scaled}) &&
-      !tell_exposure(*chain, wanted, true)) {
-    return no_margin;
-  }
+  const bool raises = version.price_scaled > chain->head().price_scaled ||
+                      version.qty_scaled > chain->head().qty_scaled ||
+                      wanted.exceeds({chain->exposure_price_scaled, chain->exposure_qty_scaled});
+  if (raises && !tell_exposure(*chain, wanted, true)) return no_margin;
   store_.append(*chain, version);
   deepest_ = std::max(deepest_, chain->replaces_in_flight());
   send_next(*chain);
@@ -186,13 +188,17 @@ Refusal Core::cancel(const ackline_request& request) {
   Chain* const chain = target_of(request);
   if (chain == nullptr) return not_found;
   if (!chain->has_exchange_id()) return too_early;
-  if (policy_.gates == Gates::depth1 && chain->replaces_in_flight() != 0) return behind_replace;
+  if (policy_.gates == Gates::depth1 && chain->replaces_in_flight() != 0 &&
+      request.kind != ACKLINE_REQUEST_STANDING_CANCEL) {
+    return behind_replace;
+  }
   if (chain->cancel_stamp.session == 0) chain->cancel_stamp = request.stamp;
   send_cancel(*chain, request.kind, request.request_id, request.stamp);
   finish(*chain);
   return {};
 }
 
+// For a host that drives a chain itself. The runtime sends standing cancels instead, in slices.
 void Core::cancel_all(const ackline_request& request) {
   ackline_stamp stamp = request.stamp;
   const auto want = [&](Chain& chain) {
@@ -282,7 +288,7 @@ ackline_status Core::version_returned(Chain& chain, Version& version,
     // The feed spoke first, and a late error undoes nothing that it said.
     if (!refused || version.status != ACKLINE_VERSION_REJECTED) status = ACKLINE_OK;
   } else if (refused) {
-    version.presumed = 1;
+    version.presumed = completion.not_sent == 0;
     if (version.id() == chain.id()) {
       reject_place(chain, {}, 0, view(completion.message));
     } else {

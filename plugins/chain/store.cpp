@@ -81,6 +81,7 @@ Chain& Store::blank() {
   spare_.pop_back();
   chain.lineage.clear();
   chain.forgotten = false;
+  chain.heard_unix_ns = chain.lowered_unix_ns = 0;
   return chain;
 }
 

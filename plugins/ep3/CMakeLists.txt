@@ -5,10 +5,15 @@ add_custom_command(OUTPUT ${stand_in}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_stand_in.cmake
   DEPENDS ep3_descriptor_set ${ACKLINE_SHARE_DIR}/ep3.binpb embed_stand_in.cmake VERBATIM)
 
+# Binding runs once, at load.
+add_library(ackline_ep3_binding OBJECT layout.cpp plan.cpp schema.cpp)
+target_include_directories(ackline_ep3_binding PRIVATE ..)
+target_link_libraries(ackline_ep3_binding PRIVATE ackline_sdk)
+target_compile_options(ackline_ep3_binding PRIVATE -O1)
+
 add_library(ackline_ep3 STATIC
-  arithmetic.cpp flat_view.cpp layout.cpp native_reader.cpp native_writer.cpp plan.cpp scan.cpp
-  schema.cpp synthesis.cpp ${stand_in})
+  arithmetic.cpp flat_view.cpp native_reader.cpp native_writer.cpp scan.cpp synthesis.cpp
+  ${stand_in} $<TARGET_OBJECTS:ackline_ep3_binding>)
 target_include_directories(ackline_ep3 PUBLIC ..)
 target_link_libraries(ackline_ep3 PUBLIC ackline_sdk)
-# Binding runs once, at load.
-set_source_files_properties(layout.cpp plan.cpp schema.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(scan.cpp ${stand_in} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

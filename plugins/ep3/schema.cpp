@@ -104,6 +104,7 @@ Schema::Schema(std::string descriptor_set, std::string_view mapping)
     : descriptor_set_(std::move(descriptor_set)), types_(descriptor_set_) {
   read_mapping(mapping);
   check_mapping();
+  find_other_terms();
 }
 
 void Schema::read_mapping(std::string_view text) {
@@ -135,6 +136,29 @@ void Schema::read_mapping(std::string_view text) {
   read_names("values", values_);
   for (std::string& field : file.texts("never_set")) never_set_.insert(std::move(field));
   file.finish();
+}
+
+// EP3's replace restates these too. Not every release of EP3 has each, so none is missed.
+void Schema::find_other_terms() {
+  Binder binder(*this);
+  const auto add = [this](const Path& path) {
+    if (path.empty()) return;
+    for (const sdk::FieldDescriptor* field : path) other_terms_.push_back(field->number);
+    other_terms_.push_back(0);
+  };
+  const Path order = binder.find_field(binder.message("Execution"), "order");
+  add(order);
+  for (const char* name :
+       {"stop_price", "min_qty", "good_till_time", "cash_order_qty", "all_or_none", "strict_limit",
+        "best_limit", "immediately_executable_limit"}) {
+    add(binder.find_field(binder.message_at(order), name));
+  }
+}
+
+ackline_feed_schema Schema::describe(std::string_view execution_type,
+                                     std::string_view cancel_reject_type) const noexcept {
+  return {sizeof(ackline_feed_schema),  sdk::str(descriptor_set_), sdk::str(execution_type),
+          sdk::str(cancel_reject_type), other_terms_.data(),       other_terms_.size()};
 }
 
 void Schema::check_mapping() const {

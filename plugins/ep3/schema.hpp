@@ -25,6 +25,9 @@ class Schema {
 
   [[nodiscard]] std::string_view descriptor_set() const noexcept { return descriptor_set_; }
   [[nodiscard]] const sdk::DescriptorSet& types() const noexcept { return types_; }
+  // As a feed gives it to the runtime. It borrows from this schema and the two names.
+  [[nodiscard]] ackline_feed_schema describe(std::string_view execution_type,
+                                             std::string_view cancel_reject_type) const noexcept;
 
  private:
   friend class Binder;
@@ -34,6 +37,7 @@ class Schema {
 
   void read_mapping(std::string_view text);
   void check_mapping() const;
+  void find_other_terms();
 
   std::string descriptor_set_;
   sdk::DescriptorSet types_;
@@ -42,6 +46,7 @@ class Schema {
   NamesByType fields_;
   NamesByType values_;
   std::set<std::string, std::less<>> never_set_;
+  std::vector<std::uint32_t> other_terms_;
 };
 
 // Looks things up by Ackline's names for them and gathers the problems, so that one error lists

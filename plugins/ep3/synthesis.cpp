@@ -52,8 +52,7 @@ Synthesizer::Synthesizer(Schema schema)
     : schema_(std::move(schema)), plan_(schema_), writer_(plan_), reject_writer_(plan_) {}
 
 ackline_feed_schema Synthesizer::schema() const noexcept {
-  return {sizeof(ackline_feed_schema), sdk::str(schema_.descriptor_set()),
-          sdk::str(plan_.execution_type), sdk::str(plan_.cancel_reject_type)};
+  return schema_.describe(plan_.execution_type, plan_.cancel_reject_type);
 }
 
 bool Synthesizer::has_payload(std::string_view envelope) {

@@ -29,6 +29,7 @@ std::shared_ptr<grpc::Channel> open_channel(const Settings& settings,
   // Faster pings earn too_many_pings. A dead link is found by the idle deadline.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);  // Or they stop after two.
   // A retry gets a new connection, and none of the old one's backoff.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);

@@ -85,8 +85,7 @@ std::uint32_t Protocol::request_field(std::string_view name, Count count) {
 }
 
 ackline_feed_schema Protocol::schema() const noexcept {
-  return {sizeof(ackline_feed_schema), sdk::str(schema_.descriptor_set()),
-          sdk::str(reader_.execution_type().name), sdk::str(reader_.cancel_reject_type().name)};
+  return schema_.describe(reader_.execution_type().name, reader_.cancel_reject_type().name);
 }
 
 std::string Protocol::begin(std::span<const std::string> symbols, std::string_view exchange_token) {

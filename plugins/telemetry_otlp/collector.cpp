@@ -1,8 +1,10 @@
 // Posts export requests with libcurl.
 #include "collector.hpp"
 
+#include "../gzip.hpp"
+
 #include <curl/curl.h>
-#include <zlib.h>
+#include <sys/socket.h>
 
 #include "request.hpp"
 
@@ -10,22 +12,6 @@ namespace ackline::otlp {
 namespace {
 
 constexpr std::size_t max_response_size = 64 << 10;
-
-std::string gzipped(std::string& plain) {
-  constexpr int gzip_window_bits = MAX_WBITS + 16;
-  std::string packed(compressBound(plain.size()) + 32, '\0');  // And gzip's longer header.
-  z_stream stream{};
-  stream.next_in = reinterpret_cast<Bytef*>(plain.data());
-  stream.avail_in = static_cast<uInt>(plain.size());
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = static_cast<uInt>(packed.size());
-  deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, gzip_window_bits, 8, Z_DEFAULT_STRATEGY);
-  const int result = deflate(&stream, Z_FINISH);
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  if (result != Z_STREAM_END) sdk::fail(ACKLINE_INTERNAL, "gzip failed with code ", result);
-  return packed;
-}
 
 Outcome judge(long status, std::string_view response, curl_off_t retry_after_s) {
   if (status / 100 == 2) return {Outcome::Kind::sent, partial_success_in(response)};
@@ -53,6 +39,14 @@ Collector::Collector(const Settings& settings, const std::atomic<Clock::time_poi
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, static_cast<long>(settings.timeout.count()));
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "Ackline-OTLP-Exporter-Cpp/" ACKLINE_VERSION);
   curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "gzip");
+  // libcurl takes its proxy from the environment, which would send even a local collector's there.
+  const char* exempt = std::getenv("no_proxy");
+  if (exempt == nullptr) exempt = std::getenv("NO_PROXY");
+  if (exempt == nullptr || std::string_view(exempt) != "*") {
+    curl_easy_setopt(
+        curl, CURLOPT_NOPROXY,
+        sdk::cat("localhost,127.0.0.0/8,::1,", exempt != nullptr ? exempt : "").c_str());
+  }
   if (!settings.ca_file.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, settings.ca_file.c_str());
     curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);  // Or the system's roots would count too.
@@ -89,7 +83,12 @@ void Collector::set_callbacks() {
                                             curl_off_t) {
     return Clock::now() >= static_cast<Collector*>(context)->deadline_.load() ? 1 : 0;
   };
+  // A program that the host starts must not inherit it.
+  const curl_opensocket_callback open = [](void*, curlsocktype, curl_sockaddr* address) {
+    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+  };
   CURL* curl = curl_.get();
+  curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, open);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, this);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_late);

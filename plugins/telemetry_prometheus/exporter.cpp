@@ -1,12 +1,19 @@
 // The Prometheus exporter: turns a snapshot into metric families, to serve or to hand over as text.
-#include <prometheus/exposer.h>
+#include <arpa/inet.h>
+#include <prometheus/counter.h>
 #include <prometheus/metric_family.h>
+#include <prometheus/registry.h>
+#include <prometheus/summary.h>
 #include <prometheus/text_serializer.h>
 #include <ackline/sdk/series.hpp>
 #include <ackline/sdk/telemetry_plugin.hpp>
 
 #include <charconv>
 #include <limits>
+#include <optional>
+
+#include "../gzip.hpp"
+#include "scrape_server.hpp"
 
 namespace ackline::telemetry {
 namespace {
@@ -66,38 +73,44 @@ void add_family(std::vector<MetricFamily>& out, const ackline_snapshot& snapshot
   out.push_back(std::move(window));
 }
 
-class Snapshots final : public prometheus::Collectable {
- public:
-  explicit Snapshots(const sdk::Host& host) : host_(host) {}
+std::vector<MetricFamily> take_snapshot(const sdk::Host& host) {
+  std::vector<MetricFamily> out;
+  host.snapshot([&out](const ackline_snapshot& snapshot) {
+    for (const sdk::Family& family : sdk::families(snapshot)) add_family(out, snapshot, family);
+  });
+  return out;
+}
 
-  [[nodiscard]] std::vector<MetricFamily> take() const {
-    std::vector<MetricFamily> out;
-    host_.snapshot([&out](const ackline_snapshot& snapshot) {
-      for (const sdk::Family& family : sdk::families(snapshot)) add_family(out, snapshot, family);
-    });
-    return out;
-  }
-
-  // Runs on the web server's threads, where an exception would end the process.
-  [[nodiscard]] std::vector<MetricFamily> Collect() const override {
-    try {
-      return take();
-    } catch (const std::exception& failure) {
-      host_.log(ACKLINE_LOG_ERROR, "a Prometheus scrape got no snapshot: ", failure.what());
-      return {};
-    }
-  }
-
- private:
-  sdk::Host host_;
+// The server's own series, under the names that prometheus-cpp's server gives them.
+struct ScrapeSeries {
+  prometheus::Registry registry;
+  prometheus::Counter& bytes = prometheus::BuildCounter()
+                                   .Name("exposer_transferred_bytes_total")
+                                   .Help("Bytes served")
+                                   .Register(registry)
+                                   .Add({});
+  prometheus::Counter& scrapes = prometheus::BuildCounter()
+                                     .Name("exposer_scrapes_total")
+                                     .Help("Scrapes served")
+                                     .Register(registry)
+                                     .Add({});
+  prometheus::Summary& latency_us =
+      prometheus::BuildSummary()
+          .Name("exposer_request_latencies")
+          .Help("Time to serve a scrape, in microseconds")
+          .Register(registry)
+          .Add({}, prometheus::Summary::Quantiles{{0.5, 0.05}, {0.9, 0.01}, {0.99, 0.001}});
 };
 
 struct Address {
   std::string host;  // Empty: do not listen.
   std::uint16_t port = 0;
+
+  [[nodiscard]] std::string with_port(std::uint16_t number) const {
+    return sdk::cat(host.find(':') == host.npos ? host : '[' + host + ']', ':', number);
+  }
 };
 
-// Checked here because the server reads much else into a sloppy address, and a bare port as public.
 Address read_address(sdk::Config& config) {
   const std::string text = config.text("listen", "");
   if (text.empty()) return {};
@@ -105,8 +118,12 @@ Address read_address(sdk::Config& config) {
   Address address{text.substr(0, colon == text.npos ? 0 : colon)};
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data() + (colon + 1), end, address.port);
-  if (error != std::errc() || stop != end || address.host.find_first_of(",+ ") != text.npos ||
-      (address.host.find(':') != text.npos && !address.host.ends_with(']'))) {
+  in6_addr ipv6{};
+  const bool bracketed = address.host.starts_with('[') && address.host.ends_with(']');
+  if (bracketed) address.host = address.host.substr(1, address.host.size() - 2);
+  const bool well_formed = bracketed ? inet_pton(AF_INET6, address.host.c_str(), &ipv6) == 1
+                                     : address.host.find_first_of(",+ :[]") == text.npos;
+  if (error != std::errc() || stop != end || !well_formed) {
     config.refuse("listen", sdk::cat("is \"", text, "\", but must be HOST:PORT"));
   }
   if (address.host.empty() || address.host == "localhost") address.host = "127.0.0.1";
@@ -116,37 +133,50 @@ Address read_address(sdk::Config& config) {
 class PrometheusExporter {
  public:
   PrometheusExporter(sdk::Config& config, const sdk::Host& host)
-      : address_(read_address(config)), snapshots_(std::make_shared<Snapshots>(host)) {}
+      : host_(host), address_(read_address(config)) {}
 
   std::string start() {
     if (address_.host.empty()) return "";
     if (!server_) listen();
-    return sdk::cat("http://", address_.host, ':', server_->GetListeningPorts().at(0), "/metrics");
+    return sdk::cat("http://", address_.with_port(server_->port()), "/metrics");
   }
 
   void stop() { server_.reset(); }
 
   [[nodiscard]] std::string render() const {
-    return prometheus::TextSerializer().Serialize(snapshots_->take());
+    return prometheus::TextSerializer().Serialize(take_snapshot(host_));
   }
 
  private:
   void listen() {
-    const std::string address = sdk::cat(address_.host, ':', address_.port);
     try {
-      // Each connection holds a thread, so a silent one must not stay long.
-      server_ = std::make_unique<prometheus::Exposer>(std::vector<std::string>{
-          "listening_ports", address, "num_threads", "4", "request_timeout_ms", "5000"});
-    } catch (const std::runtime_error&) {
-      sdk::fail(ACKLINE_UNAVAILABLE, "cannot listen on ", address,
-                ": the port is in use or privileged, or the address is not this machine's");
+      server_.emplace(address_.host, address_.port, [this](bool gzip) { return scrape(gzip); });
+    } catch (const std::runtime_error& failure) {
+      sdk::fail(ACKLINE_UNAVAILABLE, "cannot listen on ", address_.with_port(address_.port), ": ",
+                failure.what());
     }
-    server_->RegisterCollectable(snapshots_);
   }
 
+  std::string scrape(bool gzip) try {
+    const auto began = std::chrono::steady_clock::now();
+    std::string body =
+        prometheus::TextSerializer().Serialize(series_.registry.Collect()) + render();
+    if (gzip) body = gzipped(body);
+    series_.scrapes.Increment();
+    series_.bytes.Increment(static_cast<double>(body.size()));
+    series_.latency_us.Observe(
+        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - began)
+            .count());
+    return body;
+  } catch (const std::exception& failure) {
+    host_.log(ACKLINE_LOG_ERROR, "a Prometheus scrape got no snapshot: ", failure.what());
+    throw;
+  }
+
+  sdk::Host host_;
   Address address_;
-  std::shared_ptr<Snapshots> snapshots_;
-  std::unique_ptr<prometheus::Exposer> server_;
+  ScrapeSeries series_;
+  std::optional<ScrapeServer> server_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ using boost::json::object;
 using sdk::cat;
 
 constexpr int depth = 8;
-constexpr std::int64_t period_ns = 40 * ns_per_ms;
+constexpr std::int64_t replace_period_ns = 40 * ns_per_ms;
 constexpr std::size_t quote_count = 64;  // Enough that each is at rest when its turn comes again.
 
 // Each chain gets the quickest client that it allows: all eight at once, or each on the last's ack.
@@ -38,7 +38,7 @@ class Requoter {
     times_ms_ = &times_ms;
     const std::size_t expected = times_ms.size() + static_cast<std::size_t>(stacks);
     std::int64_t due_ns = monotonic_ns();
-    for (int stack = 0; stack < stacks; ++stack, due_ns += period_ns) {
+    for (int stack = 0; stack < stacks; ++stack, due_ns += replace_period_ns) {
       const std::size_t cid = static_cast<std::size_t>(stack) % quote_count;
       sessions_.run_until(due_ns);
       await([&] { return quotes_[cid].live == quotes_[cid].sent; });
@@ -84,7 +84,7 @@ class Requoter {
   void await(Done done) {
     for (const std::int64_t deadline_ns = monotonic_ns() + 60 * ns_per_s; !done();) {
       if (monotonic_ns() > deadline_ns) sdk::fail(ACKLINE_DEADLINE_EXCEEDED, "an ack never came");
-      sessions_.run_until(monotonic_ns() + period_ns);
+      sessions_.run_until(monotonic_ns() + replace_period_ns);
     }
   }
 

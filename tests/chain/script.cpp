@@ -99,6 +99,8 @@ void Script::step(std::string text) {
   if (verb == "swap") return hand_over();
   if (verb == "broke") {
     broke_ = true;
+  } else if (verb == "step") {
+    exchange_behind_ns_ += 600 * second_ns;
   } else if (verb == "wait") {
     call(api_->tick, chain_, now_unix_ns_ += 20 * second_ns);
   } else if (verb == "late" || verb == "replay") {
@@ -201,13 +203,14 @@ void Script::execute(const Words& word, bool late) {
         {"reject", {ACKLINE_EXECUTION_REJECTED, ACKLINE_STATE_REJECTED}},
         {"ok", {ACKLINE_EXECUTION_REPLACE, ACKLINE_STATE_REPLACED}},
         {"fill", {ACKLINE_EXECUTION_PARTIAL_FILL, ACKLINE_STATE_PARTIALLY_FILLED}},
+        {"bust", {0, ACKLINE_STATE_ACCEPTED}},
         {"out", {ACKLINE_EXECUTION_CANCELED, ACKLINE_STATE_CANCELED}},
         {"expire", {ACKLINE_EXECUTION_EXPIRED, ACKLINE_STATE_EXPIRED}}};
     const std::int32_t type = outcomes.at(verb).first;
     const std::int64_t last_qty = verb == "fill" ? std::stoll(word[1]) : 0;
     order_.state = outcomes.at(verb).second;
-    order_.cum += last_qty;
-    order_.transact_unix_ns = now_unix_ns_;
+    order_.cum += verb == "bust" ? -std::stoll(word[1]) : last_qty;
+    order_.transact_unix_ns = now_unix_ns_ - exchange_behind_ns_;
     if (verb == "out" && word.size() > 1) order_.clord_id = cat(order_.id, '-', word[1]);
     if (verb == "ok") {
       order_.clord_id = word[1];
@@ -222,6 +225,7 @@ void Script::execute(const Words& word, bool late) {
       execution.id = str(id);
       execution.type = type;
       execution.last_qty_scaled = last_qty;
+      execution.leaves_qty_scaled = order.qty - order.cum;
       call(api_->apply_execution, chain_, &execution, now_unix_ns_);
     };
   }

@@ -2,10 +2,12 @@
 //
 //   client    place:ID:QTY[:PRICE]  replace:ID:QTY[:PRICE]  reprice:ID:PRICE  cancel  cancel_all
 //   RPCs      return:ID  refuse:ID  timeout:ID            a cancel's ID is X1, X2...
-//   exchange  new  reject  ok:ID  no:ID  fill:QTY  out[:ID]  expire  ~ before one: the feed is late
+//   exchange  new  reject  ok:ID  no:ID  fill:QTY  bust:QTY  out[:ID]  expire
+//             ~ before one: the feed is late
 //   feed      late (what was late arrives)  replay (all arrives again)
 //   searches  found  absent                                  ~ before one: it is applied late
 //   other     wait (20 seconds)  broke (the host refuses margin)  swap (to a fresh instance)
+//             step (the exchange's clock goes back ten minutes)
 #pragma once
 
 #include <ackline/chain.h>
@@ -75,6 +77,7 @@ class Script {
   ackline_chain_sink sink_{};
   ackline_chain* chain_;
   std::int64_t now_unix_ns_ = 1'000'000'000'000;
+  std::int64_t exchange_behind_ns_ = 0;
   std::uint64_t counter_ = 0;
   bool broke_ = false;
   Order order_;

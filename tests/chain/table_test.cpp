@@ -161,12 +161,52 @@ TEST(Chain, FindsItsWayAfterAGap) {
          {"a stale search puts no replace back",
           "replace:R1:80 return:R1 replace:R2:70 return:R2 ~ok:R1 ~found ok:R2 late wait found",
           "replaced:R2<O0 refused:R1", "R2 70/0/70 open"},
+         {"a search finds a replace from after the clock stepped back",
+          "replace:R1:80 return:R1 step ~ok:R1 wait found", "replaced:R1<O0", "R1 80/0/80 open"},
+         {"a search that may be stale refuses no replace that it shows",
+          "replace:R1:80 return:R1 wait fill:5 step ~ok:R1 found wait found",
+          "fill:O0:5 replaced:R1<O0", "R1 80/5/75 open"},
          {"a timed-out replace may still land",
           "replace:R1:80 timeout:R1 replace:R2:70 ~ok:R2 found ok:R1",
           "replaced:R2<O0 replaced:R1<R2", "R1 80/0/80 open", "R1:DeadlineExceeded"},
          {"a search is ahead of reordered replaces",
           "replace:R1:80 timeout:R1 replace:R2:70 return:R2 ~ok:R2 ~ok:R1 found late wait found",
           "replaced:R1<O0 refused:R2", "R1 80/0/80 open", "R1:DeadlineExceeded"}});
+}
+
+TEST(Chain, TellsEveryFillAfterABustOnce) {
+  const Row rows[] = {{"the bust is on the feed", "bust:4 fill:3 fill:2",
+                       "restated:O0:0 fill:O0:3 fill:O0:2", "O0 10/5/5 open"},
+                      {"only the next fill shows it", "~bust:4 fill:3", "restated:O0:0 fill:O0:3",
+                       "O0 10/3/7 open"},
+                      {"a part is taken back", "fill:2 bust:2 fill:1",
+                       "fill:O0:2 restated:O0:4 fill:O0:1", "O0 10/5/5 open"},
+                      {"a filled order is open again", "fill:6 bust:6 fill:1 cancel out",
+                       "fill:O0:6 restated:O0:4 fill:O0:1 canceled:O0", "O0 10/5/0 canceled"}};
+  for (const Row& row : rows) {
+    Script script;
+    script.play("place:O0:10 return:O0 new fill:4 swap").events.clear();
+    EXPECT_EQ(script.play(row.words).play("replay").events, row.events) << row.name;
+    EXPECT_EQ(script.standing(), row.standing) << row.name;
+  }
+}
+
+TEST(Chain, TheHostMayRefuseAnyReplaceThatRaisesATerm) {
+  for (const char* config : {"{}", R"({"margin":"worst_case"})"}) {
+    Script script("pipelined", config);
+    script.play("place:O0:10:100 return:O0 new broke");
+    script.play("replace:R1:500:1 replace:R2:1:500 replace:R3:9:99");
+    EXPECT_EQ(script.refusals, "R1:FailedPrecondition R2:FailedPrecondition") << config;
+    EXPECT_EQ(script.commands, "O0 R3");
+  }
+}
+
+TEST(Chain, ACancelAllOutlastsARefusal) {
+  for (const char* refusal : {"refuse:X1", "return:X1 no:X1"}) {
+    Script script;
+    script.play("place:O0:100 return:O0 new cancel_all").play(refusal).play("wait");
+    EXPECT_EQ(script.commands, "O0 X1 X2") << refusal;
+  }
 }
 
 TEST(Chain, ACancelAllReachesAGhost) {

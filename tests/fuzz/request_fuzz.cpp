@@ -42,8 +42,9 @@ void check_input(std::string_view text) {
   }
   attempt([&] { fuzz::require(parse_login(text, json_depth).lifetime_seconds > 0); });
   attempt([&] { parse_session_options(text); });
-  attempt(
-      [&] { fuzz::require(parse_history_query(text, 1).request.page->limit <= max_page_size); });
+  attempt([&] {
+    fuzz::require(parse_history_query(Action::history, text).request.page->limit <= max_page_size);
+  });
 }
 
 }  // namespace

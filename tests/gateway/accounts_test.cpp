@@ -3,6 +3,7 @@
 #include "gateway/protocol/auth.hpp"
 #include "gateway/protocol/ledger.hpp"
 #include "gateway/protocol/rate_limit.hpp"
+#include "gateway/protocol/wrong_secrets.hpp"
 
 #include <boost/json/parse.hpp>
 
@@ -44,7 +45,7 @@ TEST(Authenticator, ATokenCarriesItsKeysRightsUntilItExpires) {
   Authenticator tokens(settings);
   EXPECT_FALSE(tokens.issue({false, "k", "wrong"}, 0));
   EXPECT_FALSE(tokens.issue({false, "ann", "p"}, 0));
-  const std::string token = tokens.issue({true, "ann", "p", 10}, 0).value();
+  const std::string token = tokens.issue({true, "ann", "p", 10}, 0).value().token;
   for (const std::string& header : {token, "Bearer " + token, "bearer " + token}) {
     const Grant grant = tokens.verify(header, 10 * billion - 1).value();
     EXPECT_EQ(grant.account->id, "U1");
@@ -58,12 +59,49 @@ TEST(Authenticator, AKeyAtItsLimitLosesAnExpiredTokenBeforeItsOldest) {
   Settings settings = test_settings();
   settings.limits.tokens_per_key = 2;
   Authenticator tokens(settings);
-  const std::string oldest = tokens.issue({false, "k", "s", 100}, 0).value();
+  const std::string oldest = tokens.issue({false, "k", "s", 100}, 0).value().token;
   tokens.issue({false, "k", "s", 1}, 0);
   tokens.issue({false, "k", "s", 100}, 2 * billion);
   EXPECT_TRUE(tokens.verify(oldest, 2 * billion));
   tokens.issue({false, "k", "s", 100}, 2 * billion);
   EXPECT_FALSE(tokens.verify(oldest, 2 * billion));
+}
+
+TEST(Authenticator, ATokenOutlivesItsProcessAndEndsWithItsKey) {
+  const Settings settings = test_settings();
+  const std::string token = Authenticator(settings).issue({false, "k", "s", 10}, 0).value().token;
+  EXPECT_TRUE(Authenticator(settings).verify(token, billion));
+  for (std::size_t at = 0; at < token.size(); ++at) {
+    std::string forged = token;
+    forged[at] = forged[at] == '9' ? '8' : '9';
+    EXPECT_FALSE(Authenticator(settings).verify(forged, billion)) << forged;
+    EXPECT_FALSE(Authenticator(settings).verify(token.substr(0, at), billion));
+  }
+  using Edit = void (*)(Account&, Account&);
+  for (const Edit edit : {+[](Account& own, Account&) { own.keys[0].secret = "rotated"; },
+                          +[](Account& own, Account&) { own.keys.clear(); },
+                          +[](Account& own, Account& other) { own.keys.swap(other.keys); }}) {
+    Settings changed = test_settings();
+    edit(changed.accounts.begin()->second, changed.accounts.rbegin()->second);
+    EXPECT_FALSE(Authenticator(changed).verify(token, billion));
+  }
+}
+
+TEST(WrongSecrets, SlowAKeysFailuresUntilItIsQuietAndAreReportedSparingly) {
+  WrongSecrets wrong;
+  std::vector<std::int64_t> delays_ms;
+  std::uint64_t reported = 0;
+  for (int tries = 0; tries < 9; ++tries) {
+    const WrongSecrets::Penalty penalty = wrong.count("k", billion);
+    delays_ms.push_back(penalty.delay_ns / 1'000'000);
+    reported += penalty.unreported;
+  }
+  EXPECT_THAT(delays_ms, testing::ElementsAre(0, 0, 0, 125, 250, 500, 1000, 1000, 1000));
+  EXPECT_EQ(reported, 1);
+  EXPECT_EQ(wrong.count("other", billion).delay_ns, 0);
+  const WrongSecrets::Penalty later = wrong.count("k", 61 * billion);
+  EXPECT_EQ(later.delay_ns, 0);
+  EXPECT_EQ(later.unreported, 9);
 }
 
 TEST(RateLimit, AllowsOneSecondsBurstAndThenItsRate) {

@@ -53,7 +53,8 @@ TEST(Request, EachBadFrameNamesItsCauseAndKeepsItsRidIfItCan) {
       {R"({"rid":1,"t":"r","cid":1,"p":"2,400"})", R"("p" must be a decimal in a string)"},
       {R"({"rid":1,"t":"r","cid":1,"tif":"FOK"})", "GTC, IOC, DAY"},
       {R"({"rid":1,"t":"r","cid":1,"po":"true"})", "true or false"},
-      {R"({"rid":1,"t":"p","s":"X","d":"B","q":1,"p":"1","tif":"GTC"})", R"("po" is missing)"},
+      {R"({"rid":1,"t":"p","s":"X","d":"B","q":1,"p":"1"})", R"("tif" is missing)"},
+      {R"({"rid":1,"t":"o","limit":0})", "must be at least 1"},
       {R"({"rid":1,"t":"X","symbol":""})", R"("symbol" is empty)"},
   };
   for (const Case& c : cases) {
@@ -80,14 +81,56 @@ TEST(Query, SessionOptionsAreStrict) {
   }
 }
 
-TEST(Query, AHistoryCursorKeepsTheEndOfItsFirstPage) {
-  const HistoryRequest first = parse_history_query("order_states=FILLED,CANCELED&limit=5000", 900);
-  EXPECT_EQ(first.filter.states, 1U << ACKLINE_STATE_FILLED | 1U << ACKLINE_STATE_CANCELED);
-  EXPECT_EQ(first.request.page->limit, max_page_size);
+TEST(Query, AHistoryCursorOfRelease010StillPages) {
   const HistoryRequest next =
-      parse_history_query("cursor=" + history_cursor(first.filter, 40), 999);
-  EXPECT_EQ(next.request.page->offset, 40U);
+      parse_history_query(Action::history, "order_states=FILLED,CANCELED&limit=5000&cursor=40_900");
+  EXPECT_EQ(next.filter.states, 1U << ACKLINE_STATE_FILLED | 1U << ACKLINE_STATE_CANCELED);
+  EXPECT_EQ(next.request.page->limit, max_page_size);
+  EXPECT_EQ(next.cursor.skip, 40U);
   EXPECT_EQ(next.filter.until_unix_ns, 900);
+}
+
+TEST(Query, CursorsGiveEachRowOnceWhateverTheTies) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 500; ++round) {
+    const bool descending = random() % 2 == 0;
+    std::vector<std::pair<std::int64_t, int>> rows(30);
+    for (int id = 0; auto& row : rows) row = {1 + random() % 8, id++};
+    std::ranges::sort(rows);
+    if (descending) std::ranges::reverse(rows);
+    const std::size_t offset = random() % 3 == 0 ? random() % 10 : 0;
+    const std::string query =
+        sdk::cat("limit=", 1 + random() % 6, "&offset=", offset, descending ? "" : "&sort_ts=asc");
+
+    std::vector<std::pair<std::int64_t, int>> paged;
+    for (std::string cursor; paged.size() <= rows.size();) {
+      const HistoryRequest page =
+          parse_history_query(Action::history, sdk::cat(query, "&cursor=", cursor));
+      EXPECT_EQ(page.cursor.offset, offset + paged.size());
+      std::vector<std::int64_t> times;
+      for (std::size_t matched = 0; const auto& row : rows) {
+        const bool within =
+            row.first >= page.filter.since_unix_ns &&
+            (page.filter.until_unix_ns == 0 || row.first < page.filter.until_unix_ns);
+        if (!within || matched++ < page.cursor.skip || times.size() == page.request.page->limit)
+          continue;
+        times.push_back(paged.emplace_back(row).first);
+      }
+      if (times.empty()) break;
+      cursor = page.cursor.after(times).text();
+    }
+    rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(offset));
+    ASSERT_EQ(paged, rows) << query;
+  }
+}
+
+TEST(Request, TermsThatClientsLeaveOutTakeTheirDefaults) {
+  const Request place =
+      parse_body(Action::place, R"({"s":"X","d":"B","q":1,"p":"1","tif":"GTC"})", depth);
+  EXPECT_NE(place.post_only, true);
+  EXPECT_EQ(parse_body(Action::replace, R"({"cid":1,"po":true})", depth).reprice,
+            ACKLINE_REPRICE_REJECT);
+  EXPECT_EQ(parse_body(Action::replace, R"({"cid":1,"q":2})", depth).reprice, 0);
 }
 
 TEST(Routes, EveryWriteRouteHasALabelOfItsOwn) {

@@ -234,6 +234,21 @@ TEST(Swap, SilenceDoesNotCountTowardsADrain) {
   EXPECT_EQ(host.result.at("ok"), true);
 }
 
+TEST(Swap, ADrainReadsAllThatASilenceHeldBack) {
+  TestHost host;
+  host.configure(R"({"feed":"dropcopy"})");
+  ASSERT_EQ(host.start(), "");
+  host.dropcopy.silence_ns = 2'000'000'000;
+  host.dropcopy.visible = 0;
+  for (int i = 0; i < 2000; ++i) host.publish(sdk::cat('e', i));
+  EXPECT_TRUE(host.control(to_kafka, 6'000).is_null());
+  host.dropcopy.silence_ns = 0;
+  host.dropcopy.visible = SIZE_MAX;
+  host.run_ms(500);
+  EXPECT_EQ(host.result.at("ok"), true);
+  EXPECT_EQ(std::ranges::count(host.delivered, ' '), 2000);
+}
+
 TEST(Swap, DoesNotWaitForAnEmptyQueue) {
   TestHost host;
   ASSERT_EQ(host.start(), "");

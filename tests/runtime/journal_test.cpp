@@ -7,6 +7,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "sqlite.hpp"
 #include "test_host.hpp"
 
 namespace ackline::test {
@@ -95,6 +96,12 @@ TEST(Journal, OneFromRelease010OpensWhole) {
   host.configure(R"({"shadow":"dropcopy"})");
   fs::copy_file(ACKLINE_SOURCE_DIR "/tests/released/0.1.0/journal.db", host.journal_path());
   ASSERT_EQ(host.start(), "");
+  EXPECT_EQ(host.sql("PRAGMA user_version"), "2 ");
+  EXPECT_EQ(host.sql("PRAGMA integrity_check"), "ok ");
+  EXPECT_EQ(history(host, [](auto& query) { query.has_cid = 1, query.cid = UINT64_MAX; }),
+            "O0 of 1");
+  EXPECT_EQ(history(host, [](auto& query) { query.select = ACKLINE_HISTORY_FILLS_BY_TIME; }),
+            "fillP0 fillO0 of 2");
   EXPECT_EQ(host.cursor(), "k4");
   EXPECT_EQ(host.status("/feeds/1/latch/message"), "DataLoss: a poison record");
   EXPECT_EQ(host.status("/selection"), "config");
@@ -152,6 +159,7 @@ TEST(Journal, OpensThoughAForgottenOrderCameBackUnderAnotherId) {
   late.id = sdk::str("okR1");
   late.type = ACKLINE_EXECUTION_REPLACE;
   late.clord_id = sdk::str("R1");
+  late.transact_unix_ns = host.now.unix_ns;
   host.log.emplace_back(late);
   host.run_ms(100);
   host.configure(R"({"chains":{}})");
@@ -198,6 +206,117 @@ TEST(Journal, WhenItCannotWriteOrdersAreRefusedWhileCancelsAndEventsFlow) {
   EXPECT_EQ(host.sql("SELECT event_id FROM order_log ORDER BY sequence"), host.events);
 }
 
+TEST(Journal, AStalledCommitSendsNothingLateAndMakesItNotReady) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  host.rest("O0");
+  std::optional<runtime::Database> other(std::in_place, host.journal_path(), SQLITE_OPEN_READWRITE);
+  other->execute("BEGIN IMMEDIATE");
+  host.submit(ACKLINE_REQUEST_PLACE, "P0");
+  host.run_ms(1'000);
+  EXPECT_TRUE(host.health().ready);
+  host.run_ms(1'200);
+  EXPECT_THAT(cat(host.health().detail), HasSubstr("the disk is stalled, or another program"));
+  EXPECT_EQ(host.replies, "O0:Ok P0:Unavailable ");
+  host.submit(ACKLINE_REQUEST_CANCEL_ALL, "");
+  EXPECT_EQ(host.replies, "O0:Ok P0:Unavailable :Ok ");
+  other.reset();
+  host.run_ms(100);
+  EXPECT_TRUE(host.health().ready);
+  EXPECT_EQ(host.sent(), "O0-X1 ");
+}
+
+TEST(Journal, IsNotReadyWhileAnyOfItsFilesIsGoneOrAnother) {
+  for (const char* suffix : {"", "-wal", "-shm", ".lock"}) {
+    TestHost host(TestHost::trading);
+    ASSERT_EQ(host.start(), "");
+    const std::string path = host.journal_path() + suffix;
+    fs::rename(path, host.folder / "moved");
+    host.run_ms(300);
+    EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "O0"), ACKLINE_UNAVAILABLE);
+    fs::copy_file(host.folder / "moved", path);
+    host.run_ms(300);
+    EXPECT_THAT(cat(host.health().detail),
+                HasSubstr(cat("journal.db", suffix, " has been deleted")));
+    fs::rename(host.folder / "moved", path);
+    host.run_ms(300);
+    EXPECT_TRUE(host.health().ready);
+  }
+}
+
+// A checkpoint needs a connection that can write, and one connection does one thing at a time.
+TEST(Journal, OneConnectionBothCommitsAndCheckpoints) {
+  static std::atomic<int> writers;
+  writers = 0;
+  const auto count = +[](sqlite3* connection, char**, const sqlite3_api_routines*) {
+    writers += sqlite3_db_readonly(connection, "main") == 0 ? 1 : 0;
+    return SQLITE_OK;
+  };
+  sqlite3_auto_extension(reinterpret_cast<void (*)()>(count));
+  TestHost host(R"({"feed":null,"threads":true,"journal":{"path":"journal.db"}})");
+  EXPECT_EQ(host.start(), "");
+  EXPECT_EQ(history(host, [](auto&) {}), "of 0");
+  host.stop();
+  sqlite3_reset_auto_extension();
+  EXPECT_EQ(writers, 1);
+}
+
+TEST(Journal, AHistoryQueryDoesNotPassOverRowsThatItDoesNotWant) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  trade(host, "O0");
+  const std::string copies =
+      "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000) INSERT "
+      "INTO ";
+  std::ignore = host.sql(copies +
+                         "orders SELECT 'N' || i, i, account, symbol, state, i, i, record FROM "
+                         "orders, n WHERE order_id = 'O0'");
+  std::ignore = host.sql(
+      copies +
+      "order_log SELECT 100 + i, i, type, account, 'N' || i, chain_id, symbol, state, 0, 0, 0, 0, "
+      "0, '', i, i, i, logged_unix_ns, event FROM order_log, n WHERE event_id = 'fillO0'");
+
+  // Counts the steps of SQLite's virtual machine, which the speed of this one does not change.
+  static int steps;
+  const auto watch = +[](sqlite3* connection, char**, const sqlite3_api_routines*) {
+    const auto add = [](unsigned, void*, void* statement, void*) {
+      steps +=
+          sqlite3_stmt_status(static_cast<sqlite3_stmt*>(statement), SQLITE_STMTSTATUS_VM_STEP, 1);
+      return 0;
+    };
+    return sqlite3_trace_v2(connection, SQLITE_TRACE_PROFILE, add, nullptr);
+  };
+  sqlite3_auto_extension(reinterpret_cast<void (*)()>(watch));
+  const ackline_str id = sdk::str("N5");
+  const std::function<void(ackline_history_query&)> filters[] = {
+      [](auto&) {},
+      [](auto& query) { query.newest_first = 1; },
+      [](auto& query) { query.symbol = sdk::str("T"); },
+      [](auto& query) { query.since_unix_ns = 15'000; },
+      [](auto& query) { query.until_unix_ns = 10, query.newest_first = 1; },
+      [&](auto& query) { query.order_ids = &id, query.order_id_count = 1; },
+      [](auto& query) { query.select = ACKLINE_HISTORY_ORDERS, query.has_cid = 1, query.cid = 7; },
+      [](auto& query) {
+        query.select = ACKLINE_HISTORY_ORDERS, query.states = 1 << ACKLINE_STATE_EXPIRED;
+      }};
+  for (const std::int32_t select : {ACKLINE_HISTORY_ORDERS, ACKLINE_HISTORY_FILLS_BY_TIME}) {
+    for (const auto& filter : filters) {
+      auto query = sdk::sized<ackline_history_query>();
+      query.select = select;
+      query.account = sdk::str("A");
+      query.limit = 5;
+      filter(query);
+      steps = 0;
+      const auto ignore = [](void*, const ackline_event*) { return 0; };
+      EXPECT_EQ(ackline_runtime_history(host.runtime, &query, ignore, nullptr, nullptr, nullptr),
+                ACKLINE_OK);
+      EXPECT_THAT(steps, testing::AllOf(testing::Gt(0), testing::Lt(1'000))) << &filter - filters;
+    }
+  }
+  sqlite3_reset_auto_extension();
+  EXPECT_THAT(history(host, [](auto& query) { query.limit = 1; }), testing::EndsWith(" of 20001"));
+}
+
 TEST(Journal, RetriedCancelsDoNotPileUpWhileItCannotWrite) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
@@ -208,7 +327,7 @@ TEST(Journal, RetriedCancelsDoNotPileUpWhileItCannotWrite) {
     host.submit(ACKLINE_REQUEST_CANCEL_ALL, "");
     for (int retry = 0; retry < count; ++retry) {
       host.complete(ACKLINE_UNAVAILABLE);
-      host.run_ms(1'000);
+      host.run_ms(2'000);
     }
     return mallinfo2().uordblks;
   };

@@ -9,15 +9,6 @@ namespace {
 using sdk::cat;
 using testing::HasSubstr;
 
-void rest(TestHost& host, const std::string& id,
-          const std::function<void(ackline_request&)>& edit = {}) {
-  ASSERT_EQ(host.submit(ACKLINE_REQUEST_PLACE, id, edit), ACKLINE_OK);
-  host.run_ms(50);
-  host.complete();
-  host.publish("new" + id, ACKLINE_EXECUTION_NEW, id);
-  host.run_ms(50);
-}
-
 TEST(Admission, APlaceLeavesOnlyOnceCommittedAndIsAnsweredOnItsReturn) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
@@ -34,11 +25,12 @@ TEST(Admission, APlaceLeavesOnlyOnceCommittedAndIsAnsweredOnItsReturn) {
 TEST(Admission, WithNoHealthyFeedOnlyCancelsGoThrough) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
-  rest(host, "O0");
+  host.rest("O0");
   host.kafka.healthy = false;
   host.run_ms(50);
   EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "P0"), ACKLINE_UNAVAILABLE);
-  EXPECT_EQ(host.error, "feed kafka is not healthy: it is silent");
+  EXPECT_EQ(host.error, "feed kafka is not healthy");
+  EXPECT_EQ(cat(host.health().detail), "feed kafka is not healthy: it is silent");
   EXPECT_EQ(host.submit(ACKLINE_REQUEST_CANCEL, "O0"), ACKLINE_OK);
   EXPECT_EQ(host.commands.size(), 1);
 }
@@ -48,7 +40,7 @@ TEST(Admission, ChecksAccountSymbolTickAndRoom) {
   host.configure(
       R"({"orders":{"accounts":["A"],"symbols":[{"symbol":"S","tick_scaled":5}],"max_commands":1}})");
   ASSERT_EQ(host.start(), "");
-  rest(host, "O0");
+  host.rest("O0");
   EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "P1",
                         [](auto& request) { request.account = sdk::str("B"); }),
             ACKLINE_INVALID_ARGUMENT);
@@ -71,7 +63,7 @@ TEST(Admission, ChecksAccountSymbolTickAndRoom) {
 TEST(Recovery, ReadsEveryPageBeforeItTakesOrdersAndCancelsWorkMeanwhile) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
-  rest(host, "O0");
+  host.rest("O0");
   host.answers_snapshots = false;
   ASSERT_EQ(host.crash(), "");
   EXPECT_EQ(host.exposures["O0"], 100);
@@ -91,7 +83,7 @@ TEST(Recovery, ReadsEveryPageBeforeItTakesOrdersAndCancelsWorkMeanwhile) {
 TEST(Recovery, FillsMadeWhileDownAreLoggedOnceThoughTheSnapshotIsFirst) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
-  rest(host, "O0");
+  host.rest("O0");
   host.stop();
   host.publish("fill1", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 30, 30);
   host.kafka.visible = 1;
@@ -111,7 +103,7 @@ TEST(Recovery, AResyncGivesTheBusAMomentToPublishWhatTheSnapshotShows) {
   for (const bool published : {true, false}) {
     TestHost host(TestHost::trading);
     ASSERT_EQ(host.start(), "");
-    rest(host, "O0");
+    host.rest("O0");
     host.answers_snapshots = false;
     ASSERT_EQ(host.start(), "");
     host.publish("fill1", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 30, 30);
@@ -132,7 +124,7 @@ TEST(Recovery, ChainsMissingFromTheSnapshotAreLookedUpInBulk) {
   std::deque<Execution> orders;
   std::vector<const Execution*> page;
   for (int n = 0; n < 20; ++n) {
-    rest(host, cat('O', n));
+    host.rest(cat('O', n));
     page.push_back(&orders.emplace_back(TestHost::order(cat('O', n), ACKLINE_STATE_CANCELED, 0)));
   }
   page.pop_back();
@@ -182,7 +174,7 @@ TEST(Recovery, ATimedOutPlaceKeepsItsMarginUntilALookupSettlesIt) {
 TEST(Recovery, AFillThatWasLostSilentlyCountsOneGap) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
-  rest(host, "O0");
+  host.rest("O0");
   host.answers_snapshots = false;
   host.publish("fill2", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 50, 20);
   host.run_ms(100);
@@ -216,7 +208,7 @@ TEST(Recovery, ADropCopyThatStallsWhileItHeartbeatsIsWaitedFor) {
   host.configure(R"({"feed":"dropcopy"})");
   ASSERT_EQ(host.start(), "");
   host.dropcopy.visible = 0;
-  rest(host, "O0");
+  host.rest("O0");
   host.publish("fill1", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 30, 30);
   host.run_ms(17'000);
   host.complete(ACKLINE_OK, {&host.log.back()});
@@ -230,8 +222,8 @@ TEST(Recovery, ADropCopyThatStallsWhileItHeartbeatsIsWaitedFor) {
 TEST(Recovery, ARestartCancelsWhatALostConnectionOwned) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
-  rest(host, "O0");
-  rest(host, "P0", [](auto& request) { request.owner = 5; });
+  host.rest("O0");
+  host.rest("P0", [](auto& request) { request.owner = 5; });
   host.answers_snapshots = false;
   ASSERT_EQ(host.crash(), "");
   std::string canceled;
@@ -259,7 +251,7 @@ TEST(Recovery, ASlowSnapshotDoesNotReopenAnOrderThatHasEndedAndBeenForgotten) {
     TestHost host(TestHost::trading);
     host.configure(R"({"feed":"dropcopy","chains":{"kept_closed":1}})");
     ASSERT_EQ(host.start(), "");
-    if (ours) rest(host, "O0");
+    if (ours) host.rest("O0");
     host.answers_snapshots = false;
     host.dropcopy.poll_status = ACKLINE_UNAVAILABLE;
     host.run_ms(500);
@@ -280,7 +272,7 @@ TEST(Recovery, ASlowSnapshotDoesNotReopenAnOrderThatHasEndedAndBeenForgotten) {
 TEST(Recovery, AMissingOrderEndsWhenItsCancelIsNotFound) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
-  rest(host, "O0");
+  host.rest("O0");
   host.run_ms(11'000);
   ASSERT_EQ(host.crash(), "");
   host.complete();
@@ -295,7 +287,7 @@ TEST(Recovery, AMissingOrderEndsWhenItsCancelIsNotFound) {
 TEST(Recovery, TheRejectionOfAnUnknownRequestLeavesItsOrderOpen) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
-  rest(host, "O0");
+  host.rest("O0");
   ackline_execution rejection = *host.log.back();
   rejection.id = sdk::str("noQ1");
   rejection.type = ACKLINE_EXECUTION_REJECTED;

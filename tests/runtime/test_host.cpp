@@ -36,6 +36,7 @@ ackline_runtime_options callbacks(TestHost& host) {
   options.on_event = [](void* context, const ackline_event* event) {
     self(context).events += cat(event->id, ' ');
     self(context).sequence = event->sequence;
+    self(context).event_unix_ns = event->event_unix_ns;
     if (self(context).during_event) self(context).during_event();
   };
   options.on_reply = [](void* context, const ackline_reply* reply) {
@@ -78,6 +79,11 @@ class TestHost::Feed final : public simulation::ScriptedFeed {
       position_ = wire_.oldest;
       sdk::fail(ACKLINE_OUT_OF_RANGE, "records were deleted");
     }
+    if (position_ == log_.size() && !wire_.rejects.empty()) {
+      reject_ = std::move(wire_.rejects.front());
+      wire_.rejects.pop_front();
+      return sdk::batch_of({}, {&**reject_, 1});
+    }
     if (!wire_.healthy || position_ >= std::min(wire_.visible, log_.size()))
       return sdk::sized<ackline_batch>();
     if (position_ == wire_.poisoned) sdk::fail(ACKLINE_DATA_LOSS, "a poison record");
@@ -108,6 +114,7 @@ class TestHost::Feed final : public simulation::ScriptedFeed {
   std::size_t position_ = 0;
   std::map<std::uint64_t, std::size_t> barriers_;
   ackline_execution lent_{};
+  std::optional<runtime::Owned<ackline_cancel_reject>> reject_;
 };
 
 std::unique_ptr<simulation::ScriptedFeed> TestHost::make_feed(simulation::Transport transport,
@@ -209,7 +216,7 @@ void TestHost::publish(const std::string& id, std::int32_t type, const std::stri
   execution.type = type;
   execution.symbol = str(symbol);
   execution.last_qty_scaled = last_qty;
-  execution.transact_unix_ns = ++now.unix_ns;
+  execution.transact_unix_ns = ++now.unix_ns + skew_ns;
   log.emplace_back(execution);
 }
 
@@ -230,6 +237,30 @@ ackline_status TestHost::submit(std::int32_t kind, const std::string& order_id,
   const ackline_status status = ackline_runtime_submit(runtime, &request, &failure);
   error = failure.message;
   return status;
+}
+
+void TestHost::rest(const std::string& order_id,
+                    const std::function<void(ackline_request&)>& edit) {
+  if (submit(ACKLINE_REQUEST_PLACE, order_id, edit) != ACKLINE_OK) throw std::runtime_error(error);
+  run_ms(50);
+  complete();
+  publish("new" + order_id, ACKLINE_EXECUTION_NEW, order_id);
+  run_ms(50);
+}
+
+void TestHost::reject_cancel(std::int32_t reason) {
+  auto reject = sdk::sized<ackline_cancel_reject>();
+  reject.reject_reason = reason;
+  reject.exchange_order_id = commands.at(0)->exchange_order_id;
+  reject.clord_id = commands.at(0)->clord_id;
+  kafka.rejects.emplace_back(reject);
+  complete();
+}
+
+std::string TestHost::sent() const {
+  std::string ids;
+  for (const Command& command : commands) ids += cat(command->clord_id, ' ');
+  return ids;
 }
 
 void TestHost::complete(ackline_status status, const std::vector<const Execution*>& orders,

@@ -27,9 +27,10 @@ struct Wire {
   bool healthy = true;
   std::int64_t silence_ns = 0;
   int starts = 0;
+  std::deque<runtime::Owned<ackline_cancel_reject>> rejects;  // Each is lent once, after the log.
 };
 
-class TestHost final : simulation::FeedSource {
+class TestHost : simulation::FeedSource {
  public:
   // The keys are added to a config with a Kafka-like feed and nothing else.
   explicit TestHost(std::string_view keys = "{}");
@@ -55,6 +56,12 @@ class TestHost final : simulation::FeedSource {
   static Execution order(const std::string& clord_id, std::int32_t state, std::int64_t cum_qty);
   ackline_status submit(std::int32_t kind, const std::string& order_id,
                         const std::function<void(ackline_request&)>& edit = {});
+  // Places it, and runs until it is accepted.
+  void rest(const std::string& order_id, const std::function<void(ackline_request&)>& edit = {});
+  // Answers the oldest command, a cancel, with a reject on the Kafka-like feed.
+  void reject_cancel(std::int32_t reason);
+  // The clord ids of the commands that have left and not returned, each followed by a space.
+  [[nodiscard]] std::string sent() const;
   // Completes the oldest command.
   void complete(ackline_status status = ACKLINE_OK,
                 const std::vector<const Execution*>& orders = {}, std::string_view next_page = "");
@@ -74,6 +81,7 @@ class TestHost final : simulation::FeedSource {
   ackline_runtime_options options{};
   ackline_runtime* runtime = nullptr;
   ackline_time now{1'000'000'000, 1'700'000'000'000'000'000};
+  std::int64_t skew_ns = 0;  // How far the exchange's clock is ahead of that.
   Wire kafka;
   Wire dropcopy;
   std::deque<Execution> log;
@@ -84,6 +92,7 @@ class TestHost final : simulation::FeedSource {
   std::string replies;
   std::string error;
   std::uint64_t sequence = 0;
+  std::int64_t event_unix_ns = 0;
   std::vector<std::string> gaps;
   std::deque<Command> commands;
   std::map<std::string, std::int64_t> exposures;

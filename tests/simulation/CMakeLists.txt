@@ -28,7 +28,7 @@ stage_plugin(chain_pipelined chain_pipelined)
 stage_plugin(chain_depth1 chain_depth1)
 
 find_package(SQLite3 REQUIRED)
-add_library(ackline_simulation STATIC bus.cpp host.cpp ledger.cpp order_entry.cpp run.cpp)
+add_library(ackline_simulation STATIC bus.cpp dispatch_checks.cpp host.cpp ledger.cpp order_entry.cpp run.cpp)
 target_compile_definitions(ackline_simulation PRIVATE SIMULATION_PLUGIN_DIR="${plugin_dir}")
 target_compile_options(ackline_simulation PRIVATE -O1)
 target_link_libraries(ackline_simulation PUBLIC

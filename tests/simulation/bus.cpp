@@ -278,6 +278,12 @@ void Bus::stall(Transport transport, std::int64_t for_ns) {
   any_lane(transport).stalled_until_ns = timeline_.now_ns() + for_ns;
 }
 
+void Bus::hold(std::int64_t for_ns) {
+  timeline_.count("late feed", for_ns / ms);
+  has_held_ = true;
+  published_ns_ = std::max(published_ns_, timeline_.now_ns() + for_ns);
+}
+
 void Bus::trim(Transport transport) {
   Lane& lane = any_lane(transport);
   lane.oldest = lane.events.size();

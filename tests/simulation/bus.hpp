@@ -31,6 +31,8 @@ class Bus final : public FeedSource {
   void black_hole(Transport transport, std::int64_t for_ns);
   // Nothing comes, yet the transport seems healthy.
   void stall(Transport transport, std::int64_t for_ns);
+  // The exchange matches on, and publishes nothing for that long. No barrier can tell.
+  void hold(std::int64_t for_ns);
   // Retention takes a lane's records. Kafka says so to a reader that is behind; the drop copy
   // clamps a token with no word.
   void trim(Transport transport);
@@ -44,6 +46,7 @@ class Bus final : public FeedSource {
     return redelivered_.contains(transact_ns);
   }
   [[nodiscard]] bool has_redelivered() const { return !redelivered_.empty(); }
+  [[nodiscard]] bool has_held() const { return has_held_; }
   // A clamp skipped it or a stall held it past a drain, so no runtime could know of its loss.
   [[nodiscard]] bool was_hidden(std::int64_t transact_ns) const {
     return hidden_.contains(transact_ns);
@@ -83,6 +86,7 @@ class Bus final : public FeedSource {
   std::set<std::int64_t> redelivered_;
   std::set<std::int64_t> hidden_;
   bool has_failed_ = false;
+  bool has_held_ = false;
 };
 
 }  // namespace ackline::simulation

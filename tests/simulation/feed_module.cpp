@@ -25,7 +25,11 @@ class Feed {
   std::string token() { return feed_->token(); }
   ackline_feed_health health(std::int64_t) { return feed_->health(); }
   void request_barrier(std::uint64_t barrier) { feed_->request_barrier(barrier); }
-  static ackline_feed_schema schema() { return sdk::sized<ackline_feed_schema>(); }
+  // The order is field 1 of an execution, and its field 2 is another term.
+  static ackline_feed_schema schema() {
+    static constexpr std::uint32_t paths[] = {1, 0, 2, 0};
+    return {sizeof(ackline_feed_schema), {}, {}, {}, paths, std::size(paths)};
+  }
   static std::string failed_records() { return {}; }
 
  private:

@@ -58,7 +58,20 @@ void Host::start() {
   error.check(ackline_runtime_create(&given, &runtime_, &error));
 }
 
+void Host::stall_journal(std::int64_t for_ns) {
+  if (runtime() == nullptr || journal_lock_) return;
+  timeline_.count("stalled journal", for_ns / ms);
+  sqlite3* opened = nullptr;
+  sqlite3_open_v2(journal_path().c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
+  journal_lock_.reset(opened);
+  if (sqlite3_exec(opened, "BEGIN IMMEDIATE", nullptr, nullptr, nullptr) != SQLITE_OK)
+    throw std::runtime_error(sqlite3_errmsg(opened));
+  ledger_.dispatch.set_journal_stalled(true);
+  timeline_.after(for_ns, [this] { journal_lock_.reset(); });
+}
+
 void Host::stop() {
+  journal_lock_.reset();
   if (runtime_ != nullptr) ackline_runtime_destroy(std::exchange(runtime_, nullptr));
 }
 
@@ -94,6 +107,7 @@ void Host::poll() {
   if (runtime() == nullptr) return;
   sdk::ErrorSlot error;
   error.check(ackline_runtime_poll(runtime_, timeline_.pick({1U, 4U, 64U}), &error));
+  if (!journal_lock_ && !crashed_) ledger_.dispatch.set_journal_stalled(false);
   ledger_.on_health(health());
   if (confirms_ && !crashed_ && timeline_.chance(5)) {
     error.check(ackline_runtime_confirm(runtime_, last_sequence_, &error));
@@ -110,7 +124,8 @@ void Host::submit(ackline_request request) {
   ledger_.on_submit(request);
   sdk::ErrorSlot error;
   const ackline_status status = ackline_runtime_submit(runtime_, &request, &error);
-  if (status == ACKLINE_OK || crashed_) return;
+  if (crashed_) return;
+  if (status == ACKLINE_OK) return ledger_.dispatch.on_taken(request);
   timeline_.trace("refused: ", error.message);
   ledger_.on_refusal(request);
 }
@@ -143,8 +158,10 @@ void Host::on_event(const ackline_event* event) {
 
 void Host::on_command(const ackline_command* command) {
   ledger_.on_command(*command);
-  order_entry_.call(*command, [this, life = crashes_](const ackline_completion& completion) {
+  order_entry_.call(*command, [this, life = crashes_,
+                               kind = command->kind](const ackline_completion& completion) {
     if (life != crashes_) return;
+    ledger_.dispatch.on_return(kind);
     timeline_.trace("return ", sdk::status_name(completion.status), ' ',
                     completion.exchange_order_id, ' ', completion.order_count);
     sdk::ErrorSlot error;

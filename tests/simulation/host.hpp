@@ -1,6 +1,8 @@
 // A host of the real runtime, through its C API, that can crash between any two callbacks.
 #pragma once
 
+#include <sqlite3.h>
+
 #include <filesystem>
 
 #include "ledger.hpp"
@@ -22,6 +24,9 @@ class Host {
   // The process dies at that callback from now, or at once for 0. It restarts a little later.
   void crash_after(int callbacks);
   void cancel_crash() { callbacks_left_ = 0; }
+
+  // No commit ends for that long, and none fails: another connection holds the write lock.
+  void stall_journal(std::int64_t for_ns);
 
   // These do nothing while the process is dead.
   void poll();
@@ -54,6 +59,7 @@ class Host {
   std::string config_;
   std::filesystem::path directory_;
   ackline_runtime* runtime_ = nullptr;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> journal_lock_{nullptr, sqlite3_close};
   bool confirms_ = timeline_.chance(30);
   std::uint64_t last_sequence_ = 0;
   int crashes_ = 0;

@@ -12,8 +12,6 @@ namespace {
 
 using sdk::cat;
 
-std::string text(ackline_str value) { return std::string(sdk::view(value)); }
-
 bool is_hosts(const sim::Order& order) {
   return std::ranges::count(host_accounts, order.account) > 0;
 }
@@ -55,6 +53,7 @@ std::vector<LogRow> read_order_log(const std::string& path) {
 }  // namespace
 
 void Ledger::on_submit(const ackline_request& request) {
+  dispatch.on_submit(request);
   open_requests_.insert(request.request_id);
   if (request.order_id.size != 0) versions_[text(request.order_id)].cid = request.cid;
 }
@@ -67,6 +66,7 @@ void Ledger::on_refusal(const ackline_request& request) {
 }
 
 void Ledger::on_crash() {
+  dispatch.on_crash();
   for (auto& [id, version] : versions_) {
     version.may_go_unanswered = !version.sent;
     version.answers_since_crash = 0;
@@ -99,7 +99,8 @@ void Ledger::on_gap(std::string_view cause) {
   timeline_.count("gap", cause);
   // A repeat of what came before a restart looks like an execution that was skipped.
   const bool is_repeat = bus_.has_redelivered() && cause.starts_with("a feed showed executions");
-  if (!bus_.has_failed() && !tight_limits_ && !is_repeat) {
+  const bool is_late = bus_.has_held() && cause.starts_with("an order has filled");
+  if (!bus_.has_failed() && !tight_limits_ && !is_repeat && !is_late) {
     violate("a gap with both feeds sound: ", cause);
   }
   resyncing_ = true;
@@ -140,6 +141,7 @@ void Ledger::on_answer(const ackline_event& event, const ackline_order& version)
 
 void Ledger::on_reply(const ackline_reply& reply) {
   timeline_.trace("reply ", reply.order_id, ' ', sdk::status_name(reply.status));
+  dispatch.on_reply(reply);
   if (open_requests_.erase(reply.request_id) == 0) {
     violate("request ", reply.request_id, " got a reply that it was not owed");
   }
@@ -148,6 +150,7 @@ void Ledger::on_reply(const ackline_reply& reply) {
 void Ledger::on_command(const ackline_command& command) {
   timeline_.trace("command ", command.kind, ' ', command.clord_id, ' ', command.exchange_order_id,
                   ' ', command.page_token);
+  dispatch.on_command(command);
   if (command.kind != ACKLINE_COMMAND_INSERT && command.kind != ACKLINE_COMMAND_REPLACE) return;
   Version& version = versions_[text(command.clord_id)];
   if (std::exchange(version.sent, true)) violate(command.clord_id, " was sent twice");
@@ -201,6 +204,8 @@ Problems Ledger::differences(ackline_runtime* runtime) const {
   for (const sim::Execution& last : truth_.search_orders({.accounts = host_accounts}).items) {
     const std::string chain_id = chain_id_of(*last.order);
     const Told told = told_.contains(chain_id) ? told_.at(chain_id) : Told{};
+    if (last.status.is_open() && dispatch.must_end(chain_id))
+      problems.push_back(chain_id + " has outlived a cancel-all");
     const std::int32_t state = flat_view(last).order_state;
     const bool agrees = last.status.is_open() ? !sdk::has_ended(told.state) : told.state == state;
     if (!agrees || told.cum_qty_scaled != last.status.cum_qty) {
@@ -228,7 +233,8 @@ void Ledger::check_fills(const std::map<std::string, std::int64_t>& logged) {
     const auto row = logged.find(fill->id);
     if (row == logged.end()) {
       timeline_.count("fill lost in a gap", fill->id);
-      const bool hidden = bus_.was_hidden(fill->transact_ns);
+      // A late feed's backlog can overrun tight limits after the gap that its lateness caused.
+      const bool hidden = bus_.was_hidden(fill->transact_ns) || (tight_limits_ && bus_.has_held());
       if (cursor > (hidden ? reports_before_gap_ : reports_before_known_gap_)) {
         violate("the fill ", fill->id, " is not in order_log, and no gap accounts for it");
       }

@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "bus.hpp"
+#include "dispatch_checks.hpp"
 #include "simulator/history.hpp"
 
 namespace ackline::simulation {
@@ -15,8 +15,13 @@ using Problems = std::vector<std::string>;
 class Ledger {
  public:
   // With tight limits the arbiter's window and queue are smaller than a run can need.
-  Ledger(Timeline& timeline, const Bus& bus, const sim::History& truth, bool tight_limits)
-      : timeline_(timeline), bus_(bus), truth_(truth), tight_limits_(tight_limits) {}
+  Ledger(Timeline& timeline, const Bus& bus, const sim::History& truth, const Limits& limits,
+         bool tight_limits)
+      : dispatch(timeline, limits, [this](const std::string& what) { violate(what); }),
+        timeline_(timeline),
+        bus_(bus),
+        truth_(truth),
+        tight_limits_(tight_limits) {}
 
   // Before the call, since its reply and events can come from inside it.
   void on_submit(const ackline_request& request);
@@ -45,6 +50,7 @@ class Ledger {
   }
 
   Problems violations;
+  DispatchChecks dispatch;
 
  private:
   struct Version {

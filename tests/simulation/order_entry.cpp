@@ -4,8 +4,6 @@
 namespace ackline::simulation {
 namespace {
 
-std::string text(ackline_str value) { return std::string(sdk::view(value)); }
-
 sim::ExchangeOptions exchange_options(Timeline& timeline) {
   return {.instruments = {{symbols[0], 0}, {symbols[1], 0}, {symbols[2], 1}},
           .replace_at_or_below_filled = timeline.pick(
@@ -26,16 +24,32 @@ sim::Terms terms_of(const ackline_command& command) {
 
 }  // namespace
 
-OrderEntry::OrderEntry(Timeline& timeline, Bus& bus)
+OrderEntry::OrderEntry(Timeline& timeline, Bus& bus, const Limits& limits)
     : timeline_(timeline),
       bus_(bus),
+      limits_(limits),
       exchange_(exchange_options(timeline)),
-      skew_ns_(timeline.draw(-20, 20) * ms),
+      skew_ns_(timeline.draw(-20, 20) * timeline.pick({ms, minute})),
       page_size_(timeline.pick<std::size_t>({3, 10, 100})) {}
 
 void OrderEntry::after(std::int64_t delay_ns, std::function<void()> action) {
   busy_until_ns_ = std::max(busy_until_ns_, timeline_.now_ns() + delay_ns);
   timeline_.after(delay_ns, std::move(action));
+}
+
+void OrderEntry::halt(const std::string& symbol, std::int64_t for_ns) {
+  timeline_.count("halt", symbol, ' ', for_ns / ms);
+  halted_until_ns_[symbol] = timeline_.now_ns() + for_ns;
+}
+
+bool OrderEntry::is_over_rate(std::int32_t kind) {
+  if (limits_.per_second == 0 || kind > ACKLINE_COMMAND_CANCEL) return false;
+  std::deque<std::int64_t>& taken_ns = taken_ns_[kind];
+  while (!taken_ns.empty() && timeline_.now_ns() - taken_ns.front() >= 1'000 * ms)
+    taken_ns.pop_front();
+  if (std::ssize(taken_ns) >= limits_.per_second) return true;
+  taken_ns.push_back(timeline_.now_ns());
+  return false;
 }
 
 OrderEntry::Work OrderEntry::search_for(const ackline_command& command) {
@@ -63,6 +77,17 @@ OrderEntry::Work OrderEntry::work_for(const ackline_command& command) {
       order.id = exchange_.reserve_order_id();
       bus_.publish(exchange_.insert(order, exchange_ns()));
       return Answer{order.id};
+    }
+    if (kind == ACKLINE_COMMAND_CANCEL && timeline_.now_ns() < halted_until_ns_[order.symbol]) {
+      timeline_.count("cancel refused on the feed", order.terms.clord_id);
+      // The engine refuses an order that it does not know, which gives the event its place and
+      // time.
+      sim::Events events =
+          exchange_.cancel({"none", order.terms.clord_id, order.symbol}, exchange_ns());
+      events.at(0).cancel_reject->order_id = order.id;
+      events.at(0).cancel_reject->reason = sim::CancelRejectReason::exchange_option;
+      bus_.publish(std::move(events));
+      return Answer{};
     }
     bus_.publish(
         kind == ACKLINE_COMMAND_REPLACE
@@ -98,6 +123,13 @@ void OrderEntry::call(const ackline_command& command, const Done& done) {
     default:
       fails("request after its deadline", ACKLINE_DEADLINE_EXCEEDED, true);
       there_ns = rpc_deadline_ns + timeline_.draw(1, answer_timeout_ns / 2);
+  }
+
+  if (completion.status == ACKLINE_OK && is_over_rate(command.kind)) {
+    fails("call over the rate", ACKLINE_RESOURCE_EXHAUSTED, false);
+  } else if (completion.status == ACKLINE_OK && command.kind == ACKLINE_COMMAND_CANCEL &&
+             !refuses_on_feed_ && timeline_.now_ns() < halted_until_ns_[text(command.symbol)]) {
+    fails("cancel refused by its RPC", ACKLINE_FAILED_PRECONDITION, false);
   }
 
   const auto answer = std::make_shared<Answer>();

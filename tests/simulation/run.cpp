@@ -15,6 +15,8 @@ using sdk::str;
 
 constexpr int steps = 200;
 constexpr std::int64_t longest_fault_ns = 1'500 * ms;
+// Longer than a search waits for a silent feed, and than the journal takes to notice a stall.
+constexpr std::int64_t longest_delay_ns = 12'000 * ms;
 constexpr std::int64_t time_to_settle_ns = 120'000 * ms;
 
 std::filesystem::path scratch_directory() {
@@ -22,7 +24,8 @@ std::filesystem::path scratch_directory() {
   return cat(given != nullptr ? given : "/dev/shm", "/ackline-simulation-", getpid());
 }
 
-std::string draw_config(Timeline& timeline, FeedSource& source, bool tight_limits) {
+std::string draw_config(Timeline& timeline, FeedSource& source, const Limits& limits,
+                        bool tight_limits) {
   const std::string feed = cat(R"({"source":)", std::bit_cast<std::int64_t>(&source), '}');
   std::string config = R"({"threads":false,"plugin_dir":")" SIMULATION_PLUGIN_DIR R"(",)";
   config += cat(R"("journal":{"path":"journal/ackline.db"},"plugins":{"feed_kafka":)", feed,
@@ -34,9 +37,14 @@ std::string draw_config(Timeline& timeline, FeedSource& source, bool tight_limit
   config += cat(R"(","chains":{"margin":")", timeline.pick({"head", "worst_case"}));
   config += cat(R"(","max_depth":)", timeline.pick({3, 16}));
   config += cat(R"(,"kept_versions":)", timeline.pick({2, 8}));
+  config += cat(R"(,"kept_closed":)", timeline.pick({2, 4'096}));
   config += cat(R"(},"orders":{"accounts":[")", host_accounts[0], R"(",")", host_accounts[1],
                 R"("],"answer_timeout_ms":)", answer_timeout_ns / ms, R"(,"searches_per_minute":)",
                 timeline.pick({600, 60'000}));
+  const std::string calls = cat(R"({"window":)", limits.window, R"(,"per_second":)",
+                                limits.paced ? limits.per_second : 0, '}');
+  config += cat(R"(,"dispatch":{"insert":)", calls, R"(,"replace":)", calls, R"(,"cancel":)", calls,
+                R"(,"deadline_ms":)", limits.deadline_ns / ms, '}');
   config += cat(R"(},"feeds":{"drain_ms":200,"swap_timeout_ms":1200,"takeover_ms":300,)",
                 R"("window_ids":)", tight_limits ? timeline.pick({32, 128}) : 4'096);
   return config + cat(R"(,"max_held":)", tight_limits ? timeline.pick({32, 128}) : 4'096, "}}");
@@ -46,8 +54,8 @@ class Run {
  public:
   Run(const RunOptions& options, Tally& tally)
       : timeline_(options.seed, options.traced, tally),
-        host_(timeline_, order_entry_, ledger_, draw_config(timeline_, bus_, tight_limits_),
-              scratch_directory()) {
+        host_(timeline_, order_entry_, ledger_,
+              draw_config(timeline_, bus_, limits_, tight_limits_), scratch_directory()) {
     bus_.loses_fills = options.loses_fills;
   }
 
@@ -107,6 +115,13 @@ class Run {
          [](Run& run) {
            run.host_.crash_after(run.timeline_.pick({0, 1, 2, 3, 5, 8}));
          }},
+        {1,
+         [](Run& run) {
+           run.host_.stall_journal(run.timeline_.pick({20 * ms, 300 * ms, 3'000 * ms}));
+         }},
+        {1, [](Run& run) { run.order_entry_.halt(run.any(symbols), run.delay_ns()); }},
+        {1, [](Run& run) { run.bus_.hold(run.delay_ns()); }},
+        {1, [](Run& run) { run.timeline_.step_clock(); }},
         {3, [](Run& run) { run.change_feeds(); }},
         {2, [](Run& run) { run.swap_chain(); }}};
     for (const Activity& trouble : troubles) {
@@ -172,6 +187,8 @@ class Run {
     return timeline_.pick({10 * ms, 100 * ms, 500 * ms, longest_fault_ns});
   }
 
+  std::int64_t delay_ns() { return timeline_.pick({100 * ms, longest_fault_ns, longest_delay_ns}); }
+
   Chain& recent_chain() {
     return chains_[chains_.size() - 1 - timeline_.index(std::min<std::size_t>(chains_.size(), 5))];
   }
@@ -224,9 +241,10 @@ class Run {
     host_.submit(request);
   }
 
-  void cancel_all(std::string_view account, bool may_be_a_disconnect = true) {
+  void cancel_all(std::string_view account, bool may_be_narrow = true) {
     ackline_request request = request_of(ACKLINE_REQUEST_CANCEL_ALL, account);
-    request.owner = may_be_a_disconnect && timeline_.chance(50) ? 1 : 0;
+    request.owner = may_be_narrow && timeline_.chance(50) ? 1 : 0;
+    if (may_be_narrow && timeline_.chance(30)) request.symbol = str(any(symbols));
     host_.submit(request);
   }
 
@@ -274,9 +292,10 @@ class Run {
 
   Timeline timeline_;
   Bus bus_{timeline_};
-  OrderEntry order_entry_{timeline_, bus_};
+  Limits limits_{timeline_};
+  OrderEntry order_entry_{timeline_, bus_, limits_};
   bool tight_limits_ = timeline_.chance(20);
-  Ledger ledger_{timeline_, bus_, order_entry_.history(), tight_limits_};
+  Ledger ledger_{timeline_, bus_, order_entry_.history(), limits_, tight_limits_};
   Host host_;
   std::deque<Chain> chains_;
 };

@@ -12,6 +12,9 @@ namespace ackline::simulation {
 
 inline constexpr std::int64_t us = 1'000;
 inline constexpr std::int64_t ms = 1'000 * us;
+inline constexpr std::int64_t minute = 60'000 * ms;
+
+inline std::string text(ackline_str value) { return std::string(sdk::view(value)); }
 
 // How often each thing happened, by name.
 using Tally = std::map<std::string, int, std::less<>>;
@@ -22,7 +25,13 @@ class Timeline {
       : random_(seed), traced_(traced), tally_(tally) {}
 
   [[nodiscard]] std::int64_t now_ns() const { return now_ns_; }
-  [[nodiscard]] std::int64_t unix_ns() const { return 1'800'000'000'000 * ms + now_ns_; }
+  [[nodiscard]] std::int64_t true_unix_ns() const { return 1'800'000'000'000 * ms + now_ns_; }
+  // The host's time of day.
+  [[nodiscard]] std::int64_t unix_ns() const { return true_unix_ns() + clock_error_ns_; }
+  void step_clock() {
+    clock_error_ns_ = draw(-15, 15) * minute;
+    count("clock step", clock_error_ns_ / minute);
+  }
 
   void after(std::int64_t delay_ns, std::function<void()> action) {
     agenda_.emplace(now_ns_ + delay_ns, std::move(action));
@@ -68,6 +77,7 @@ class Timeline {
   bool traced_;
   Tally& tally_;
   std::int64_t now_ns_ = 10'000 * ms;
+  std::int64_t clock_error_ns_ = 0;
   std::multimap<std::int64_t, std::function<void()>> agenda_;
 };
 

@@ -16,3 +16,4 @@ add_library(standalone_sources OBJECT
   ${PROJECT_SOURCE_DIR}/examples/log_exporter/telemetry_log.c
   ${PROJECT_SOURCE_DIR}/examples/trade_store/trade_store.c)
 target_link_libraries(standalone_sources PRIVATE ackline_abi)
+set_target_properties(standalone_sources PROPERTIES UNITY_BUILD OFF)

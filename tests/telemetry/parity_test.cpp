@@ -33,7 +33,7 @@ class ParityTest : public testing::Test {
   void begin(bool threaded = false, const std::string& descriptor_set = stand_in()) {
     parity.emplace(ackline_feed_schema{sizeof(ackline_feed_schema), str(descriptor_set),
                                        str("connamara.ep3.v1beta1.Execution"),
-                                       str("connamara.ep3.v1beta1.CancelReject")},
+                                       str("connamara.ep3.v1beta1.CancelReject"), nullptr, 0},
                    sdk::Host(), threaded);
     parity->advance(0);
   }

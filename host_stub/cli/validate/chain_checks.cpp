@@ -234,7 +234,7 @@ struct Foreign {
   ackline_version& live = versions[1].value;
 };
 
-void lifecycle(const Subject& subject) {
+void chain_lifecycle(const Subject& subject) {
   Chains chains(subject);
   chains.open("A");
   require(chains.exposure_qty_scaled == 10, "a place of 10 did not give an exposure of 10");
@@ -258,7 +258,7 @@ void lifecycle(const Subject& subject) {
 }
 
 // Every other check passes long structs.
-void struct_sizes(const Subject& subject) {
+void chain_struct_sizes(const Subject& subject) {
   Chains chains(subject);
   const ackline_chain_api& api = chains.api;
   require_refused("a short ackline_chain_sink", [&](ackline_error* error) {
@@ -362,8 +362,8 @@ void junk_state(const Subject& subject) {
 }  // namespace
 
 std::vector<Check> chain_checks() {
-  return {{"lifecycle", lifecycle},
-          {"struct sizes", struct_sizes},
+  return {{"lifecycle", chain_lifecycle},
+          {"struct sizes", chain_struct_sizes},
           {"state round trip", state_round_trip},
           {"junk state", junk_state}};
 }

@@ -9,7 +9,7 @@
 namespace ackline::validate {
 namespace {
 
-std::int64_t now_ns() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+std::int64_t monotonic_ns() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
 struct Feed {
   explicit Feed(const Subject& subject)
@@ -28,7 +28,9 @@ struct Feed {
     };
   }
   [[nodiscard]] Call polling(ackline_batch* batch) const {
-    return [this, batch](ackline_error* error) { return api.poll(handle, now_ns(), batch, error); };
+    return [this, batch](ackline_error* error) {
+      return api.poll(handle, monotonic_ns(), batch, error);
+    };
   }
   [[nodiscard]] std::string token() const {
     std::string bytes;
@@ -60,7 +62,7 @@ void poll_a_while(const Feed& feed) {
   }
 }
 
-void lifecycle(const Subject& subject) {
+void feed_lifecycle(const Subject& subject) {
   const Feed feed(subject);
   feed.require_stopped("a poll before start");
   feed.api.stop(feed.handle);
@@ -68,7 +70,7 @@ void lifecycle(const Subject& subject) {
     return feed.require_stopped("a poll after a failed start");
   }
   auto health = sdk::sized<ackline_feed_health>();
-  require(feed.api.health(feed.handle, now_ns(), &health) == ACKLINE_OK, "health failed");
+  require(feed.api.health(feed.handle, monotonic_ns(), &health) == ACKLINE_OK, "health failed");
   require(health.barrier_passed == 0, "barrier_passed is not 0 after start");
   feed.api.request_barrier(feed.handle, 1);
   poll_a_while(feed);
@@ -83,7 +85,7 @@ void lifecycle(const Subject& subject) {
   // It is destroyed while it runs.
 }
 
-void struct_sizes(const Subject& subject) {
+void feed_struct_sizes(const Subject& subject) {
   const Feed feed(subject);
   require(feed.api.schema(feed.handle, shortened(ackline_feed_schema{})) != ACKLINE_OK,
           "a short ackline_feed_schema was not refused");
@@ -92,10 +94,11 @@ void struct_sizes(const Subject& subject) {
           "a long ackline_feed_schema was refused, or its size or tail changed");
   const bool started = feed.starting("")(nullptr) == ACKLINE_OK;
   require_refused("a short ackline_batch", feed.polling(shortened(ackline_batch{})));
-  require(feed.api.health(feed.handle, now_ns(), shortened(ackline_feed_health{})) != ACKLINE_OK,
-          "a short ackline_feed_health was not refused");
+  require(
+      feed.api.health(feed.handle, monotonic_ns(), shortened(ackline_feed_health{})) != ACKLINE_OK,
+      "a short ackline_feed_health was not refused");
   Longer<ackline_feed_health> health;
-  const ackline_status status = feed.api.health(feed.handle, now_ns(), &health.value);
+  const ackline_status status = feed.api.health(feed.handle, monotonic_ns(), &health.value);
   require((status == ACKLINE_OK || !started) && health.intact(),
           "a long ackline_feed_health was refused, or its size or tail changed");
 }
@@ -119,7 +122,9 @@ void junk_tokens(const Subject& subject) {
 }  // namespace
 
 std::vector<Check> feed_checks() {
-  return {{"lifecycle", lifecycle}, {"struct sizes", struct_sizes}, {"junk tokens", junk_tokens}};
+  return {{"lifecycle", feed_lifecycle},
+          {"struct sizes", feed_struct_sizes},
+          {"junk tokens", junk_tokens}};
 }
 
 }  // namespace ackline::validate

@@ -49,7 +49,7 @@ inline ackline_str fenced(std::string_view text) {
 
 // As a caller would pass it who is older than ABI 1.0, or wrong.
 template <class Struct>
-Struct* shortened(Struct value, std::uint32_t size = sizeof(Struct) - 8) {
+Struct* shortened(Struct value, std::uint32_t size = sdk::least_size<Struct> - 8) {
   value.struct_size = size;
   return static_cast<Struct*>(fenced(&value, size));
 }

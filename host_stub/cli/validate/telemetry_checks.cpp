@@ -37,7 +37,7 @@ struct Exporter {
   ackline_telemetry* handle = nullptr;
 };
 
-void lifecycle(const Subject& subject) {
+void telemetry_lifecycle(const Subject& subject) {
   const Exporter exporter(subject, false);
   exporter.api.stop(exporter.handle);
   exporter.start("start");
@@ -53,7 +53,7 @@ std::string rendered(const Subject& subject, bool later_release) {
   return exporter.render();
 }
 
-void struct_sizes(const Subject& subject) {
+void telemetry_struct_sizes(const Subject& subject) {
   const std::string now = rendered(subject, false);
   const std::string later = rendered(subject, true);
   require(later.find(unknown_kind_series) == later.npos,
@@ -67,7 +67,7 @@ void struct_sizes(const Subject& subject) {
 }  // namespace
 
 std::vector<Check> telemetry_checks() {
-  return {{"lifecycle", lifecycle}, {"struct sizes", struct_sizes}};
+  return {{"lifecycle", telemetry_lifecycle}, {"struct sizes", telemetry_struct_sizes}};
 }
 
 }  // namespace ackline::validate

@@ -1,6 +1,7 @@
 // The gateway's one gRPC unit.
 #include "client.hpp"
 
+#include "gateway/clock.hpp"
 #include "gateway/log.hpp"
 
 #include <absl/synchronization/mutex.h>
@@ -15,18 +16,26 @@
 namespace ackline::gateway {
 namespace {
 
+// A proxy ends a healthy connection now and then, and the next is up in far less than this.
+constexpr std::int64_t reconnect_patience_ns = 500 * ns_per_ms;
+
 std::shared_ptr<grpc::Channel> open_channel(const OrderEntrySettings& settings) {
   // Debian builds Abseil with its deadlock detector on, which taxes every lock that gRPC takes.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(64 << 20);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, static_cast<int>(settings.ping_ms));
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);  // Or they stop after two.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);     // A new channel is a new connection.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);   // The time that connecting may take.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  // An order is sent once, whatever retry policy the exchange's DNS may publish.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  // With no retry policy, gRPC sends a call again only where HTTP/2 proves that the server never
+  // took it, as after a GOAWAY. So none that the exchange's DNS may publish is read.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 1);
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   if (!settings.tls) {
     return grpc::CreateCustomChannel(settings.target, grpc::InsecureChannelCredentials(),
@@ -43,13 +52,15 @@ struct Order {
   std::int32_t kind;
   Encoded encoded;
   const std::string* participant_id;
-  std::chrono::system_clock::time_point deadline;
+  gpr_timespec deadline;
   bool is_retry = false;
 };
 
 struct Call {
   Order order;
   std::string token;
+  std::shared_ptr<grpc::Channel> channel;
+  std::int64_t sent_ns = 0;
   std::list<Call>::iterator self;
   grpc::ClientContext context;
   std::unique_ptr<grpc::GenericClientAsyncResponseReader> reader;
@@ -78,7 +89,6 @@ class OrderEntryClient::Channel {
         codec_(codec),
         done_(std::move(done)),
         channel_(open_channel(entry_)),
-        stub_(channel_),
         token_(entry_.token),
         thread_([this] { take_returns(); }) {}
 
@@ -92,22 +102,33 @@ class OrderEntryClient::Channel {
     thread_.join();
   }
 
-  grpc_connectivity_state state() { return channel_->GetState(true); }
+  bool connected() {
+    const std::lock_guard lock(mutex_);
+    const grpc_connectivity_state state = channel_->GetState(true);
+    if (state == GRPC_CHANNEL_READY) {
+      connecting_since_ns_.reset();
+      return true;
+    }
+    if (!connecting_since_ns_) connecting_since_ns_ = monotonic_ns();
+    return state != GRPC_CHANNEL_TRANSIENT_FAILURE &&
+           monotonic_ns() - *connecting_since_ns_ < reconnect_patience_ns;
+  }
 
   void start(const ackline_command& command) {
     try {
-      // Only here can we be sure that nothing left. A call that fails later may have arrived.
-      if (state() == GRPC_CHANNEL_TRANSIENT_FAILURE) {
-        sdk::fail(ACKLINE_UNAVAILABLE, "the exchange's order entry cannot be reached");
-      }
       const bool searches =
           command.kind == ACKLINE_COMMAND_SNAPSHOT || command.kind == ACKLINE_COMMAND_LOOKUP;
-      const std::chrono::milliseconds wait(searches ? entry_.search_deadline_ms
-                                                    : entry_.deadline_ms);
+      // Only here can we be sure that nothing left. A call that fails later may have arrived,
+      // which does not matter of a search, so that may wait for the connection.
+      if (!searches && !connected()) {
+        sdk::fail(ACKLINE_UNAVAILABLE, "the exchange's order entry cannot be reached");
+      }
+      const gpr_timespec wait = gpr_time_from_millis(
+          searches ? entry_.search_deadline_ms : entry_.deadline_ms, GPR_TIMESPAN);
       const Account* account = settings_.find_account(sdk::view(command.account));
       send({command.command_id, command.kind, codec_.encode(command),
             account != nullptr ? &account->participant_id : &entry_.participant_id,
-            std::chrono::system_clock::now() + wait});
+            gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), wait)});
     } catch (const sdk::Error& error) {
       done_(outcome(command.command_id, error.code(), error.what(), true));
     }
@@ -133,6 +154,8 @@ class OrderEntryClient::Channel {
     Call& call = calls_.emplace_front();
     call.self = calls_.begin();
     call.token = token_;
+    call.channel = channel_;
+    call.sent_ns = monotonic_ns();
     call.order = std::move(order);
     call.context.set_deadline(call.order.deadline);
     if (!call.token.empty()) {
@@ -142,8 +165,8 @@ class OrderEntryClient::Channel {
       call.context.AddMetadata("x-participant-id", *call.order.participant_id);
     }
     const grpc::Slice request(call.order.encoded.request);
-    call.reader = stub_.PrepareUnaryCall(&call.context, *call.order.encoded.method,
-                                         grpc::ByteBuffer(&request, 1), &queue_);
+    call.reader = grpc::GenericStub(channel_).PrepareUnaryCall(
+        &call.context, *call.order.encoded.method, grpc::ByteBuffer(&request, 1), &queue_);
     call.reader->StartCall();
     call.reader->Finish(&call.response, &call.status, &call);
   }
@@ -170,6 +193,7 @@ class OrderEntryClient::Channel {
       return send(std::move(call.order));
     }
     note_health(call);
+    leave_silent_link(call);
     auto result = outcome(call.order.command_id, status, call.status.error_message());
     if (status == ACKLINE_OK) {
       grpc::Slice bytes;
@@ -185,6 +209,22 @@ class OrderEntryClient::Channel {
     done_(std::move(result));
   }
 
+  // TCP takes many minutes to give up on a link that has gone silent, and pings over a minute.
+  // Calls that are under way keep the old connection, so a change does no harm to one that was only
+  // slow.
+  void leave_silent_link(const Call& call) {
+    if (call.status.error_code() != grpc::DEADLINE_EXCEEDED) {
+      answered_ns_ = monotonic_ns();
+      return;
+    }
+    if (answered_ns_ >= call.sent_ns || call.channel != channel_) return;  // Only we change it.
+    log(ACKLINE_LOG_WARN, "order entry has answered nothing for a whole deadline; reconnecting");
+    std::shared_ptr<grpc::Channel> fresh = open_channel(entry_);
+    fresh->GetState(true);
+    const std::lock_guard lock(mutex_);
+    channel_.swap(fresh);
+  }
+
   // One line when the exchange begins to fail in a new way, not one for each order.
   void note_health(const Call& call) {
     const grpc::StatusCode code = call.status.error_code();
@@ -197,11 +237,12 @@ class OrderEntryClient::Channel {
   const OrderEntrySettings& entry_;
   Codec& codec_;
   Done done_;
-  std::shared_ptr<grpc::Channel> channel_;
-  grpc::GenericStub stub_;
   grpc::CompletionQueue queue_;
   grpc::StatusCode last_code_ = grpc::OK;
-  std::mutex mutex_;  // Guards the next three.
+  std::int64_t answered_ns_ = 0;  // When the exchange last answered a call.
+  std::optional<std::int64_t> connecting_since_ns_ = 0;
+  std::mutex mutex_;  // Guards the next four.
+  std::shared_ptr<grpc::Channel> channel_;
   std::string token_;
   std::list<Call> calls_;
   bool closing_ = false;
@@ -215,7 +256,7 @@ OrderEntryClient::~OrderEntryClient() = default;
 
 void OrderEntryClient::start(const ackline_command& command) { channel_->start(command); }
 
-bool OrderEntryClient::connected() { return channel_->state() == GRPC_CHANNEL_READY; }
+bool OrderEntryClient::connected() { return channel_->connected(); }
 
 void OrderEntryClient::renew_token() { channel_->renew_token(); }
 

@@ -29,7 +29,7 @@ class OrderEntryClient {
   // Never blocks.
   void start(const ackline_command& command);
 
-  // Also reconnects an idle channel, so that no order has to wait for that.
+  // Or about to be again. Also reconnects an idle channel, so that no order has to wait for that.
   [[nodiscard]] bool connected();
 
   // Reads the token's file again, if it has one. Blocks. Thread: any.

@@ -15,33 +15,44 @@ struct Grant {
   bool read_only = false;
 };
 
-// Secrets and tokens are compared only as SHA-256 digests, so timing tells nothing of them.
+// A token is signed with a key that is derived from its holder's secret. So nothing is stored, it
+// works after a restart, and it ends when that secret changes or the holder leaves the config.
+// Times are of day, since they outlast the process.
 class Authenticator {
  public:
+  struct Issued {
+    std::string token;
+    const Account* account;
+  };
+
   explicit Authenticator(const Settings& settings);
 
   // Empty for a wrong name or secret. A key at its limit of tokens loses its oldest.
-  std::optional<std::string> issue(const Login& login, std::int64_t now_ns);
+  std::optional<Issued> issue(const Login& login, std::int64_t now_unix_ns);
+  [[nodiscard]] bool knows(const Login& login) const;
 
   // Takes an Authorization header, bare or Bearer.
-  [[nodiscard]] std::optional<Grant> verify(std::string_view header, std::int64_t now_ns) const;
+  [[nodiscard]] std::optional<Grant> verify(std::string_view header,
+                                            std::int64_t now_unix_ns) const;
 
  private:
+  struct Token {
+    std::int64_t issued_unix_ns;  // No two of a holder's are the same.
+    std::int64_t expiry_unix_ns;
+  };
   struct Holder {
     Grant grant;
     Digest secret;
-    std::deque<Digest> tokens;  // Oldest first.
-  };
-  struct Token {
-    Grant grant;
-    std::int64_t expiry_ns;
+    Digest signing_key;
+    std::deque<Token> tokens{};  // Of this process, oldest first.
+    std::int64_t revoked_through_unix_ns = INT64_MIN;
   };
 
-  void make_room(Holder& holder, std::int64_t now_ns);
+  static void make_room(Holder& holder, std::int64_t now_unix_ns);
 
   std::size_t tokens_per_key_;
-  std::map<Digest, Holder> holders_;
-  std::map<Digest, Token> tokens_;
+  std::map<std::string, Holder, std::less<>> holders_;
+  std::int64_t last_issued_unix_ns_ = INT64_MIN;
 };
 
 }  // namespace ackline::gateway

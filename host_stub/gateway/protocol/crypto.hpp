@@ -1,8 +1,10 @@
-// The two things that the gateway needs of OpenSSL.
+// What the gateway needs of OpenSSL.
 #pragma once
 
 #include <ackline/sdk/error.hpp>
 
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 
@@ -20,6 +22,26 @@ inline Digest sha256(std::string_view text) {
     sdk::fail(ACKLINE_INTERNAL, "OpenSSL cannot compute SHA-256");
   }
   return digest;
+}
+
+inline Digest hmac_sha256(const Digest& key, std::string_view text) {
+  Digest digest{};
+  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+           reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data(),
+           nullptr) == nullptr) {
+    sdk::fail(ACKLINE_INTERNAL, "OpenSSL cannot compute an HMAC");
+  }
+  return digest;
+}
+
+inline Digest pbkdf2_sha256(std::string_view secret, const Digest& salt, int rounds) {
+  Digest key{};
+  if (PKCS5_PBKDF2_HMAC(secret.data(), static_cast<int>(secret.size()), salt.data(),
+                        static_cast<int>(salt.size()), rounds, EVP_sha256(),
+                        static_cast<int>(key.size()), key.data()) != 1) {
+    sdk::fail(ACKLINE_INTERNAL, "OpenSSL cannot derive a key");
+  }
+  return key;
 }
 
 inline Digest random_bytes() {

@@ -231,4 +231,12 @@ std::string order_list(std::string_view orders, const std::optional<Page>& page,
   return out;
 }
 
+std::string fill_list(std::string_view fills, std::uint64_t limit, std::string_view next_cursor) {
+  std::string out;
+  JsonObject list(out);
+  list.key("fills").append("[").append(fills).append("]");
+  list.number("limit", limit).text_if_set("next_cursor", next_cursor).close();
+  return out;
+}
+
 }  // namespace ackline::gateway

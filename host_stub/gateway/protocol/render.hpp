@@ -41,5 +41,7 @@ class Renderer {
 // orders holds order objects with commas between them.
 [[nodiscard]] std::string order_list(std::string_view orders, const std::optional<Page>& page,
                                      std::uint64_t total, std::string_view next_cursor = {});
+[[nodiscard]] std::string fill_list(std::string_view fills, std::uint64_t limit,
+                                    std::string_view next_cursor);
 
 }  // namespace ackline::gateway

@@ -124,10 +124,12 @@ void read_terms(const Fields& fields, Request& request) {
   request.time_in_force = fields.choice("tif", time_in_force_names);
   request.post_only = fields.flag("po");
   request.reprice = fields.choice("rb", reprice_names);
+  // Clients leave out the default, so on a replace too "po" alone means it.
+  if (request.post_only == true && request.reprice == 0) request.reprice = ACKLINE_REPRICE_REJECT;
 }
 
 void read_place(const Fields& fields, Request& request) {
-  fields.require({"s", "d", "q", "p", "tif", "po"});
+  fields.require({"s", "d", "q", "p", "tif"});
   read_terms(fields, request);
   request.symbol = fields.name("s");
   request.side = fields.choice("d", side_names);
@@ -140,6 +142,16 @@ void read_place(const Fields& fields, Request& request) {
   if (request.reprice == 0) request.reprice = ACKLINE_REPRICE_REJECT;
 }
 
+void read_listing(const Fields& fields, Request& request) {
+  static constexpr Name orders[] = {{"asc", 1}, {"desc", 2}};
+  request.newest_first = fields.choice("sort_ts", orders) != 1;
+  const std::optional<std::uint64_t> limit = fields.whole("limit");
+  const std::optional<std::uint64_t> offset = fields.whole("offset");
+  if (limit == 0) refuse("limit", "must be at least 1");
+  if (limit || offset)
+    request.page = Page{std::min(limit.value_or(Page().limit), max_page_size), offset.value_or(0)};
+}
+
 Request read_request(Action action, const Fields& fields) {
   Request request;
   request.action = action;
@@ -149,6 +161,7 @@ Request read_request(Action action, const Fields& fields) {
     case Action::replace: read_terms(fields, request); [[fallthrough]];
     case Action::cancel:
     case Action::status: read_reference(fields, request); break;
+    case Action::open_orders: read_listing(fields, request); break;
     case Action::funding: fields.require({"symbol"}); [[fallthrough]];
     case Action::cancel_all: request.symbol = fields.name("symbol"); break;
     default: break;

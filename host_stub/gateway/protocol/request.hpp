@@ -17,9 +17,16 @@ enum class Action : std::uint8_t {
   status,
   fills,
   history,
+  account_fills,
   funding,
   heartbeat
 };
+
+constexpr bool is_cancel(Action action) noexcept {
+  return action == Action::cancel || action == Action::cancel_all;
+}
+
+inline constexpr std::uint64_t max_page_size = 1000;
 
 struct Page {
   std::uint64_t limit = 100;
@@ -41,7 +48,8 @@ struct Request {
   std::int32_t time_in_force = 0;
   std::int32_t self_trade_prevention = 0;
   std::int32_t reprice = 0;
-  std::optional<Page> page;  // REST lists alone have pages.
+  std::optional<Page> page;  // A list over REST always has one.
+  bool newest_first = true;
 };
 
 struct Frame {

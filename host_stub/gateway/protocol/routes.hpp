@@ -19,6 +19,9 @@ struct Route {
   [[nodiscard]] constexpr std::string_view method() const noexcept {
     return endpoint == Endpoint::authenticate || endpoint == Endpoint::write ? "POST" : "GET";
   }
+  [[nodiscard]] constexpr std::string_view allowed() const noexcept {
+    return method() == "GET" ? "GET, HEAD" : method();
+  }
 };
 
 inline constexpr Route routes[] = {
@@ -36,6 +39,7 @@ inline constexpr Route routes[] = {
     {"/orders/order-status", Endpoint::read, Action::status},
     {"/orders/order-fills", Endpoint::read, Action::fills},
     {"/orders/orders", Endpoint::read, Action::history},
+    {"/api/fills", Endpoint::read, Action::account_fills},
     {"/orders/ws", Endpoint::websocket},
     {"/ws", Endpoint::websocket},
     {"/api/authenticate", Endpoint::authenticate},

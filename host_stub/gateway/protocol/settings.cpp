@@ -56,6 +56,8 @@ Limits read_limits(Config config) {
   read("body_bytes", limits.body_bytes, 512, 1 << 24);
   read("json_depth", limits.json_depth, 1, 128);
   read("connections", limits.connections, 1, 1'000'000);
+  limits.connections_per_account = (limits.connections + 3) / 4;
+  read("connections_per_account", limits.connections_per_account, 1, 1'000'000);
   read("sessions_per_account", limits.sessions_per_account, 1, 1'000'000);
   read("tokens_per_key", limits.tokens_per_key, 1, 1'000'000);
   read("backlog_bytes", limits.backlog_bytes, 4096, gibibyte);
@@ -107,6 +109,7 @@ OrderEntrySettings read_order_entry(Config config) {
   entry.deadline_ms = config.integer("deadline_ms", entry.deadline_ms, 1, hour_ms);
   entry.search_deadline_ms =
       config.integer("search_deadline_ms", entry.search_deadline_ms, 1, hour_ms);
+  entry.ping_ms = config.integer("ping_ms", entry.ping_ms, 1'000, hour_ms);
   config.finish();
   return entry;
 }
@@ -205,6 +208,7 @@ Settings read_settings(Config section) {
   settings.heartbeat_ms = section.integer("heartbeat_ms", settings.heartbeat_ms, 100, hour_ms);
   settings.stop_timeout_ms =
       section.integer("stop_timeout_ms", settings.stop_timeout_ms, 0, hour_ms);
+  settings.events_settle_places = section.choice("place_reply", {"error", "event"}) == "event";
   settings.limits = read_limits(section.section("limits"));
   settings.order_entry = read_order_entry(section.section("order_entry"));
   read_accounts(section, settings);

@@ -39,6 +39,7 @@ struct Limits {
   std::size_t body_bytes = 16'384;
   std::size_t json_depth = 16;
   std::size_t connections = 512;
+  std::size_t connections_per_account = 128;
   std::size_t sessions_per_account = 64;
   std::size_t tokens_per_key = 1024;
   std::size_t backlog_bytes = 8'388'608;
@@ -64,6 +65,7 @@ struct OrderEntrySettings {
   std::string participant_id;
   std::int64_t deadline_ms = 5000;
   std::int64_t search_deadline_ms = 30'000;
+  std::int64_t ping_ms = 60'000;
 };
 
 struct Settings {
@@ -72,6 +74,7 @@ struct Settings {
   std::string log_level;
   std::int64_t heartbeat_ms = 5000;
   std::int64_t stop_timeout_ms = 5000;
+  bool events_settle_places = false;  // "place_reply": "event"
   Limits limits;
   OrderEntrySettings order_entry;
   std::map<std::string, Account, std::less<>> accounts;  // By the exchange's name.

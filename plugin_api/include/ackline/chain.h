@@ -1,5 +1,6 @@
 /* The chain plugin: the policy that turns requests and executions into commands and events.
- * It does no I/O and reads no clock. */
+ * It does no I/O and reads no clock. The now_unix_ns that it is given never steps: it is the time
+ * of day at the runtime's start, plus the monotonic time since. */
 #ifndef ACKLINE_CHAIN_H
 #define ACKLINE_CHAIN_H
 

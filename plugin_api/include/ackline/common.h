@@ -3,7 +3,8 @@
  * Rules for the whole ABI:
  * - A struct that begins with struct_size grows only at its end. Whoever allocates it sets
  *   struct_size and zeroes the rest; zero always means "not set". A reader refuses one shorter
- *   than ABI 1.0's and ignores a tail it does not know. Arrays of them carry a stride in bytes.
+ *   than ABI 1.0's, ignores a tail it does not know, and reads a field past struct_size as zero.
+ *   Arrays of them carry a stride in bytes.
  * - Other structs are frozen.
  * - Pointer arguments are lent for the call, unless a comment gives them longer.
  * - No exception, longjmp or ownership of memory crosses.
@@ -21,7 +22,7 @@ extern "C" {
 
 /* Plugins and hosts of one major version work together, whatever their minor versions. */
 #define ACKLINE_ABI_MAJOR 1
-#define ACKLINE_ABI_MINOR 0
+#define ACKLINE_ABI_MINOR 1
 
 #define ACKLINE_EXPORT __attribute__((visibility("default")))
 

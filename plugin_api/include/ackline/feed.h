@@ -133,6 +133,11 @@ typedef struct ackline_feed_schema {
   ackline_str descriptor_set;     /* a serialized FileDescriptorSet; may be empty */
   ackline_str execution_type;     /* the full name of ackline_execution.native's message */
   ackline_str cancel_reject_type; /* the same for ackline_cancel_reject.native */
+  /* Since 1.1. Paths of field numbers, each ended by a 0. The first leads from a native execution
+   * to its order. The others lead from an order to each term that a replace would drop, as
+   * ackline_command has no place for it: a stop price, for one. */
+  const uint32_t* other_terms;
+  size_t other_terms_size;
 } ackline_feed_schema;
 
 /* Readers ignore a flag they do not know. */

@@ -30,8 +30,11 @@ enum {
   ACKLINE_REQUEST_REPLACE = 2,
   ACKLINE_REQUEST_CANCEL = 3,
   /* Every open chain of the account, narrowed by symbol and owner where they are set. The wish is
-   * remembered, and retried, until the chain ends or the exchange refuses it. */
-  ACKLINE_REQUEST_CANCEL_ALL = 4
+   * remembered, and retried, until the chain ends. */
+  ACKLINE_REQUEST_CANCEL_ALL = 4,
+  /* Since 1.1, and only from the runtime to a chain: one attempt at one order of a cancel-all. It
+   * is a cancel that no replace holds back. A chain that does not know it gets a plain cancel. */
+  ACKLINE_REQUEST_STANDING_CANCEL = 5
 };
 
 /* The terms that a replace changes; it takes the others from the head. Unknown bits are refused. */
@@ -169,7 +172,8 @@ enum {
   ACKLINE_EVENT_DONE_FOR_DAY = 7,
   ACKLINE_EVENT_CANCEL_REFUSED = 8,  /* order is the version that stands */
   ACKLINE_EVENT_REPLACE_REFUSED = 9, /* order is the version that stands, related the refused */
-  /* A search showed fills that no feed delivered, in a gap. Only the order's totals are known. */
+  /* The order's filled total is not what the fills so far add up to: some were lost in a gap, or
+   * the exchange took a trade back. Only the totals are known. */
   ACKLINE_EVENT_RESTATED = 10
 };
 

@@ -80,9 +80,16 @@ typedef struct ackline_health {
   uint32_t struct_size;
   uint8_t feed_healthy; /* a feed that delivers is hearing from its source */
   uint8_t ready;        /* and, with a chain, places and replaces are taken */
-  /* Not OK when no feed can deliver until an operator acts. */
+  /* Not OK when no feed can deliver, or the chain cannot be trusted, until an operator acts. */
   ackline_status latch;
-  ackline_str detail; /* why it is not ready; valid until the next call */
+  /* Why it is not ready, for operators: it can name any firm's orders. Valid until the next call.
+   */
+  ackline_str detail;
+  /* Since 1.1. */
+  ackline_str summary; /* the same, fit for clients */
+  /* Orders that a cancel-all has named and that have not ended. Keep polling until it is 0 before
+   * ackline_runtime_destroy, or they may stay live until the next start. */
+  uint64_t cancels_standing;
 } ackline_health;
 
 ACKLINE_EXPORT ackline_status ackline_runtime_health(ackline_runtime* runtime,
@@ -101,10 +108,11 @@ ACKLINE_EXPORT ackline_status ackline_runtime_confirm(ackline_runtime* runtime, 
  *   INVALID_ARGUMENT, ALREADY_EXISTS, FAILED_PRECONDITION   refused
  *   NOT_FOUND           the account has no such open order
  *   ABORTED             too early; try again
- *   RESOURCE_EXHAUSTED  too many replaces stacked, or commands outstanding
+ *   RESOURCE_EXHAUSTED  too many replaces stacked, or commands waiting
  *   UNAVAILABLE         not ready; cancels never get this
  * A place refused for its terms, cid, margin or the limit on open orders also gives a REJECTED
- * event, before this returns. */
+ * event, before this returns. A place or replace that misses its deadline, or that a cancel
+ * overtakes, is never sent: its reply and its event say so. */
 ACKLINE_EXPORT ackline_status ackline_runtime_submit(ackline_runtime* runtime,
                                                      const ackline_request* request,
                                                      ackline_error* error);
@@ -119,6 +127,24 @@ ACKLINE_EXPORT ackline_status ackline_runtime_visit_chains(ackline_runtime* runt
                                                            ackline_record_visitor visit,
                                                            void* context, ackline_error* error);
 
+/* Since 1.1. */
+typedef struct ackline_open_orders_query {
+  uint32_t struct_size;
+  uint8_t newest_first; /* by the received_unix_ns of the version that stands */
+  ackline_str account;
+  ackline_str symbol; /* empty for all */
+  uint64_t offset;
+  uint64_t limit; /* 0 for all */
+} ackline_open_orders_query;
+
+/* Since 1.1. Lends one page of an account's open chains, at a cost that follows the page and not
+ * the account. *total, if not null, gets the count before offset and limit. */
+ACKLINE_EXPORT ackline_status ackline_runtime_open_orders(ackline_runtime* runtime,
+                                                          const ackline_open_orders_query* query,
+                                                          ackline_record_visitor visit,
+                                                          void* context, uint64_t* total,
+                                                          ackline_error* error);
+
 /* Adds an open order that the host had before Ackline. */
 ACKLINE_EXPORT ackline_status ackline_runtime_seed(ackline_runtime* runtime,
                                                    const ackline_chain_record* record,
@@ -132,7 +158,9 @@ ACKLINE_EXPORT ackline_status ackline_record_order(const ackline_chain_record* r
 /* An unknown selection is refused with UNIMPLEMENTED. */
 enum {
   ACKLINE_HISTORY_ORDERS = 1, /* each answered version's latest state, by received_unix_ns */
-  ACKLINE_HISTORY_FILLS = 2   /* FILL events, by sequence */
+  ACKLINE_HISTORY_FILLS = 2,  /* FILL events, by sequence */
+  /* Since 1.1. FILL events by event_unix_ns, which since_unix_ns and until_unix_ns then bound. */
+  ACKLINE_HISTORY_FILLS_BY_TIME = 3
 };
 
 /* Every filter but account may be left unset. */
@@ -156,8 +184,10 @@ typedef struct ackline_history_query {
 /* For ACKLINE_HISTORY_ORDERS only event->order is set. Return 0 to go on. */
 typedef int32_t (*ackline_event_visitor)(void* context, const ackline_event* event);
 
-/* Reads the journal, once all that was given to on_event is in it. *total gets the count before
- * offset and limit. FAILED_PRECONDITION with no journal. Thread: any but the owner. Blocks. */
+/* Reads the journal, once all that was given to on_event is in it. *total, if not null, gets the
+ * count before offset and limit, which stops at two million. FAILED_PRECONDITION with no journal;
+ * RESOURCE_EXHAUSTED if it would have to pass over millions of rows, as with a huge offset.
+ * Thread: any but the owner. Blocks. */
 ACKLINE_EXPORT ackline_status ackline_runtime_history(ackline_runtime* runtime,
                                                       const ackline_history_query* query,
                                                       ackline_event_visitor visit, void* context,

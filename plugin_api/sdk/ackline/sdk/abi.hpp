@@ -1,7 +1,7 @@
 // C++ views of the ABI's strings, arrays and writers.
 #pragma once
 
-#include <ackline/common.h>
+#include <ackline/runtime.h>
 
 #include <string>
 #include <string_view>
@@ -24,6 +24,15 @@ template <class Struct>
   value.struct_size = sizeof(Struct);
   return value;
 }
+
+// The size that a struct had in ABI 1.0, which is all that the other side is sure to know.
+template <class Struct>
+inline constexpr std::size_t least_size = sizeof(Struct);
+template <>
+inline constexpr std::size_t least_size<ackline_feed_schema> =
+    offsetof(ackline_feed_schema, other_terms);
+template <>
+inline constexpr std::size_t least_size<ackline_health> = offsetof(ackline_health, summary);
 
 // An ABI array, whose writer may know a longer struct than we do.
 template <class Struct>

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <stdexcept>
 #include <type_traits>
 
@@ -98,22 +99,22 @@ struct ErrorSlot : ackline_error {
   }
 };
 
-// A growable struct from across the ABI, which must hold at least what we will read or write.
+// A growable struct from across the ABI, with every field of ABI 1.0. Write to it by fill().
 template <class Struct>
 Struct& whole(Struct* value, const char* name) {
   if (value == nullptr) fail(ACKLINE_INVALID_ARGUMENT, name, " is null");
-  if (value->struct_size < sizeof(Struct)) {
+  if (value->struct_size < least_size<std::remove_const_t<Struct>>) {
     fail(ACKLINE_INVALID_ARGUMENT, name, " has struct_size ", value->struct_size,
-         ", but ABI 1.0 needs ", sizeof(Struct));
+         ", but ABI 1.0 needs ", least_size<std::remove_const_t<Struct>>);
   }
   return *value;
 }
 
-// Fills a caller's struct, which may be longer than ours, and keeps its size.
+// Fills a caller's struct, which may be longer or shorter than ours, and keeps its size.
 template <class Struct>
 void fill(Struct& out, const Struct& value) noexcept {
   const std::uint32_t size = out.struct_size;
-  out = value;
+  std::memcpy(&out, &value, std::min<std::size_t>(size, sizeof value));
   out.struct_size = size;
 }
 
