@@ -47,6 +47,22 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "The exchange cannot find an order that it had accepted"
+      - alert: AcklineCancelsRefused
+        expr: ackline_cancels_refused > 0
+        for: 30s
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $value }} orders are still live after a cancel-all or a disconnect"
+      - alert: AcklineChainLatched
+        expr: ackline_chain_latched == 1
+        labels: {severity: page}
+        annotations:
+          summary: "An output of the chain was lost, so new orders are refused until a restart"
+      - alert: AcklineOrdersShed
+        expr: increase(ackline_orders_shed_total[5m]) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "Orders are refused because they cannot leave for the exchange in time"
       - alert: AcklineJournalFailing
         expr: ackline_journal_healthy == 0
         labels: {severity: page}

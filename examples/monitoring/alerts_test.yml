@@ -74,6 +74,33 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 10m
         exp_samples: [{labels: '{alertname="AcklineMissingOrders"}', value: 1}]
+  - name: AcklineCancelsRefused fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_cancels_refused'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineCancelsRefused"}', value: 1}]
+  - name: AcklineChainLatched fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_chain_latched'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineChainLatched"}', value: 1}]
+  - name: AcklineOrdersShed fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_orders_shed_total{cause="overload"}'
+        values: 0+1x44
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineOrdersShed"}', value: 1}]
   - name: AcklineJournalFailing fires alone
     interval: 15s
     input_series:
@@ -146,6 +173,8 @@ tests:
         values: 0x44
       - series: 'ackline_missing_orders_total'
         values: 0x44
+      - series: 'ackline_cancels_refused'
+        values: 0x39 3 0x3
       - series: 'ackline_journal_healthy'
         values: 1x44
       - series: 'ackline_parity_total{result="differing"}'

@@ -5,15 +5,18 @@ import shutil
 import socket
 import sqlite3
 import ssl
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPSConnection
 
 import pytest
 import websocket
 
-from support.gateway import Session
+from support.gateway import Session, terms
+from support.nginx import start_nginx
 from support.processes import ACKLINE, BUILD_DIR, DEADLINE_S, Process, free_ports, run, wait_for
 from support.simulator import write_certificate
-from support.telemetry import LATENCY, PlainHost, series
+from support.telemetry import LATENCY, Collector, PlainHost, series
 from support.tools import build_with_cmake, unavailable
 
 
@@ -171,7 +174,10 @@ def test_systemd_takes_the_unit(installed, examples, tmp_path):
     assert "ackline.service" not in run("systemd-analyze", "verify", unit).stderr
 
 
-def test_an_order_goes_through_nginx_over_tls(examples, simulator, start_gateway, cleanup):
+def test_nginx_carries_orders_over_tls_routes_the_api_and_calls_a_death_unknown(
+    examples, simulator, start_gateway, cleanup
+):
+    platform = cleanup.enter_context(Collector()).listen()
     gateway, home = start_gateway(simulator.config_path), simulator.directory
     certificate, key = write_certificate(home)
     address = ("127.0.0.1", *free_ports(1))
@@ -180,29 +186,38 @@ def test_an_order_goes_through_nginx_over_tls(examples, simulator, start_gateway
         home / "site.conf",
         {
             "127.0.0.1:8080": gateway.config["gateway"]["listen"],
+            "127.0.0.1:8000": platform.url.split("/")[2],
             "listen 443": "listen %s:%d" % address,
             "/etc/ackline/tls/certificate.pem": certificate,
             "/etc/ackline/tls/key.pem": key,
         },
     )
-    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    scratch = "".join(f"{kind}_temp_path {kind}; " for kind in kinds)
-    (home / "nginx.conf").write_text(
-        "daemon off; master_process off; pid nginx.pid; error_log stderr; events {} "
-        f"http {{ access_log off; {scratch} include {site}; }}"
-    )
-    nginx = ["/usr/sbin/nginx", "-p", home, "-c", "nginx.conf", "-e", "stderr"]
-    cleanup.enter_context(Process(nginx, home / "nginx.log"))
-
-    def connect():
-        with suppress(ConnectionRefusedError):
-            return socket.create_connection(address, DEADLINE_S)
-
+    cleanup.enter_context(start_nginx(home, f"include {site};", address[1]))
     trust = ssl.create_default_context(cafile=certificate)
-    link = trust.wrap_socket(wait_for(connect, "nginx"), server_hostname="localhost")
+    link = trust.wrap_socket(
+        socket.create_connection(address, DEADLINE_S), server_hostname="localhost"
+    )
     header = {"Authorization": gateway.client(simulator.accounts[0]).token}
     url = "wss://%s:%d/orders/ws" % address
     session = Session(websocket.create_connection(url, header=header, socket=link))
     cleanup.callback(session.close)
     order_id = session.rest(simulator.symbols[0])
     assert [order["clord_id"] for order in simulator.orders()] == [order_id]
+
+    def through(path, body=None):
+        with closing(HTTPSConnection(*address, timeout=DEADLINE_S, context=trust)) as connection:
+            connection.request("POST" if body else "GET", path, body and json.dumps(body), header)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
+    assert through("/api/fills") == (200, '{"fills":[],"limit":100}')
+    through("/api/positions", {"of": "the platform"})
+    assert platform.request(0).path == "/api/positions"
+
+    simulator.fault("insert", "apply_then_hang")
+    with ThreadPoolExecutor() as pool:
+        placing = pool.submit(through, "/orders/place-order", terms(simulator.symbols[0]))
+        wait_for(lambda: simulator.control("status")["held_calls"], "the place to arrive")
+        gateway.kill()
+        status, body = placing.result()
+    assert status == 504 and "unknown" in json.loads(body)["error"]

@@ -2,6 +2,9 @@
 
 import json
 import socket
+import time
+from contextlib import suppress
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
@@ -82,14 +85,65 @@ def test_sessions_and_connections_are_counted_and_given_back(start_site):
     assert refusal.value.status_code == 429
     site.session(1).request("o")
 
-    idle = [connect(site) for _ in range(8)]
-    status, reply = site.gateway.http("/health")
+    sessions += [site.session(account) for account in (1, 2, 2, 3, 3)]
+    with pytest.raises(websocket.WebSocketBadStatusException) as refusal:
+        site.client(4).socket()
+    assert refusal.value.status_code == 503
+    status, reply = client.get("open-orders")
     assert status == 503 and "8 connections" in reply["error"]
-    for connection in idle:
-        connection.close()
+    assert site.gateway.http("/health")[0] == client.post("cancel-all-orders")[0] == 200
     sessions[0].close()
-    wait_for(lambda: site.gateway.http("/health")[0] == 200)
-    assert client.session().request("o") == {"orders": []}
+    wait_for(lambda: client.get("open-orders")[0] == 200)
+    wait_for(lambda: try_session(client), "a seat").request("o")
+
+
+def try_session(client):
+    with suppress(websocket.WebSocketBadStatusException):
+        return client.session()
+
+
+def test_leaked_and_silent_connections_shut_nobody_out(start_one_site, cleanup):
+    site = start_one_site()
+    headers = {"Authorization": site.client(0).token}
+    kept = 0
+    for _ in range(300):
+        leak = HTTPConnection(urlsplit(site.gateway.url).netloc, timeout=DEADLINE_S)
+        cleanup.callback(leak.close)
+        leak.request("GET", "/orders/open-orders", headers=headers)
+        response = leak.getresponse()
+        assert response.status == 200 and response.read()
+        kept += not response.will_close
+    assert 120 <= kept <= 128
+    for _ in range(600):
+        cleanup.enter_context(connect(site))
+    assert site.gateway.http("/health")[0] == site.client(1).post("cancel-all-orders")[0] == 200
+    site.session(1).rest(site.symbol)
+    wait_for(lambda: "closing connections of U1" in site.gateway.process.log())
+
+
+def test_wrong_secrets_are_slowed_and_logged_and_the_owner_still_gets_in(start_one_site):
+    site = start_one_site()
+    wrong = {"api_key": "key-1", "api_secret": "stale"}
+    began = time.monotonic()
+    assert {site.gateway.http("/api/authenticate", wrong)[0] for _ in range(7)} == {401}
+    assert time.monotonic() - began > 1.8
+    site.session(0).rest(site.symbol)
+    site.gateway.http("/api/authenticate", {"api_key": "a-secret\nerror", "api_secret": "x"})
+    log = wait_for(lambda: "an unknown key" in (text := site.gateway.process.log()) and text)
+    assert log.count("wrong credentials for key key-1 from 127.0.0.1") == 1
+    assert "stale" not in log and "a-secret" not in log
+
+
+def test_a_latch_s_details_are_for_operators_alone(start_one_site):
+    site = start_one_site()
+    session = site.session()
+    site.simulator.control("poison", damage="corrupt")
+    site.house("sell", 5)
+    wait_for(lambda: not site.gateway.is_ready())
+    told = [site.gateway.http("/ready")[1]["error"]]
+    told += [session.ask("p", **terms(site.symbol))["err"]["msg"], session.events[-1]["txt"]]
+    assert told == ["feed kafka is latched"] * 3
+    assert "offset" in site.gateway.ctl("status")["detail"]
 
 
 def test_the_rate_limit_spares_cancels_and_other_accounts(start_site):

@@ -23,6 +23,7 @@ DEADLINE_S = 60.0
 
 T = TypeVar("T")
 Environment = Optional[Mapping[str, str]]
+_reserved: list[socket.socket] = []
 
 
 def wait_for(condition: Callable[[], T], what: str = "", timeout_s: float = DEADLINE_S) -> T:
@@ -36,11 +37,12 @@ def wait_for(condition: Callable[[], T], what: str = "", timeout_s: float = DEAD
 
 
 def free_ports(count: int) -> list[int]:
-    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [listener.getsockname()[1] for listener in listeners]
-    for listener in listeners:
-        listener.close()
-    return ports
+    """They stay bound, so that no test beside this one gets them. SO_REUSEADDR lets a server in."""
+    for _ in range(count):
+        _reserved.append(socket.socket())
+        _reserved[-1].setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        _reserved[-1].bind(("127.0.0.1", 0))
+    return [each.getsockname()[1] for each in _reserved[-count:]]
 
 
 def _environment(added: Environment) -> dict[str, str]:

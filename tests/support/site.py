@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from support.gateway import Client, Gateway, Json, Session
+from support.gateway import Client, Gateway, Json, Session, terms
 from support.processes import wait_for
 from support.simulator import Simulator
 
@@ -45,6 +45,15 @@ class Site:
 
     def await_held_call(self) -> None:
         wait_for(lambda: self.simulator.control("status")["held_calls"], "a call to be held")
+
+    def rest_many(self, session: Session, count: int) -> None:
+        """Places that many, a few hundred at a time, and waits for their acks."""
+        heard = len(session.events)
+        for start in range(0, count, 250):
+            batch = min(250, count - start)
+            for _ in range(batch):
+                session.send("p", **terms(self.symbol))
+            session.wait(lambda: len(session.events) >= heard + start + batch)
 
     def hold_events(self, hold: bool = True) -> None:
         self.simulator.control("publishing", hold=hold)
