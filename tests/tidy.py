@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+CLANG = "clang-16"
 TIDY = "clang-tidy-16"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ackline/tidy"
 
@@ -27,7 +28,8 @@ def output_of(*command: str, directory: Path | str = ROOT) -> str:
 
 
 def inputs_of(unit: Unit) -> list[Path]:
-    words = shlex.split(unit["command"])
+    # Clang's own headers are among them, so the unit's compiler cannot tell.
+    words = [CLANG, *shlex.split(unit["command"])[1:], "-w"]
     del words[words.index("-o") : words.index("-o") + 2]
     rule = output_of(*words, "-M", directory=unit["directory"]).replace("\\\n", " ")
     return [Path(unit["directory"], name).resolve() for name in shlex.split(rule)[1:]]

@@ -186,13 +186,11 @@ void Desk::on_reply(const ackline_reply& reply) {
   const std::string_view order_id = is_cancel(pending.action) ? "" : view(reply.order_id);
   const bool unknown = reply.status == ACKLINE_DEADLINE_EXCEEDED;
   // Some clients forget an order on any error, even one that says that it may be live.
-  if (settings_.events_settle_places && pending.action == Action::place &&
-      (unknown || pending.hears_events)) {
-    pending.respond(forwarded(order_id));
-  } else if (unknown) {
-    pending.respond(unknown_outcome(order_id, view(reply.message)));
-  } else if (reply.status != ACKLINE_OK) {
-    pending.respond(failure(reply.status, view(reply.message)));
+  const bool left_to_event = settings_.events_settle_places && pending.action == Action::place &&
+                             (unknown || pending.hears_events);
+  if (reply.status != ACKLINE_OK && !left_to_event) {
+    pending.respond(unknown ? unknown_outcome(order_id, view(reply.message))
+                            : failure(reply.status, view(reply.message)));
   } else if (is_cancel(pending.action)) {
     pending.respond({200, pending.action == Action::cancel ? R"({"cxl_rx":true})" : "{}"});
   } else {

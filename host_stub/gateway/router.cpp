@@ -18,7 +18,8 @@ std::string_view origin_form(std::string_view target) {
 
 }  // namespace
 
-std::optional<Admission> Router::handle(const HttpRequest& request, const Seat& seat, Send send) {
+std::optional<Admission> Router::handle(const HttpRequest& request, const Seat& seat,
+                                        const Send& send) {
   const std::int64_t start_ns = monotonic_ns();
   const std::string_view target = origin_form(request.target);
   const std::string_view path = target.substr(0, target.find('?'));

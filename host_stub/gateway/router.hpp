@@ -42,7 +42,7 @@ class Router {
         authenticator_(settings) {}
 
   // Either admits an upgrade, or calls send once, in a later turn.
-  std::optional<Admission> handle(const HttpRequest& request, const Seat& seat, Send send);
+  std::optional<Admission> handle(const HttpRequest& request, const Seat& seat, const Send& send);
 
  private:
   HttpResponse authenticate(const HttpRequest& request);

@@ -128,11 +128,11 @@ def test_a_request_before_the_exchange_id_is_too_early(site):
     session = site.session()
     site.simulator.fault("insert", "delay", ms=60_000)
     place = session.send("p", **terms(site.symbol, cid=5))
+    site.await_held_call()
     assert session.ask("x", cid=5)["err"]["code"] == 409
     assert session.ask("r", cid=5, q=2)["err"]["code"] == 409
     assert session.request("s", cid=5)["status"]["state"] == "PENDING"
     assert session.request("X") == {}
-    site.await_held_call()
     site.simulator.control("clear_faults")
     session.event("c", session.reply(place)["res"]["oid"])
 
