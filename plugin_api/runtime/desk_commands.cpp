@@ -16,8 +16,7 @@ std::string_view text_of(const auto& id) noexcept { return {id.data(), id.size()
 }  // namespace
 
 void Desk::on_command(const ackline_command& asked) {
-  ackline_command command = asked;
-  command.struct_size = sizeof command;
+  ackline_command command = sdk::widened(asked);
   command.command_id = ++counters_.command_id;
   const bool cancels = command.kind == ACKLINE_COMMAND_CANCEL;
   const bool stands =

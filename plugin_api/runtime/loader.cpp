@@ -98,10 +98,11 @@ const boost::dll::shared_library& map_copy(const std::string& path, const sdk::H
 template <class Api>
 void check_api(const void* table, const std::string& path) {
   const auto* api = static_cast<const Api*>(table);
-  if (api == nullptr || api->struct_size < sizeof(Api)) {
+  if (api == nullptr || api->struct_size < sdk::least_size<Api>) {
     fail(ACKLINE_FAILED_PRECONDITION, path, " has a function table shorter than ABI 1.0's");
   }
-  for (std::size_t at = offsetof(Api, create); at < sizeof(Api); at += sizeof(void (*)())) {
+  for (std::size_t at = offsetof(Api, create); at < sdk::least_size<Api>;
+       at += sizeof(void (*)())) {
     void (*function)() = nullptr;
     std::memcpy(&function, static_cast<const char*>(table) + at, sizeof function);
     if (function == nullptr)

@@ -179,7 +179,9 @@ void SupervisedFeed::check_health(std::int64_t now_ns) {
   const bool was_healthy = healthy();
   health_ = sdk::sized<ackline_feed_health>();
   if (instance_.api->health(instance_.get(), now_ns, &health_) != ACKLINE_OK) {
-    health_ = {sizeof health_, 0, 0, -1, 0, sdk::str("it cannot report its health")};
+    health_ = sdk::sized<ackline_feed_health>();
+    health_.lag_records = -1;
+    health_.detail = sdk::str("it cannot report its health");
   }
   detail_ = healthy() ? "" : sdk::view(health_.detail);
   if (healthy()) {

@@ -17,3 +17,5 @@ add_library(standalone_sources OBJECT
   ${PROJECT_SOURCE_DIR}/examples/trade_store/trade_store.c)
 target_link_libraries(standalone_sources PRIVATE ackline_abi)
 set_target_properties(standalone_sources PROPERTIES UNITY_BUILD OFF)
+set_source_files_properties(../abi/old_feed.c PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/tests/abi/v1.0)

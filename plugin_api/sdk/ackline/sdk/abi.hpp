@@ -33,6 +33,13 @@ inline constexpr std::size_t least_size<ackline_feed_schema> =
     offsetof(ackline_feed_schema, other_terms);
 template <>
 inline constexpr std::size_t least_size<ackline_health> = offsetof(ackline_health, summary);
+template <>
+inline constexpr std::size_t least_size<ackline_feed_health> =
+    offsetof(ackline_feed_health, troubled_partitions);
+template <>
+inline constexpr std::size_t least_size<ackline_feed_api> = offsetof(ackline_feed_api, bus_offsets);
+template <>
+inline constexpr std::size_t least_size<ackline_command> = offsetof(ackline_command, until_unix_ns);
 
 // An ABI array, whose writer may know a longer struct than we do.
 template <class Struct>

@@ -110,6 +110,16 @@ Struct& whole(Struct* value, const char* name) {
   return *value;
 }
 
+// A copy of a struct that may be longer or shorter than ours, with zero in the fields that it
+// lacks.
+template <class Struct>
+[[nodiscard]] Struct widened(const Struct& lent) noexcept {
+  Struct value{};
+  std::memcpy(&value, &lent, std::min<std::size_t>(lent.struct_size, sizeof value));
+  value.struct_size = sizeof value;
+  return value;
+}
+
 // Fills a caller's struct, which may be longer or shorter than ours, and keeps its size.
 template <class Struct>
 void fill(Struct& out, const Struct& value) noexcept {

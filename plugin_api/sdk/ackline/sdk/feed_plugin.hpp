@@ -10,12 +10,48 @@
 //   void request_barrier(std::uint64_t barrier);
 //   ackline_feed_schema schema();
 //   std::string failed_records();
+//
+// A feed that knows its place on the exchange's bus may also have:
+//
+//   std::vector<std::int64_t> bus_offsets(std::string_view token);
+//   std::string token_at(std::span<const std::int64_t> offsets);
 #pragma once
 
 #include <ackline/feed.h>
 #include <ackline/sdk/plugin.hpp>
 
+#include <span>
+
 namespace ackline::sdk {
+namespace detail {
+
+template <class Feed>
+constexpr decltype(ackline_feed_api::bus_offsets) bus_offsets_of() {
+  if constexpr (requires { &Feed::bus_offsets; }) {
+    return [](ackline_feed* feed, ackline_str token, std::int64_t* out, std::size_t capacity) {
+      std::size_t count = 0;
+      guard(nullptr, [&] {
+        const auto offsets = self<Feed>(feed).bus_offsets(view(token));
+        if (offsets.size() <= capacity) std::ranges::copy(offsets, out);
+        count = offsets.size();
+      });
+      return count;
+    };
+  }
+  return nullptr;
+}
+
+template <class Feed>
+constexpr decltype(ackline_feed_api::token_at) token_at_of() {
+  if constexpr (requires { &Feed::token_at; }) {
+    return [](ackline_feed* feed, const std::int64_t* at, std::size_t count, ackline_writer token) {
+      guard(nullptr, [&] { write(token, self<Feed>(feed).token_at(std::span(at, count))); });
+    };
+  }
+  return nullptr;
+}
+
+}  // namespace detail
 
 template <class Feed>
 inline constexpr ackline_feed_api feed_api{
@@ -63,6 +99,8 @@ inline constexpr ackline_feed_api feed_api{
         [](ackline_feed* feed, ackline_writer lines) {
           guard(nullptr, [&] { write(lines, detail::self<Feed>(feed).failed_records()); });
         },
+    .bus_offsets = detail::bus_offsets_of<Feed>(),
+    .token_at = detail::token_at_of<Feed>(),
 };
 
 }  // namespace ackline::sdk

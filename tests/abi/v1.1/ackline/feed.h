@@ -125,6 +125,10 @@ typedef struct ackline_feed_health {
   int64_t lag_records;     /* published and not yet lent; -1 when the feed cannot tell */
   uint64_t barrier_passed; /* see request_barrier; 0 after start */
   ackline_str detail;      /* why it is unhealthy; valid until the next call on the feed */
+  /* Since 1.1. Set while it is unhealthy only for these partitions, and others are delivering.
+   * Valid as long as detail. */
+  const int32_t* troubled_partitions;
+  size_t troubled_partition_count;
 } ackline_feed_health;
 
 /* Valid until the feed is destroyed. */
@@ -198,6 +202,17 @@ typedef struct ackline_feed_api {
   /* After DATA_LOSS and before stop, writes the records at fault as lines for
    * `ackline tail --file`. Writes nothing if it has none. */
   void (*failed_records)(ackline_feed* feed, ackline_writer lines);
+
+  /* Since 1.1, and each may be null. They let two feeds of one bus prove that a swap loses nothing.
+   * An array of offsets has one for each partition of the exchange's topic, from partition 0. */
+
+  /* Writes where token stands on the bus: it has lent all that ends before each offset, and will
+   * lend all that ends at or after it. Returns the number of partitions, and writes nothing if that
+   * is over capacity. Returns 0 if it cannot tell. Reads only the token, so it works at any time.
+   */
+  size_t (*bus_offsets)(ackline_feed* feed, ackline_str token, int64_t* offsets, size_t capacity);
+  /* The reverse: writes a token of this feed's that starts at those offsets. */
+  void (*token_at)(ackline_feed* feed, const int64_t* offsets, size_t count, ackline_writer token);
 } ackline_feed_api;
 
 #ifdef __cplusplus

@@ -89,9 +89,13 @@ enum {
   ACKLINE_COMMAND_CANCEL = 3,
   /* One page of the open orders of all the host's accounts. */
   ACKLINE_COMMAND_SNAPSHOT = 4,
-  /* One page of the host's orders in any state, narrowed by exchange_order_id, clord_id and
-   * since_unix_ns where they are set. */
-  ACKLINE_COMMAND_LOOKUP = 5
+  /* One page of the host's orders in any state, narrowed by exchange_order_id, clord_id,
+   * since_unix_ns and until_unix_ns where they are set. */
+  ACKLINE_COMMAND_LOOKUP = 5,
+  /* Since 1.1. One page of the executions of all the host's accounts, as a feed would lend them,
+   * whose transact_time is from since_unix_ns to until_unix_ns. Narrowed by exchange_order_id where
+   * it is set. Without it a gap's fills are lost, and only their totals are restated. */
+  ACKLINE_COMMAND_EXECUTIONS = 6
 };
 
 /* One RPC for the host to make, once. A replace restates every term. */
@@ -117,6 +121,8 @@ typedef struct ackline_command {
   ackline_stamp stamp;
   int64_t since_unix_ns; /* orders created at or after */
   ackline_str page_token;
+  /* Since 1.1. Inclusive, or 0 for no bound. A host that ignores it only reads more. */
+  int64_t until_unix_ns;
 } ackline_command;
 
 /* How an RPC returned. CANCELLED, UNKNOWN, DEADLINE_EXCEEDED, INTERNAL, UNAVAILABLE and DATA_LOSS
@@ -128,7 +134,7 @@ typedef struct ackline_completion {
   uint8_t not_sent; /* the host is sure that no byte of it left */
   ackline_str message;
   ackline_str exchange_order_id;   /* insert */
-  const ackline_execution* orders; /* snapshot and lookup */
+  const ackline_execution* orders; /* snapshot and lookup; or the executions */
   size_t order_count;
   size_t order_stride;
   ackline_str next_page_token; /* empty on the last page */
