@@ -84,6 +84,14 @@ class KafkaFeed {
 
   std::string token() { return has_position_ ? bus::encode(bus_.token()) : ""; }
 
+  std::vector<std::int64_t> bus_offsets(std::string_view token) const {
+    return bus::emit_offsets(token, bus::hash_topic(settings_.topic));
+  }
+
+  std::string token_at(std::span<const std::int64_t> offsets) const {
+    return bus::encode(bus::token_at(offsets, bus::hash_topic(settings_.topic)));
+  }
+
   ackline_feed_health health(std::int64_t now_ns) {
     auto health = sdk::sized<ackline_feed_health>();
     health.lag_records = -1;

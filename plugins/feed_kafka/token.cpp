@@ -126,4 +126,24 @@ Token decode_token(std::string_view bytes) {
   return token;
 }
 
+std::vector<std::int64_t> emit_offsets(std::string_view bytes, std::uint32_t topic_hash) {
+  Token token;
+  if (sdk::guard(nullptr, [&] { token = decode_token(bytes); }) != ACKLINE_OK) return {};
+  if (token.topic_hash != 0 && token.topic_hash != topic_hash) return {};
+  std::vector<std::int64_t> offsets;
+  for (const Position& position : token.positions) {
+    if (position.partition != std::ssize(offsets)) return {};
+    offsets.push_back(position.emit);
+  }
+  return offsets;
+}
+
+Token token_at(std::span<const std::int64_t> offsets, std::uint32_t topic_hash) {
+  Token token{topic_hash};
+  for (const std::int64_t offset : offsets) {
+    token.positions.push_back({static_cast<std::int32_t>(token.positions.size()), offset, offset});
+  }
+  return token;
+}
+
 }  // namespace ackline::bus

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -41,5 +42,11 @@ std::uint32_t hash_topic(std::string_view topic) noexcept;
 std::string encode(const Token& token);
 // Throws FailedPrecondition for anything that encode did not write.
 Token decode_token(std::string_view bytes);
+
+// Each partition's emit offset, from partition 0. Empty unless it is a token for that topic, and
+// leaves no partition out.
+std::vector<std::int64_t> emit_offsets(std::string_view bytes, std::uint32_t topic_hash);
+// A subscription that begins at those offsets, one for each partition from 0.
+Token token_at(std::span<const std::int64_t> offsets, std::uint32_t topic_hash);
 
 }  // namespace ackline::bus

@@ -365,6 +365,25 @@ TEST(KafkaToken, ImpossiblePositionsAreRefusedDespiteTheirChecksum) {
   }
 }
 
+TEST_F(KafkaBus, ATokenMadeFromOffsetsStartsThereAndGivesThemBack) {
+  const std::vector<std::int64_t> offsets{2, 0};
+  const std::string token = bus::encode(bus::token_at(offsets, 7));
+  EXPECT_EQ(bus::emit_offsets(token, 7), offsets);
+  Reader each = reader(token);
+  EXPECT_EQ(each.read({log_of("a b c A1"), log_of("x")}), "c x");
+  EXPECT_THAT(bus::emit_offsets(each.token(), 7), ::testing::ElementsAre(4, 1));
+}
+
+TEST(KafkaToken, OffsetsAreNeverGuessed) {
+  const std::string with_a_hole = bus::encode({7, {{0, 0, 5}, {2, 0, 5}}});
+  const std::string another_topics = bus::encode({8, {{0, 0, 5}}});
+  for (const std::string& token : {{}, std::string(144, '\0'), with_a_hole, another_topics}) {
+    EXPECT_THAT(bus::emit_offsets(token, 7), ::testing::IsEmpty());
+  }
+  const std::string negative = bus::encode(bus::token_at(std::array<std::int64_t, 1>{-1}, 7));
+  EXPECT_EQ(error_of([&] { bus::decode_token(negative); }).code(), ACKLINE_FAILED_PRECONDITION);
+}
+
 TEST_F(KafkaBus, APartitionIsStuckOnlyWhenTheHostHasTakenAllElse) {
   constexpr std::int64_t patience = 2000;
   bus::Progress progress(std::array<std::int64_t, 2>{5, 5});
