@@ -10,13 +10,15 @@
 namespace ackline::cli {
 namespace {
 
+void warn(std::string_view line) { std::fputs(sdk::cat("warning: ", line, '\n').c_str(), stderr); }
+
 boost::json::object check_runtime(const ConfigFile& file) {
   const std::string config = boost::json::serialize(file.runtime);
   auto options = sdk::sized<ackline_runtime_options>();
   options.config = sdk::str(config);
   options.base_dir = sdk::str(file.base_dir);
   options.log = [](void*, std::int32_t level, ackline_str line) {
-    if (level >= ACKLINE_LOG_WARN) std::fputs(sdk::cat("warning: ", line, '\n').c_str(), stderr);
+    if (level >= ACKLINE_LOG_WARN) warn(sdk::view(line));
   };
   std::string result;
   sdk::ErrorSlot error;
@@ -48,6 +50,7 @@ int run_check(const CheckOptions& options) {
   if (!file.gateway.is_null()) {
     const gateway::Plan plan = gateway::make_plan(file.gateway, file.runtime, file.base_dir);
     file.runtime = plan.runtime_config;
+    if (const std::string& why = plan.codec->why_no_repair(); !why.empty()) warn(why);
     summary = {{"accounts", plan.settings.accounts.size()},
                {"symbols", plan.settings.symbols.size()},
                {"order_entry", plan.settings.order_entry.target}};

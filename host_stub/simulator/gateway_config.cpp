@@ -19,6 +19,7 @@ using boost::json::array;
 using boost::json::object;
 
 constexpr int account_count = 5;
+constexpr int ep3_searches_per_minute = 12;
 
 // Keeps its port from being handed out again for as long as it lives. It does not listen, so a
 // server that asks for that very port, with SO_REUSEADDR, can have it.
@@ -125,7 +126,8 @@ std::string gateway_config(const Endpoints& endpoints) {
   const auto prefix = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
   array symbols;
   for (const Instrument& instrument : all_instruments()) symbols.push_back(symbol_json(instrument));
-  const int searches = endpoints.searches_per_minute == 0 ? 6'000 : endpoints.searches_per_minute;
+  const int searches =
+      endpoints.searches_per_minute == 0 ? ep3_searches_per_minute : endpoints.searches_per_minute;
 
   const object config{
       {"feed", "kafka"},

@@ -39,28 +39,37 @@ bool matches(const Query& query, const Report& report) {
 
 void History::add(const Event& event) {
   for (const Execution& execution : event.executions) {
-    reports_.emplace_back(execution);
+    add_report(execution, execution.transact_ns);
     update_order(execution);
   }
-  if (event.cancel_reject) reports_.emplace_back(*event.cancel_reject);
+  if (event.cancel_reject) add_report(*event.cancel_reject, event.cancel_reject->transact_ns);
 
   for (; reports_.size() > limit_; ++forgotten_reports_) reports_.pop_front();
   for (; closed_.size() > limit_; closed_.pop_front()) {
-    arrival_by_id_.erase(orders_.at(closed_.front()).order->id);
+    by_id_.erase(orders_.at(closed_.front()).order->id);
     orders_.erase(closed_.front());
   }
 }
 
+void History::add_report(Report report, std::int64_t transact_ns) {
+  latest_ns_ = std::max(latest_ns_, transact_ns);
+  longest_step_back_ns_ = std::max(longest_step_back_ns_, latest_ns_ - transact_ns);
+  reports_.push_back({std::move(report), latest_ns_});
+}
+
 void History::update_order(const Execution& execution) {
-  const auto [arrival, is_new] = arrival_by_id_.try_emplace(execution.order->id, orders_seen_);
+  const auto [entry, is_new] =
+      by_id_.try_emplace(execution.order->id, Known{orders_seen_, {.first = end_cursor() - 1}});
   if (is_new) ++orders_seen_;
-  orders_.insert_or_assign(orders_.end(), arrival->second, execution);
-  if (!execution.status.is_open()) closed_.push_back(arrival->second);
+  Known& known = entry->second;
+  known.executions.end = end_cursor();
+  orders_.insert_or_assign(orders_.end(), known.arrival, execution);
+  if (!execution.status.is_open()) closed_.push_back(known.arrival);
 }
 
 const Execution* History::find_order(const std::string& order_id) const {
-  const auto arrival = arrival_by_id_.find(order_id);
-  return arrival == arrival_by_id_.end() ? nullptr : &orders_.at(arrival->second);
+  const auto known = by_id_.find(order_id);
+  return known == by_id_.end() ? nullptr : &orders_.at(known->second.arrival);
 }
 
 Page<Execution> History::search_orders(const Query& query) const {
@@ -68,9 +77,9 @@ Page<Execution> History::search_orders(const Query& query) const {
   auto next = orders_.lower_bound(query.cursor);
   auto end = orders_.end();
   if (!query.order_id.empty()) {
-    const auto arrival = arrival_by_id_.find(query.order_id);
-    if (arrival == arrival_by_id_.end() || arrival->second < query.cursor) return page;
-    next = orders_.find(arrival->second);
+    const auto known = by_id_.find(query.order_id);
+    if (known == by_id_.end() || known->second.arrival < query.cursor) return page;
+    next = orders_.find(known->second.arrival);
     end = std::next(next);
   }
   for (; next != end; ++next) {
@@ -81,10 +90,28 @@ Page<Execution> History::search_orders(const Query& query) const {
   return page;
 }
 
+History::Span History::span_of(const Query& query) const {
+  const auto end_of = [this](const auto& holds) {
+    const auto end = std::partition_point(reports_.begin(), reports_.end(), holds);
+    return first_cursor() + static_cast<std::uint64_t>(end - reports_.begin());
+  };
+  Span span{end_of([&](const Kept& kept) { return kept.latest_ns < query.start_ns; }),
+            end_of([&](const Kept& kept) {
+              return kept.latest_ns - longest_step_back_ns_ <= query.end_ns;
+            })};
+  if (query.order_id.empty() || query.with_cancel_rejects) return span;
+  // An order outlasts its executions, so one that is forgotten has none.
+  const auto known = by_id_.find(query.order_id);
+  if (known == by_id_.end()) return {};
+  const Span own = known->second.executions;
+  return {std::max(span.first, own.first), std::min(span.end, own.end)};
+}
+
 Page<Report> History::search_reports(const Query& query) const {
   Page<Report> page{.cursor = end_cursor()};
-  for (auto cursor = std::max(query.cursor, first_cursor()); cursor < end_cursor(); ++cursor) {
-    const Report& report = reports_[cursor - first_cursor()];
+  const Span span = span_of(query);
+  for (auto cursor = std::max(query.cursor, span.first); cursor < span.end; ++cursor) {
+    const Report& report = reports_[cursor - first_cursor()].report;
     if (!matches(query, report)) continue;
     if (page.items.size() == query.limit) return {std::move(page.items), cursor, true};
     page.items.push_back(report);

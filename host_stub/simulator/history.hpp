@@ -55,14 +55,31 @@ class History {
   [[nodiscard]] std::uint64_t end_cursor() const { return forgotten_reports_ + reports_.size(); }
 
  private:
+  struct Span {
+    std::uint64_t first = 0, end = 0;  // Cursors.
+  };
+  struct Kept {
+    Report report;
+    std::int64_t latest_ns;  // Of this and all before it, so it is sorted though the clock steps.
+  };
+  struct Known {
+    std::uint64_t arrival;
+    Span executions;
+  };
+
+  void add_report(Report report, std::int64_t transact_ns);
   void update_order(const Execution& execution);
+  // No report outside it can match.
+  [[nodiscard]] Span span_of(const Query& query) const;
 
   std::size_t limit_;
-  std::deque<Report> reports_;
+  std::deque<Kept> reports_;
+  std::int64_t latest_ns_ = 0;
+  std::int64_t longest_step_back_ns_ = 0;
   std::uint64_t forgotten_reports_ = 0;
   std::uint64_t orders_seen_ = 0;
   std::map<std::uint64_t, Execution> orders_;  // By order of arrival.
-  std::unordered_map<std::string, std::uint64_t> arrival_by_id_;
+  std::unordered_map<std::string, Known> by_id_;
   std::deque<std::uint64_t> closed_;
 };
 

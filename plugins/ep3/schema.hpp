@@ -104,6 +104,7 @@ class Binder {
     std::string text = sdk::cat(parts...);
     if (std::ranges::find(problems_, text) == problems_.end()) problems_.push_back(std::move(text));
   }
+  [[nodiscard]] const std::vector<std::string>& problems() const noexcept { return problems_; }
   // Throws InvalidArgument if there was any problem.
   void finish() const;
 

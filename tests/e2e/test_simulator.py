@@ -261,6 +261,17 @@ def test_searches_are_paged_and_rate_limited(start_simulator, connect):
     assert code_of(client.call, "ReportAPI/SearchExecutions") == Code.RESOURCE_EXHAUSTED
 
 
+def test_a_search_of_executions_is_paged_counted_and_can_fail(simulator, client):
+    order_ids = simulator.insert(FX, "buy", 1, PRICE, count=3)
+    simulator.control("fault", method="search_executions", action="fail")
+    assert code_of(client.call, "ReportAPI/SearchExecutions") == Code.UNAVAILABLE
+    first = client.call("ReportAPI/SearchExecutions", page_size=2)
+    last = client.call("ReportAPI/SearchExecutions", page_token=first.next_page_token)
+    assert [each.order.id for each in (*first.executions, *last.executions)] == order_ids
+    assert (first.eof, last.eof) == (False, True)
+    assert simulator.control("status")["calls"]["search_executions"] == 3
+
+
 def test_history_is_bounded_but_keeps_open_orders(start_simulator):
     simulator = start_simulator("--history", 10)
     [resting] = simulator.insert(FX, "buy", 1, PRICE)

@@ -136,12 +136,13 @@ TEST(OrderEntry, ASearchNamesOurAccountsAndItsPageIsRead) {
   Codec codec = codec_for(stand_in());
   ackline_command command = command_of(ACKLINE_COMMAND_LOOKUP);
   command.since_unix_ns = 7'000'000'009;
+  command.until_unix_ns = 8'000'000'000;
   command.page_token = str("here");
   api::SearchOrdersRequest request;
   ASSERT_TRUE(request.ParseFromString(codec.encode(command).request));
   EXPECT_EQ(request.ShortDebugString(),
             R"(page_size: 1000 page_token: "here" accounts: "A" accounts: "B" order_id: "E0" )"
-            R"(clord_id: "O-1" start_time { seconds: 7 nanos: 9 })");
+            R"(clord_id: "O-1" start_time { seconds: 7 nanos: 9 } end_time { seconds: 8 })");
 
   api::SearchOrdersResponse page;
   page.add_order()->set_id("E0");
@@ -157,6 +158,60 @@ TEST(OrderEntry, ASearchNamesOurAccountsAndItsPageIsRead) {
   EXPECT_EQ(sdk::view(completion.next_page_token), "next");
   EXPECT_THAT(error_of([&] { codec.decode(command.kind, bytes.substr(0, 3), completion, orders); }),
               HasSubstr("damaged"));
+}
+
+TEST(OrderEntry, ASearchOfExecutionsGivesTheirWholeViewsUntilEof) {
+  Codec codec = codec_for(stand_in());
+  EXPECT_EQ(codec.why_no_repair(), "");
+  ackline_command command = command_of(ACKLINE_COMMAND_EXECUTIONS);
+  command.since_unix_ns = 7'000'000'009;
+  command.until_unix_ns = 8'000'000'000;
+  const Encoded encoded = codec.encode(command);
+  EXPECT_EQ(*encoded.method, "/connamara.ep3.v1beta1.ReportAPI/SearchExecutions");
+  api::SearchExecutionsRequest request;
+  ASSERT_TRUE(request.ParseFromString(encoded.request));
+  EXPECT_EQ(request.ShortDebugString(),
+            R"(page_size: 1000 accounts: "A" accounts: "B" order_id: "E0" )"
+            R"(start_time { seconds: 7 nanos: 9 } end_time { seconds: 8 })");
+
+  api::SearchExecutionsResponse page;
+  api::Execution& fill = *page.add_executions();
+  fill.set_trade_id("T1");
+  fill.set_commission_notional_collected(25);
+  fill.mutable_order()->set_cum_qty(3);
+  std::string bytes;
+  std::vector<ackline_execution> found;
+  const auto next_token = [&] {
+    ackline_completion completion{};
+    bytes = page.SerializeAsString();
+    codec.decode(command.kind, bytes, completion, found);
+    return sdk::view(completion.next_page_token);
+  };
+  EXPECT_THAT(error_of(next_token), HasSubstr("neither eof nor next_page_token"));
+  page.set_next_page_token("next");
+  EXPECT_EQ(next_token(), "next");
+  page.set_eof(true);
+  EXPECT_EQ(next_token(), "");
+  EXPECT_EQ(sdk::view(found.back().trade_id), "T1");
+  EXPECT_EQ(found.back().commission_scaled, 25);
+  EXPECT_EQ(found.back().cum_qty_scaled, 3);
+  EXPECT_EQ(sdk::view(found.back().native), fill.SerializeAsString());
+}
+
+TEST(OrderEntry, ASchemaThatCannotSearchExecutionsLoadsAndSaysWhy) {
+  protobuf::FileDescriptorSet set = stand_in();
+  message_in(set, "SearchExecutionsRequest").mutable_field(6)->set_name("from");
+  message_in(set, "SearchOrdersRequest").mutable_field(8)->set_name("to");
+  const Codec codec = codec_for(set);
+  EXPECT_THAT(codec.why_no_repair(), HasSubstr("SearchExecutionsRequest has no field start_time"));
+  sdk::ErrorSlot error;
+  EXPECT_EQ(sdk::guard(&error, [&] { (void)codec.encode(command_of(ACKLINE_COMMAND_EXECUTIONS)); }),
+            ACKLINE_UNIMPLEMENTED);
+  EXPECT_THAT(codec_for(set, R"({"methods": {"SearchExecutions": "a.B/C"}})").why_no_repair(),
+              HasSubstr("there is no method a.B/C"));
+  const Codec mapped = codec_for(set, R"({"fields":
+      {"connamara.ep3.v1beta1.SearchExecutionsRequest": {"start_time": "from"}}})");
+  EXPECT_EQ(mapped.why_no_repair(), "");
 }
 
 }  // namespace

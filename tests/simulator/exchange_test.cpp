@@ -238,5 +238,33 @@ TEST_F(Matching, RandomFlowConservesQuantityAndNeverLeavesTheBookCrossed) {
   EXPECT_EQ(traded[Side::buy], traded[Side::sell]);
 }
 
+TEST_F(Matching, ASearchOfReportsFindsItsSpanThoughTheClockStepsBack) {
+  std::vector<std::string> order_ids;
+  for (int step = 0; step < 60; ++step) {
+    stage.tick(step % 7 == 6 ? -9'000 : 1'000);
+    order_ids.push_back(stage.place(step % 3 == 2 ? stage.sell(2, 100) : stage.buy(1, 100)));
+  }
+  const std::vector<Execution> all = executions_in(stage.messages);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    Query query{.order_id = i % 2 == 0 ? "" : all[i].order->id,
+                .start_ns = all[i].transact_ns - 2'000,
+                .end_ns = all[i].transact_ns + 3'000,
+                .with_cancel_rejects = false,
+                .limit = 2};
+    std::vector<std::string> expected, found;
+    for (const Execution& each : all) {
+      if (each.transact_ns < query.start_ns || each.transact_ns > query.end_ns) continue;
+      if (query.order_id.empty() || each.order->id == query.order_id) expected.push_back(each.id);
+    }
+    for (bool more = true; more;) {
+      const Page<Report> page = exchange.history().search_reports(query);
+      for (const Report& report : page.items) found.push_back(std::get<Execution>(report).id);
+      query.cursor = page.cursor;
+      more = page.more;
+    }
+    ASSERT_EQ(found, expected);
+  }
+}
+
 }  // namespace
 }  // namespace ackline::sim

@@ -90,7 +90,9 @@ class OrderEntryClient::Channel {
         done_(std::move(done)),
         channel_(open_channel(entry_)),
         token_(entry_.token),
-        thread_([this] { take_returns(); }) {}
+        thread_([this] { take_returns(); }) {
+    if (!codec.why_no_repair().empty()) log(ACKLINE_LOG_WARN, codec.why_no_repair());
+  }
 
   ~Channel() {
     {
@@ -116,8 +118,7 @@ class OrderEntryClient::Channel {
 
   void start(const ackline_command& command) {
     try {
-      const bool searches =
-          command.kind == ACKLINE_COMMAND_SNAPSHOT || command.kind == ACKLINE_COMMAND_LOOKUP;
+      const bool searches = is_search(command.kind);
       // Only here can we be sure that nothing left. A call that fails later may have arrived,
       // which does not matter of a search, so that may wait for the connection.
       if (!searches && !connected()) {

@@ -48,8 +48,9 @@ Codec::Codec(ep3::Schema schema, std::vector<std::string> exchange_accounts)
   ep3::Binder binder(schema_);
   native_ = std::make_unique<ep3::NativeReader>(binder);
   bind_orders(binder);
-  bind_search(binder);
+  bind_order_search(binder);
   binder.finish();
+  bind_execution_search();
 }
 
 Codec::~Codec() = default;
@@ -97,24 +98,51 @@ void Codec::bind_orders(ep3::Binder& binder) {
              canceled.optional_field("symbol", text)};
 }
 
-void Codec::bind_search(ep3::Binder& binder) {
+Codec::Paging Codec::bind_paging(ep3::Binder& binder, const ep3::Binder::Method& method,
+                                 std::string_view results,
+                                 const sdk::MessageDescriptor& result_type) {
+  const Scope request{binder, *method.request};
+  const ep3::Path list = binder.essential_field(*method.response, results, message, Count::many);
+  if (!list.empty() && !result_type.name.empty() && list.back()->type_name != result_type.name) {
+    binder.problem(method.response->name, " must list the feeds' type, ", result_type.name);
+  }
+  return {.method = method.path,
+          .page_size = request.optional_field("page_size", integer),
+          .page_token = request.field("page_token", text),
+          .accounts = request.field("accounts", text, Count::many),
+          .order_id = request.field("order_id", text),
+          .start_time = request.field("start_time", time),
+          .end_time = {},
+          .results = Field(list),
+          .next_page_token = Scope{binder, *method.response}.field("next_page_token", text)};
+}
+
+void Codec::bind_order_search(ep3::Binder& binder) {
   const auto search = unary_method(binder, "SearchOrders");
   const Scope request{binder, *search.request};
-  const ep3::Path orders = binder.essential_field(*search.response, "order", message, Count::many);
-  const std::string& order_type = native_->order_type().name;
-  if (!orders.empty() && !order_type.empty() && orders.back()->type_name != order_type) {
-    binder.problem(search.response->name, " must list the executions' order type, ", order_type);
-  }
-  search_ = {search.path,
+  orders_ = {bind_paging(binder, search, "order", native_->order_type()),
              request.choice("order_state_filter", {{"ORDER_STATE_FILTER_OPEN", only}}),
-             request.optional_field("page_size", integer),
-             request.field("page_token", text),
-             request.field("accounts", text, Count::many),
-             request.field("order_id", text),
-             request.field("clord_id", text),
-             request.field("start_time", time),
-             Field(orders),
-             Scope{binder, *search.response}.field("next_page_token", text)};
+             request.field("clord_id", text)};
+  // Without it a lookup only reads more, so its absence is nobody's problem.
+  ep3::Binder lenient(schema_);
+  orders_.paging.end_time = Scope{lenient, *search.request}.optional_field("end_time", time);
+}
+
+// A gateway can trade without it, so its problems are kept apart.
+void Codec::bind_execution_search() {
+  ep3::Binder binder(schema_);
+  const auto search = unary_method(binder, "SearchExecutions");
+  executions_.paging = bind_paging(binder, search, "executions", native_->execution_type());
+  executions_.paging.end_time = Scope{binder, *search.request}.optional_field("end_time", time);
+  if (!binder.find_field(*search.response, "eof").empty()) {
+    executions_.eof = Scope{binder, *search.response}.field("eof", flag);
+  }
+  for (const std::string& problem : binder.problems()) {
+    why_no_repair_ += why_no_repair_.empty()
+                          ? "gaps cannot be repaired, as SearchExecutions does not bind: "
+                          : "; ";
+    why_no_repair_ += problem;
+  }
 }
 
 void Codec::put_terms(std::string& out, const Terms& terms, const ackline_command& command) {
@@ -139,14 +167,15 @@ void Codec::put_insert(std::string& out, const ackline_command& command) const {
     insert_.self_match.put(out, command.self_trade_prevention);
 }
 
-void Codec::put_search(std::string& out, const ackline_command& command) const {
-  search_.page_size.put(out, page_size);
-  search_.page_token.put(out, view(command.page_token));
-  for (const std::string& account : exchange_accounts_) search_.accounts.put(out, account);
-  if (command.kind == ACKLINE_COMMAND_SNAPSHOT) return search_.state_filter.put(out, only);
-  search_.order_id.put(out, view(command.exchange_order_id));
-  search_.clord_id.put(out, view(command.clord_id));
-  if (command.since_unix_ns > 0) search_.start_time.put_time(out, command.since_unix_ns);
+void Codec::put_paging(std::string& out, const Paging& paging,
+                       const ackline_command& command) const {
+  paging.page_size.put(out, page_size);
+  paging.page_token.put(out, view(command.page_token));
+  for (const std::string& account : exchange_accounts_) paging.accounts.put(out, account);
+  if (command.kind == ACKLINE_COMMAND_SNAPSHOT) return;
+  paging.order_id.put(out, view(command.exchange_order_id));
+  if (command.since_unix_ns > 0) paging.start_time.put_time(out, command.since_unix_ns);
+  if (command.until_unix_ns > 0) paging.end_time.put_time(out, command.until_unix_ns);
 }
 
 Encoded Codec::encode(const ackline_command& command) const {
@@ -164,9 +193,41 @@ Encoded Codec::encode(const ackline_command& command) const {
       cancel_.symbol.put(out, view(command.symbol));
       return {&cancel_.method, std::move(out)};
     case ACKLINE_COMMAND_SNAPSHOT:
-    case ACKLINE_COMMAND_LOOKUP: put_search(out, command); return {&search_.method, std::move(out)};
+      put_paging(out, orders_.paging, command);
+      orders_.state_filter.put(out, only);
+      return {&orders_.paging.method, std::move(out)};
+    case ACKLINE_COMMAND_LOOKUP:
+      put_paging(out, orders_.paging, command);
+      orders_.clord_id.put(out, view(command.clord_id));
+      return {&orders_.paging.method, std::move(out)};
+    case ACKLINE_COMMAND_EXECUTIONS:
+      if (!why_no_repair_.empty()) sdk::fail(ACKLINE_UNIMPLEMENTED, why_no_repair_);
+      put_paging(out, executions_.paging, command);
+      return {&executions_.paging.method, std::move(out)};
     default: sdk::fail(ACKLINE_UNIMPLEMENTED, "unknown kind of command ", command.kind);
   }
+}
+
+void Codec::read_page(std::int32_t kind, std::string_view response, ackline_completion& completion,
+                      std::vector<ackline_execution>& results) {
+  const bool of_executions = kind == ACKLINE_COMMAND_EXECUTIONS;
+  const Paging& paging = of_executions ? executions_.paging : orders_.paging;
+  for (const std::string_view native : paging.results.each(response)) {
+    results.push_back(of_executions ? native_->execution(native) : native_->order(native));
+  }
+  std::string_view token = paging.next_page_token.last(response);
+  if (of_executions && executions_.eof.exists()) {
+    if (executions_.eof.is_true(response)) {
+      token = {};
+    } else if (token.empty()) {
+      sdk::fail(ACKLINE_DATA_LOSS, "a page of executions has neither eof nor next_page_token; ",
+                "if the exchange never sets eof, map it to null");
+    }
+  }
+  completion.next_page_token = str(token);
+  completion.orders = results.data();
+  completion.order_count = results.size();
+  completion.order_stride = sizeof(ackline_execution);
 }
 
 void Codec::decode(std::int32_t kind, std::string_view response, ackline_completion& completion,
@@ -174,14 +235,8 @@ void Codec::decode(std::int32_t kind, std::string_view response, ackline_complet
   try {
     if (kind == ACKLINE_COMMAND_INSERT) {
       completion.exchange_order_id = str(insert_.order_id.last(response));
-    } else if (kind == ACKLINE_COMMAND_SNAPSHOT || kind == ACKLINE_COMMAND_LOOKUP) {
-      for (const std::string_view order : search_.orders.each(response)) {
-        orders.push_back(native_->order(order));
-      }
-      completion.next_page_token = str(search_.next_page_token.last(response));
-      completion.orders = orders.data();
-      completion.order_count = orders.size();
-      completion.order_stride = sizeof(ackline_execution);
+    } else if (is_search(kind)) {
+      read_page(kind, response, completion, orders);
     }
   } catch (const protozero::exception& error) {
     sdk::fail(ACKLINE_DATA_LOSS, "the exchange's response is damaged: ", error.what());

@@ -1,4 +1,4 @@
-// The four EP3 calls that commands ask for, encoded and decoded in the user's schema. No I/O.
+// The EP3 calls that commands ask for, encoded and decoded in the user's schema. No I/O.
 #pragma once
 
 #include "field.hpp"
@@ -16,11 +16,19 @@ struct Encoded {
   std::string request;
 };
 
+[[nodiscard]] constexpr bool is_search(std::int32_t kind) noexcept {
+  return kind == ACKLINE_COMMAND_SNAPSHOT || kind == ACKLINE_COMMAND_LOOKUP ||
+         kind == ACKLINE_COMMAND_EXECUTIONS;
+}
+
 class Codec {
  public:
   // Throws InvalidArgument, listing every name that does not bind.
   Codec(ep3::Schema schema, std::vector<std::string> exchange_accounts);
   ~Codec();
+
+  // Empty unless the schema binds without a usable SearchExecutions.
+  [[nodiscard]] const std::string& why_no_repair() const noexcept { return why_no_repair_; }
 
   // Throws for a command that the schema cannot express. Thread: any.
   [[nodiscard]] Encoded encode(const ackline_command& command) const;
@@ -50,18 +58,31 @@ class Codec {
     std::string method;
     Field order_id, clord_id, symbol;
   };
-  struct Search {
+  struct Paging {
     std::string method;
+    Field page_size, page_token, accounts, order_id, start_time, end_time, results, next_page_token;
+  };
+  struct OrderSearch {
+    Paging paging;
     Choice state_filter;
-    Field page_size, page_token, accounts, order_id, clord_id, start_time, orders, next_page_token;
+    Field clord_id;
+  };
+  struct ExecutionSearch {
+    Paging paging;
+    Field eof;
   };
 
   static Terms bind_terms(ep3::Binder& binder, const sdk::MessageDescriptor& request);
   void bind_orders(ep3::Binder& binder);
-  void bind_search(ep3::Binder& binder);
+  static Paging bind_paging(ep3::Binder& binder, const ep3::Binder::Method& method,
+                            std::string_view results, const sdk::MessageDescriptor& result_type);
+  void bind_order_search(ep3::Binder& binder);
+  void bind_execution_search();
   static void put_terms(std::string& out, const Terms& terms, const ackline_command& command);
   void put_insert(std::string& out, const ackline_command& command) const;
-  void put_search(std::string& out, const ackline_command& command) const;
+  void put_paging(std::string& out, const Paging& paging, const ackline_command& command) const;
+  void read_page(std::int32_t kind, std::string_view response, ackline_completion& completion,
+                 std::vector<ackline_execution>& results);
 
   ep3::Schema schema_;
   std::vector<std::string> exchange_accounts_;
@@ -69,7 +90,9 @@ class Codec {
   Insert insert_;
   Replace replace_;
   Cancel cancel_;
-  Search search_;
+  OrderSearch orders_;
+  ExecutionSearch executions_;
+  std::string why_no_repair_;
 };
 
 }  // namespace ackline::gateway

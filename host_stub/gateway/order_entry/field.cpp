@@ -76,6 +76,19 @@ std::string_view Field::last(std::string_view message) const {
   return found.empty() ? std::string_view() : found.back();
 }
 
+bool Field::is_true(std::string_view message) const {
+  std::vector<std::string_view> parents;
+  read_at(message, Numbers(numbers_).first(numbers_.size() - 1), parents);
+  bool value = false;
+  for (const std::string_view parent : parents) {
+    protozero::pbf_reader reader(parent.data(), parent.size());
+    while (reader.next(numbers_.back(), protozero::pbf_wire_type::varint)) {
+      value = reader.get_uint64() != 0;
+    }
+  }
+  return value;
+}
+
 Choice::Choice(ep3::Binder& binder, const ep3::Path& path, std::string_view field_name,
                std::initializer_list<EnumName> names)
     : field_(path), field_name_(field_name) {

@@ -11,6 +11,8 @@ class Field {
   Field() = default;
   explicit Field(const ep3::Path& path);
 
+  [[nodiscard]] bool exists() const noexcept { return !numbers_.empty(); }
+
   void put(std::string& message, std::int64_t number) const;
   void put(std::string& message, std::string_view bytes) const;
   void put_time(std::string& message, std::int64_t unix_ns) const;
@@ -18,6 +20,8 @@ class Field {
   // Each occurrence of a string or a message. Throws protozero's exceptions for damage.
   [[nodiscard]] std::vector<std::string_view> each(std::string_view message) const;
   [[nodiscard]] std::string_view last(std::string_view message) const;
+  // Of a bool that exists.
+  [[nodiscard]] bool is_true(std::string_view message) const;
 
  private:
   std::vector<std::uint32_t> numbers_;  // Outermost first.
