@@ -6,15 +6,11 @@
 #include "ep3/subscription.hpp"
 
 namespace ackline::bus {
-namespace {
 
-// A record with no usable id is known by its size.
 Position::Mark mark_of(const Record& record) {
   const std::optional<std::string_view> id = find_header(record, "id");
   return {record.offset, id && id->size() == 8 ? *record_id(record) : std::ssize(record.value)};
 }
-
-}  // namespace
 
 Options Options::read(sdk::Config& config) {
   constexpr std::int64_t gib = std::int64_t{1} << 30;
@@ -111,20 +107,17 @@ std::optional<std::string> Bus::attach(std::int32_t number, Extent extent) {
   return gap;
 }
 
-std::optional<std::string> Bus::attach(std::span<const Extent> topic) {
-  std::string gaps;
-  const auto add_gap = [&gaps](const std::optional<std::string>& gap) {
-    if (gap) gaps += sdk::cat(gaps.empty() ? "" : "; ", *gap);
-  };
-  const auto count = static_cast<std::int32_t>(topic.size());
+std::optional<std::string> Bus::fit_to(std::size_t partition_count) {
+  const auto count = static_cast<std::int32_t>(partition_count);
   for (std::int32_t number = 0; number < count; ++number) {
     if (!knows(number)) add_partition(number, 0);
-    add_gap(attach(number, topic[static_cast<std::size_t>(number)]));
   }
+  std::string gaps;
   for (auto gone = partitions_.lower_bound(count); gone != partitions_.end();
        gone = partitions_.erase(gone)) {
     gone->second.extent = {};
-    add_gap(reset_to_new_log(gone->second, "it no longer exists"));
+    gaps +=
+        sdk::cat(gaps.empty() ? "" : "; ", reset_to_new_log(gone->second, "it no longer exists"));
   }
   return gaps.empty() ? std::nullopt : std::optional(gaps);
 }

@@ -23,6 +23,9 @@ struct Options {
   std::size_t reassembly_buffer_bytes = std::size_t{256} << 20;
 };
 
+// A record with no usable id is known by its size.
+Position::Mark mark_of(const Record& record);
+
 class Bus {
  public:
   // Borrows the synthesizer.
@@ -38,8 +41,8 @@ class Bus {
   // Checks a known partition's position against what the log now holds; call it before reading.
   // If the position cannot be served it is reset, and the result says what was lost.
   [[nodiscard]] std::optional<std::string> attach(std::int32_t partition, Extent extent);
-  // The same for every partition of a topic. One that it does not know is read from offset 0.
-  [[nodiscard]] std::optional<std::string> attach(std::span<const Extent> topic);
+  // Gives it the topic's partitions: a new one is read from offset 0, and one that is gone is lost.
+  [[nodiscard]] std::optional<std::string> fit_to(std::size_t partition_count);
   // Where to read from after attach. It can be well before the emit position.
   [[nodiscard]] std::int64_t start_offset(std::int32_t partition) const;
 

@@ -1,11 +1,9 @@
-// A reading client, and a thread that keeps asking the brokers where the topic ends.
-//
-// Those answers are the feed's proof of life: an idle exchange still gives them.
+// A reading client, and a second handle on which errands are run away from the owner thread.
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
-#include <thread>
+#include <functional>
+#include <future>
 
 #include "feed_kafka/client.hpp"
 
@@ -13,13 +11,13 @@ namespace ackline::kafka {
 
 class Connection {
  public:
+  // The topic as it was found on opening.
   struct Survey {
-    std::vector<bus::Extent> extents;  // Of the latest answer, as are the next three.
-    std::uint64_t number = 0, ticket = 0;
-    std::int64_t answered_monotonic_ns = 0;
-    std::optional<sdk::Error> failure;  // If the latest attempt failed.
-    bool log_changed = false;  // This answer, or an earlier one, cannot be of the same log.
+    std::vector<std::int32_t> leaders;
+    std::vector<bus::Extent> extents;  // For each partition, if all were needed.
+    bus::News news;                    // The answers that came, with ticket 0.
   };
+  enum class Need : std::uint8_t { every_partition, some_partition };
 
   struct Close {
     // Waits for a bounded time, since librdkafka can hang after a topic has been deleted.
@@ -27,41 +25,50 @@ class Connection {
   };
   using Pointer = std::unique_ptr<Connection, Close>;
 
-  // Blocks until the first survey is in.
-  static Pointer open(const Settings& settings, const sdk::Host& host);
+  // Blocks until the leaders have answered, or throws at the start's timeout.
+  static Pointer open(const Settings& settings, const sdk::Host& host,
+                      Need need = Need::every_partition);
 
+  [[nodiscard]] const Survey& survey() const noexcept { return survey_; }
   [[nodiscard]] Client& reader() noexcept { return reader_; }
 
-  // Never blocks. The result stays as it is until the next call.
-  const Survey& survey();
-  // Asks for a survey now, and wakes the host when it is in. One with this ticket or a later one
-  // was begun after this call.
-  std::uint64_t ask();
+  // These three never block. The host is woken when there is news.
+  void run(const bus::Errands& errands);
+  std::optional<bus::News> take_news();
+  std::optional<bus::Sample> take_sample();
 
  private:
+  // Each lane has one job at a time, so a hung broker holds up only its own. Brokers' ids are
+  // lanes too.
+  enum Lane : std::int32_t { leaders_lane = -1, records_lane = -2 };
+
   Connection(const Settings& settings, const sdk::Host& host);
   ~Connection();
-  void keep_surveying();
-  bool is_same_log(const std::vector<bus::Extent>& extents);
+  void make_survey(Clock::time_point deadline, Need need);
+  void keep_running_errands();
+  void ask_offsets(const bus::Errands& errands, const std::vector<std::int32_t>& leaders,
+                   Clock::time_point deadline);
+  void ask_leader(std::int32_t leader, const bus::Errands& share, Clock::time_point deadline);
+  void ask_leaders();
+  void ask_records(const bus::Errands& errands);
+  void launch(std::int32_t lane, std::function<void()> job);
+  ackline_status attempt(const std::function<void()>& job);
+  void publish(const std::function<void(bus::News&)>& add);
 
   HostLine host_;
   std::chrono::milliseconds timeout_;
-  Client surveyor_, reader_;
-
-  // The survey thread's: where a moment fell in each partition, and where each then ended.
-  struct Anchor {
-    std::int64_t unix_ms = 0;
-    std::vector<std::int64_t> offsets, edges;
-  } anchor_;
+  Handle asking_, reading_;
+  Client reader_;
+  Survey survey_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  Survey latest_;
-  std::uint64_t asked_ = 0;
-  bool closing_ = false;
-  std::atomic<bool> fresh_ = false;
+  bus::Errands pending_;
+  bus::News news_;
+  std::optional<sdk::Error> last_failure_;
+  std::atomic<bool> has_news_ = false, closing_ = false;
 
-  Survey taken_;
+  std::map<std::int32_t, std::future<void>> lanes_;  // The errand thread's, once it runs.
   std::thread thread_;
 };
 

@@ -1,19 +1,19 @@
 // feed_kafka: executions straight from EP3's events topic.
 //
-// Whatever changes under it (a lost connection, a deleted or grown topic) ends the stream with a
-// transient error. The resume that follows is the one place where positions are checked.
+// One partition's trouble is the subscription's to deal with. The stream ends, with a transient
+// error, only when no broker is left or the topic has gone or grown.
 #include <ackline/sdk/feed_plugin.hpp>
 #include <ackline/sdk/records.hpp>
 
 #include "feed_kafka/connection.hpp"
-#include "feed_kafka/landmarks.hpp"
-#include "feed_kafka/progress.hpp"
+#include "feed_kafka/subscription.hpp"
 
 namespace ackline::kafka {
 namespace {
 
 constexpr int max_events_per_poll = 256;
 constexpr std::int64_t progress_interval_ns = 100'000'000;
+constexpr std::int64_t review_interval_ns = 50'000'000;
 
 std::int64_t ns(std::chrono::nanoseconds duration) { return duration.count(); }
 
@@ -34,55 +34,55 @@ class KafkaFeed {
     }
     token.topic_hash = topic_hash;
 
-    Connection::Pointer connection = Connection::open(settings_, host_);
-    const std::vector<bus::Extent>& extents = connection->survey().extents;
+    // A token fixes the start, so partitions whose leaders do not answer can join later.
+    using Need = Connection::Need;
+    Connection::Pointer connection = Connection::open(
+        settings_, host_, token_bytes.empty() ? Need::every_partition : Need::some_partition);
+    const Connection::Survey& survey = connection->survey();
     // By number, because a start "at the end" can miss what is published meanwhile.
-    for (std::size_t i = 0; token_bytes.empty() && i < extents.size(); ++i) {
-      token.positions.push_back({static_cast<std::int32_t>(i), extents[i].edge, extents[i].edge});
+    for (const bus::Extent& extent : survey.extents) {
+      const auto partition = static_cast<std::int32_t>(token.positions.size());
+      token.positions.push_back({partition, extent.edge, extent.edge});
     }
     bus_.resume(token);
     stream_ = {};
-    if (const std::optional<std::string> gap = bus_.attach(extents)) {
-      stream_.failure.emplace(ACKLINE_OUT_OF_RANGE, *gap);
-    } else {
-      std::vector<std::int64_t> offsets(extents.size());
-      for (std::size_t i = 0; i < offsets.size(); ++i) {
-        offsets[i] = bus_.start_offset(static_cast<std::int32_t>(i));
-      }
-      stream_.progress = bus::Progress(offsets);
-      stream_.landmarks = bus::Landmarks(bus_.token());
-      connection->reader().start_reading(offsets);
-    }
-    connection_ = std::move(connection);
     has_position_ = true;
+    const std::optional<std::string> gap = bus_.fit_to(survey.leaders.size());
+    const std::int64_t now_ns = monotonic_ns();
+    subscription_.emplace(
+        bus_, survey.leaders,
+        bus::Subscription::Timing{ns(settings_.stale_after), ns(settings_.fetch_wait)}, now_ns);
+    connection_ = std::move(connection);
+    sdk::guard(nullptr, [&] {  // The first poll reports it.
+      keeping_failure([&] {
+        if (gap) throw sdk::Error(ACKLINE_OUT_OF_RANGE, *gap);
+        subscription_->note_news(survey.news, now_ns);
+        review(now_ns);
+      });
+    });
     host_.wake();
   }
 
-  void stop() { connection_.reset(); }
+  void stop() {
+    end_subscription();
+    connection_.reset();
+  }
 
   ackline_batch poll(std::int64_t now_ns) {
     if (!connection_) sdk::fail(ACKLINE_FAILED_PRECONDITION, "the Kafka feed is not started");
     if (stream_.failure) throw sdk::Error(*stream_.failure);
-    try {
-      const ackline_batch batch = next_batch(now_ns);
-      if (batch.present != 0) {
-        stream_.lent_ns = now_ns;
-        stream_.advanced = false;
-      }
-      return batch;
-    } catch (const sdk::Error& error) {
-      stream_.failure = error;
-      if (error.code() != ACKLINE_OUT_OF_RANGE && error.code() != ACKLINE_DATA_LOSS) {
-        stream_.landmarks.hand_to(bus_);
-      }
-      throw;
-    } catch (const std::exception& error) {
-      stream_.failure.emplace(ACKLINE_INTERNAL, error.what());
-      throw;
+    const ackline_batch batch = keeping_failure([&] { return next_batch(now_ns); });
+    if (batch.present != 0) {
+      stream_.lent_ns = now_ns;
+      stream_.advanced = false;
     }
+    return batch;
   }
 
-  std::string token() { return has_position_ ? bus::encode(bus_.token()) : ""; }
+  std::string token() {
+    if (!has_position_) return "";
+    return bus::encode(subscription_ ? subscription_->token() : bus_.token());
+  }
 
   std::vector<std::int64_t> bus_offsets(std::string_view token) const {
     return bus::emit_offsets(token, bus::hash_topic(settings_.topic));
@@ -93,27 +93,32 @@ class KafkaFeed {
   }
 
   ackline_feed_health health(std::int64_t now_ns) {
-    auto health = sdk::sized<ackline_feed_health>();
-    health.lag_records = -1;
-    if (!connection_) {
-      detail_ = "not started";
+    if (subscription_) {
+      take_sample();
+      health_ = subscription_->health(now_ns);
+      stream_.barrier_passed = health_.barrier_passed;
     } else {
-      const Connection::Survey& survey = connection_->survey();
-      health.silence_ns = std::max<std::int64_t>(0, now_ns - survey.answered_monotonic_ns);
-      describe_trouble(survey, health.silence_ns);
-      if (!stream_.failure) {
-        health.lag_records = stream_.progress.lag_records(bus_);
-        stream_.barrier_passed = stream_.progress.barrier_passed(bus_);
-      }
-      health.barrier_passed = stream_.barrier_passed;
+      health_.trouble = connection_ && stream_.failure ? stream_.failure->what() : "not started";
+      health_.troubled.clear();
+      health_.silence_ns = 0;
+      health_.lag_records = -1;
     }
-    health.healthy = detail_.empty();
-    health.detail = sdk::str(detail_);
+    auto health = sdk::sized<ackline_feed_health>();
+    health.healthy = health_.trouble.empty();
+    health.silence_ns = health_.silence_ns;
+    health.lag_records = health_.lag_records;
+    health.barrier_passed = connection_ ? stream_.barrier_passed : 0;
+    health.detail = sdk::str(health_.trouble);
+    health.troubled_partitions = health_.troubled.data();
+    health.troubled_partition_count = health_.troubled.size();
     return health;
   }
 
   void request_barrier(std::uint64_t barrier) {
-    if (connection_) stream_.progress.add_barrier(barrier, connection_->ask());
+    if (!subscription_) return;
+    subscription_->add_barrier(barrier);
+    stream_.review_due_ns = 0;
+    host_.wake();
   }
 
   ackline_feed_schema schema() { return synthesizer_.schema(); }
@@ -122,15 +127,11 @@ class KafkaFeed {
  private:
   // What lasts from one start to the next.
   struct Stream {
-    bus::Progress progress;
-    bus::Landmarks landmarks;
     std::optional<sdk::Error> failure;
-    std::optional<std::uint64_t> survey_number;
     std::optional<std::int64_t> lent_ns;
     bool advanced = false;  // Over records that delivered nothing, since the last batch.
+    std::int64_t review_due_ns = 0;
     std::uint64_t barrier_passed = 0;
-    bool out_of_range = false;
-    std::optional<std::uint64_t> verdict_ticket;
   };
 
   KafkaFeed(sdk::Config& config, const sdk::Host& host, const bus::Options& options)
@@ -138,88 +139,74 @@ class KafkaFeed {
         synthesizer_(ep3::Schema::load(config)),
         settings_(Settings::read(config, options.max_message_bytes)),
         bus_(options, synthesizer_, host) {
-    Client::check(settings_);
+    Handle::check(settings_);
+  }
+
+  // Whatever the step throws ends the stream.
+  template <class Step>
+  std::invoke_result_t<Step> keeping_failure(const Step& step) {
+    try {
+      return step();
+    } catch (const sdk::Error& error) {
+      stream_.failure = error;
+      end_subscription();
+      throw;
+    } catch (const std::exception& error) {
+      stream_.failure.emplace(ACKLINE_INTERNAL, error.what());
+      end_subscription();
+      throw;
+    }
+  }
+
+  void end_subscription() {
+    if (subscription_) subscription_->end();
+    subscription_.reset();
+  }
+
+  void take_sample() {
+    if (const auto sample = connection_->take_sample()) subscription_->note_sample(*sample);
+  }
+
+  void review(std::int64_t now_ns) {
+    stream_.review_due_ns = now_ns + review_interval_ns;
+    connection_->run(subscription_->review(now_ns));
   }
 
   ackline_batch next_batch(std::int64_t now_ns) {
-    take_survey();
-    if (stream_.verdict_ticket) return {};
+    take_sample();
+    const std::optional<bus::News> news = connection_->take_news();
+    if (news) subscription_->note_news(*news, now_ns);
+    if (news || now_ns >= stream_.review_due_ns) review(now_ns);
     for (int events = 0; events < max_events_per_poll; ++events) {
       const auto [kind, record] = connection_->reader().next();
       switch (kind) {
         case Client::Event::Kind::none: return when_drained(now_ns);
         case Client::Event::Kind::record:
-          if (accept(record)) return bus_.batch();
+          if (subscription_->accept(record)) return bus_.batch();
           stream_.advanced = true;
           break;
         case Client::Event::Kind::end_of_partition:
-          stream_.progress.note_read(record.partition, record.offset);
-          bus_.reach(record.partition, record.offset);
+          subscription_->reach(record.partition, record.offset);
           break;
-        case Client::Event::Kind::out_of_range: stream_.out_of_range = true; break;
+        case Client::Event::Kind::out_of_range:
+        case Client::Event::Kind::interrupted:
+          detach(record.partition, std::string(record.value));
+          break;
       }
     }
     return sdk::batch_of({}, {});
   }
 
-  bool accept(const bus::Record& record) {
-    stream_.progress.note_read(record.partition, record.offset + 1);
-    const bool has_batch = bus_.accept(record);
-    stream_.landmarks.note_read(bus_.position(record.partition));
-    return has_batch;
+  void detach(std::int32_t partition, const std::string& cause) {
+    if (partition != Client::every_partition) return subscription_->detach(partition, cause);
+    for (std::int32_t each = 0; bus_.knows(each); ++each) subscription_->detach(each, cause);
   }
 
   ackline_batch when_drained(std::int64_t now_ns) {
-    // librdkafka can be wrong about an offset being out of range, so the brokers are asked. Nothing
-    // is read meanwhile, or the positions would overtake their answer.
-    if (stream_.out_of_range) stream_.verdict_ticket = connection_->ask();
-    stream_.progress.note_drained(now_ns);
+    subscription_->note_drained(now_ns);
     const std::int64_t due_ns = stream_.advanced ? progress_interval_ns : ns(settings_.heartbeat);
     if (stream_.lent_ns && now_ns - *stream_.lent_ns < due_ns) return {};
     return sdk::batch_of({}, {});
-  }
-
-  void take_survey() {
-    const Connection::Survey& survey = connection_->survey();
-    if (survey.failure &&
-        (survey.failure->code() != ACKLINE_UNAVAILABLE || stream_.verdict_ticket)) {
-      throw sdk::Error(*survey.failure);
-    }
-    if (survey.log_changed) {
-      sdk::fail(ACKLINE_UNAVAILABLE, "topic ", settings_.topic,
-                " may have been recreated or truncated");
-    }
-    if (std::exchange(stream_.survey_number, survey.number) == survey.number) return;
-    if (stream_.verdict_ticket && survey.ticket >= *stream_.verdict_ticket) {
-      if (const auto gap = bus_.attach(survey.extents))
-        throw sdk::Error(ACKLINE_OUT_OF_RANGE, *gap);
-      sdk::fail(ACKLINE_UNAVAILABLE, "a fetch was out of range, but every position is still held");
-    }
-    if (survey.extents.size() != stream_.progress.partition_count()) {
-      sdk::fail(ACKLINE_UNAVAILABLE, "topic ", settings_.topic, " now has ", survey.extents.size(),
-                " partitions, not ", stream_.progress.partition_count());
-    }
-    if (const auto orphaned = stream_.progress.partition_with_orphan(bus_))
-      bus_.give_up_oldest_message(*orphaned);
-    stream_.progress.note_survey(survey.extents, survey.ticket);
-    stream_.landmarks.note_survey(survey.number, bus_);
-    std::int32_t partition = 0;
-    for (const bus::Extent& extent : survey.extents) bus_.note_extent(partition++, extent);
-  }
-
-  void describe_trouble(const Connection::Survey& survey, std::int64_t silence_ns) {
-    const std::int64_t patience_ns = ns(settings_.stale_after);
-    detail_.clear();
-    if (stream_.failure) {
-      detail_ = stream_.failure->what();
-    } else if (silence_ns > patience_ns) {
-      detail_ =
-          sdk::cat("no answer from ", settings_.brokers, " for ", silence_ns / 1'000'000, " ms",
-                   survey.failure ? ": " : "", survey.failure ? survey.failure->what() : "");
-    } else if (const auto stuck = stream_.progress.stuck_partition(patience_ns)) {
-      detail_ = sdk::cat("partition ", *stuck, " is stuck at offset ", bus_.position(*stuck).emit,
-                         ", with later records on the broker");
-    }
   }
 
   sdk::Host host_;
@@ -228,7 +215,8 @@ class KafkaFeed {
   bus::Bus bus_;
   bool has_position_ = false;
   Stream stream_;
-  std::string detail_;
+  std::optional<bus::Subscription> subscription_;  // Until a failure or a stop.
+  bus::Subscription::Health health_;
   Connection::Pointer connection_;
 };
 

@@ -1,6 +1,10 @@
 // librdkafka's properties: those we fix, those we only suggest, and the operator's.
 #include "feed_kafka/settings.hpp"
 
+#include <strings.h>
+
+#include <fstream>
+
 namespace ackline::kafka {
 namespace {
 
@@ -34,12 +38,15 @@ constexpr std::array fixed_properties{
     Fixed{"log.queue", "", "logs go to the host"},
     Fixed{"plugin.library.paths", "", "an interceptor could change or drop records"}};
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 14> suggested_properties{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 15> suggested_properties{{
     {"client.id", "ackline"},
     {"fetch.min.bytes", "1"},
-    // A broker answers as soon as there is data. This only bounds how long a partition that has
-    // just been started waits for the fetch in flight.
+    // A broker answers as soon as there is data. This only sets how often an idle one is heard
+    // from, and how long a partition that has just been started waits for the fetch in flight.
     {"fetch.wait.max.ms", "50"},
+    // librdkafka unpacks a whole response before it looks at its queue's limit, and zstd can pack
+    // 32,768 bytes into one. A batch that is larger than this still comes, alone.
+    {"fetch.max.bytes", "16384"},
     {"fetch.error.backoff.ms", "10"},
     {"topic.metadata.refresh.fast.interval.ms", "20"},
     {"topic.metadata.refresh.interval.ms", "5000"},
@@ -72,6 +79,33 @@ void check_not_fixed(const sdk::Config& keys, const std::string& name, std::stri
   }
 }
 
+bool is_set_to(const Properties& properties, const std::string& name, const char* value) {
+  const auto found = properties.find(name);
+  return found != properties.end() && strcasecmp(found->second.c_str(), value) == 0;
+}
+
+// With no source of tokens, librdkafka would wait for one for ever.
+std::string read_oauth_token_file(sdk::Config& config, const Properties& properties) {
+  const bool bearer = is_set_to(properties, "sasl.mechanism", "OAUTHBEARER") ||
+                      is_set_to(properties, "sasl.mechanisms", "OAUTHBEARER");
+  const bool librdkafkas_own =
+      is_set_to(properties, "sasl.oauthbearer.method", "oidc") ||
+      is_set_to(properties, "enable.sasl.oauthbearer.unsecure.jwt", "true");
+  const bool needed = bearer && !librdkafkas_own;
+  if (config.has("oauth_token_file") != needed) {
+    config.refuse("oauth_token_file",
+                  needed
+                      ? "is missing, and sasl.mechanism OAUTHBEARER has no other source of tokens"
+                      : "is only for sasl.mechanism OAUTHBEARER with no other source of tokens");
+  }
+  if (!needed) return {};
+  std::string path = config.path("oauth_token_file");
+  if (sdk::ErrorSlot error; sdk::guard(&error, [&] { read_oauth_token(path); }) != ACKLINE_OK) {
+    config.refuse("oauth_token_file", sdk::cat("is of no use: ", error.message));
+  }
+  return path;
+}
+
 }  // namespace
 
 Settings Settings::read(sdk::Config& config, std::size_t max_message_bytes) {
@@ -91,7 +125,7 @@ Settings Settings::read(sdk::Config& config, std::size_t max_message_bytes) {
 
   auto& properties = settings.properties;
   for (const auto& [name, value] : suggested_properties) properties.emplace(name, value);
-  // A response holds up to 50 MB of ordinary batches, and one record of any size.
+  // Room for a batch with one record of any size. It is also the most that zstd may unpack to.
   properties["receive.message.max.bytes"] = std::to_string(max_message_bytes + (64U << 20));
   for (const Fixed& fixed : fixed_properties) {
     if (!fixed.value.empty()) properties.emplace(fixed.name, fixed.value);
@@ -104,7 +138,21 @@ Settings Settings::read(sdk::Config& config, std::size_t max_message_bytes) {
     check_not_fixed(keys, name, value);
     properties[name] = std::move(value);
   }
+  // A consumer uses it only as the least that fetch.max.bytes may be.
+  properties["message.max.bytes"] = "1000";
+  const std::string& wait = properties["fetch.wait.max.ms"];
+  settings.fetch_wait = milliseconds(std::strtol(wait.c_str(), nullptr, 0));  // As librdkafka does.
+  settings.oauth_token_file = read_oauth_token_file(config, properties);
   return settings;
+}
+
+std::string read_oauth_token(const std::string& path) {
+  std::ifstream file(path);
+  std::string token, more;
+  if (!(file >> token) || file >> more) {
+    sdk::fail(ACKLINE_INVALID_ARGUMENT, "cannot read one token from ", path);
+  }
+  return token;
 }
 
 }  // namespace ackline::kafka

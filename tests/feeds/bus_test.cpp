@@ -2,36 +2,13 @@
 #include <gmock/gmock.h>
 
 #include <deque>
-#include <sstream>
 
-#include "feed_kafka/landmarks.hpp"
-#include "feed_kafka/progress.hpp"
 #include "feeds/topic.hpp"
 
 namespace ackline::testing {
 namespace {
 
 using ::testing::HasSubstr;
-
-// "a" is a whole message, "A1" to "A3" are the thirds of a split one, "A." is its sentinel, and "-"
-// is a transaction marker.
-Partition log_of(const std::string& script, std::int64_t oldest = 0) {
-  Partition partition{{}, oldest};
-  std::istringstream words(script);
-  for (std::string word; words >> word;) {
-    const std::string bytes = message(word.substr(0, 1));
-    const std::size_t third = (bytes.size() + 2) / 3;
-    if (word.size() == 1) {
-      partition.records.push_back(word == "-" ? Published{{}, "", true} : whole(word[0], bytes));
-    } else if (word[1] == '.') {
-      partition.records.push_back(sentinel(word[0]));
-    } else {
-      const auto place = static_cast<std::size_t>(word[1] - '1');
-      partition.records.push_back(chunk(word[0], bytes, place * third, third));
-    }
-  }
-  return partition;
-}
 
 class KafkaBus : public ::testing::Test {
  protected:
@@ -154,20 +131,6 @@ TEST_F(KafkaBus, ALiveEdgeStartAlsoNoticesARecreatedTopic) {
   EXPECT_EQ(reader(first.token()).read({log_of("a b c")}), "c");
   EXPECT_EQ(reader(first.token()).read({log_of("x y z")}), "gap");
   EXPECT_EQ(first.read({log_of("x y z")}), "gap");
-}
-
-TEST_F(KafkaBus, ALogThatWasSwappedUnderTheReaderIsFoundByAnEarlierRecord) {
-  for (const auto& [now, story] : {std::pair{"a b c d", "a b c d"}, {"w x y z", "a b y z gap"}}) {
-    Reader each = reader();
-    each.read({log_of("a b")});
-    bus::Landmarks landmarks(each.bus.token());
-    const Topic topic{log_of(now)};
-    while (each.step(topic, 0)) landmarks.note_read(each.bus.position(0));
-    landmarks.note_survey(2, each.bus);  // It may have begun before the swap.
-    landmarks.note_survey(3, each.bus);
-    landmarks.hand_to(each.bus);
-    EXPECT_EQ(each.read(topic), story);
-  }
 }
 
 TEST_F(KafkaBus, ANewPartitionIsReadFromItsBeginningOrIsAGap) {
@@ -382,62 +345,6 @@ TEST(KafkaToken, OffsetsAreNeverGuessed) {
   }
   const std::string negative = bus::encode(bus::token_at(std::array<std::int64_t, 1>{-1}, 7));
   EXPECT_EQ(error_of([&] { bus::decode_token(negative); }).code(), ACKLINE_FAILED_PRECONDITION);
-}
-
-TEST_F(KafkaBus, APartitionIsStuckOnlyWhenTheHostHasTakenAllElse) {
-  constexpr std::int64_t patience = 2000;
-  bus::Progress progress(std::array<std::int64_t, 2>{5, 5});
-  progress.note_drained(0);
-  progress.note_drained(9000);
-  EXPECT_FALSE(progress.stuck_partition(patience)) << "an idle exchange";
-  progress.note_survey(std::array{bus::Extent{0, 5}, bus::Extent{0, 8}}, 0);
-  progress.note_drained(20'000);
-  EXPECT_FALSE(progress.stuck_partition(patience)) << "the host was away until now";
-  progress.note_read(1, 6);
-  progress.note_drained(21'500);
-  progress.note_drained(23'000);
-  EXPECT_FALSE(progress.stuck_partition(patience)) << "slow, but moving";
-  progress.note_drained(23'501);
-  EXPECT_EQ(progress.stuck_partition(patience), 1);
-  progress.note_read(1, 8);
-  EXPECT_FALSE(progress.stuck_partition(patience));
-}
-
-TEST_F(KafkaBus, ABarrierWaitsForItsOwnSurveyAndForAMessageThatStraddlesIt) {
-  Reader each = reader();
-  each.read({log_of("a A1")});
-  bus::Progress progress(std::array<std::int64_t, 1>{0});
-  progress.add_barrier(1, 1);
-  progress.note_survey(std::array{bus::Extent{0, 1}}, 0);
-  EXPECT_EQ(progress.barrier_passed(each.bus), 0U);
-  progress.note_survey(std::array{bus::Extent{0, 2}}, 1);
-  EXPECT_EQ(progress.barrier_passed(each.bus), 0U);
-  progress.add_barrier(2, 2);
-  progress.note_survey(std::array{bus::Extent{0, 9}}, 2);
-  each.read({log_of("a A1 A2 A3")});
-  EXPECT_EQ(progress.barrier_passed(each.bus), 1U);
-  EXPECT_EQ(progress.lag_records(each.bus), 5);
-}
-
-TEST_F(KafkaBus, AMessageThatNeverCompletesHoldsABarrierOnlyUntilItIsReportedLost) {
-  Reader each = reader();
-  each.read({log_of("a A1 b")});
-  bus::Progress progress(std::array<std::int64_t, 1>{0});
-  const auto surveys_until_orphaned = [&](std::int64_t edge) {
-    progress.note_survey(std::array{bus::Extent{0, edge}}, 1);
-    int surveys = 1;
-    while (surveys < 1000 && !progress.partition_with_orphan(each.bus)) ++surveys;
-    return surveys;
-  };
-  EXPECT_EQ(surveys_until_orphaned(3), 1000) << "nothing waits for it";
-  progress.add_barrier(1, 1);
-  progress.note_survey(std::array{bus::Extent{0, 3}}, 1);
-  EXPECT_EQ(surveys_until_orphaned(5), 1000) << "its rest may be among the unread";
-  EXPECT_EQ(surveys_until_orphaned(3), bus::Progress::orphan_surveys);
-  EXPECT_EQ(progress.barrier_passed(each.bus), 0U);
-  EXPECT_EQ(error_of([&] { each.bus.give_up_oldest_message(0); }).code(), ACKLINE_OUT_OF_RANGE);
-  EXPECT_EQ(progress.barrier_passed(each.bus), 1U);
-  EXPECT_EQ(each.bus.reassembly_bytes(), 0U);
 }
 
 }  // namespace

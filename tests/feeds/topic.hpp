@@ -3,6 +3,8 @@
 
 #include <ackline/sdk/records.hpp>
 
+#include <sstream>
+
 #include "feed_kafka/bus.hpp"
 #include "feeds/events.hpp"
 
@@ -25,6 +27,13 @@ struct Published {
   std::map<std::string, std::string> headers;
   std::string value;
   bool is_marker = false;  // It takes an offset, and is never delivered.
+
+  [[nodiscard]] std::vector<bus::Header> header_views() const {
+    std::vector<bus::Header> views;
+    views.reserve(headers.size());
+    for (const auto& [name, bytes] : headers) views.push_back({name, bytes});
+    return views;
+  }
 };
 
 inline Published whole(std::int64_t id, std::string value) {
@@ -48,6 +57,26 @@ struct Partition {
 };
 using Topic = std::vector<Partition>;
 
+// "a" is a whole message, "A1" to "A3" are the thirds of a split one, "A." is its sentinel, and "-"
+// is a transaction marker.
+inline Partition log_of(const std::string& script, std::int64_t oldest = 0) {
+  Partition partition{{}, oldest};
+  std::istringstream words(script);
+  for (std::string word; words >> word;) {
+    const std::string bytes = message(word.substr(0, 1));
+    const std::size_t third = (bytes.size() + 2) / 3;
+    if (word.size() == 1) {
+      partition.records.push_back(word == "-" ? Published{{}, "", true} : whole(word[0], bytes));
+    } else if (word[1] == '.') {
+      partition.records.push_back(sentinel(word[0]));
+    } else {
+      const auto place = static_cast<std::size_t>(word[1] - '1');
+      partition.records.push_back(chunk(word[0], bytes, place * third, third));
+    }
+  }
+  return partition;
+}
+
 class Reader {
  public:
   // An empty token reads from offset 0.
@@ -61,12 +90,15 @@ class Reader {
   // As a start does. A gap is noted in story.
   void attach(const Topic& topic) {
     bus.resume(bus.token());
-    std::vector<bus::Extent> extents;
-    extents.reserve(topic.size());
-    for (const Partition& each : topic) extents.push_back({each.oldest, std::ssize(each.records)});
-    if (const auto gap = bus.attach(extents)) note_gap(*gap);
+    if (const auto gap = bus.fit_to(topic.size())) note_gap(*gap);
     next_.clear();
-    for (std::int32_t i = 0; i < std::ssize(topic); ++i) next_.push_back(bus.start_offset(i));
+    for (const Partition& each : topic) {
+      const auto number = static_cast<std::int32_t>(next_.size());
+      if (const auto gap = bus.attach(number, {each.oldest, std::ssize(each.records)})) {
+        note_gap(*gap);
+      }
+      next_.push_back(bus.start_offset(number));
+    }
   }
 
   // Reads one record of a partition; false at its end. After a gap it starts again.
@@ -80,9 +112,7 @@ class Reader {
       }
       const std::int64_t offset = next_[partition]++;
       const Published& record = records[static_cast<std::size_t>(offset)];
-      std::vector<bus::Header> headers;
-      headers.reserve(record.headers.size());
-      for (const auto& [name, value] : record.headers) headers.push_back({name, value});
+      const std::vector<bus::Header> headers = record.header_views();
       if (record.is_marker || !bus.accept({number, offset, headers, record.value})) return true;
       for (const ackline_execution& each : sdk::executions(bus.batch())) {
         story.push_back(sdk::cat(each.id));

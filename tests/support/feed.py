@@ -80,6 +80,8 @@ _Health = _struct(
     healthy=c.c_uint8,
     **_same(c.c_int64, "silence_ns lag_records barrier_passed"),
     detail=_Str,
+    troubled=c.POINTER(c.c_int32),
+    troubled_count=c.c_size_t,
 )
 _Api = _struct(
     **_same(c.c_uint32, "struct_size flags"),
@@ -129,6 +131,7 @@ class Health(NamedTuple):
     lag_records: int
     barrier_passed: int
     detail: str
+    troubled_partitions: list[int]
 
 
 def load_plugin(name: str) -> Any:
@@ -221,7 +224,8 @@ class Feed:
         out = _sized(_Health)
         assert self._api.health(self._feed, now_ns or time.monotonic_ns(), c.byref(out)) == 0
         numbers = (out.silence_ns, out.lag_records, out.barrier_passed)
-        return Health(bool(out.healthy), *numbers, _bytes(out.detail).decode())
+        troubled = out.troubled[: out.troubled_count]
+        return Health(bool(out.healthy), *numbers, _bytes(out.detail).decode(), troubled)
 
     def poll(self) -> bool:
         batch = _sized(_Batch)

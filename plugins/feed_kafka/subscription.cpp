@@ -1,0 +1,307 @@
+// Each partition's way from detached to read, and back.
+#include "feed_kafka/subscription.hpp"
+
+namespace ackline::bus {
+namespace {
+
+// After a full queue has drained, librdkafka fetches again only at its next tick, a second apart.
+constexpr std::int64_t longest_rest_ns = 1'500'000'000;
+
+// True once in each retry interval.
+bool take_turn(std::int64_t& due_ns, std::int64_t now_ns) {
+  if (now_ns < due_ns) return false;
+  due_ns = now_ns + Subscription::retry_interval_ns;
+  return true;
+}
+
+}  // namespace
+
+Subscription::Subscription(Bus& bus, std::span<const std::int32_t> leaders, Timing timing,
+                           std::int64_t now_ns)
+    : bus_(bus), timing_(timing) {
+  for (const std::int32_t leader : leaders) {
+    const auto number = static_cast<std::int32_t>(partitions_.size());
+    partitions_.push_back({.number = number, .leader = leader, .answered_ns = now_ns});
+  }
+}
+
+std::int64_t Subscription::silence_ns(const Partition& partition, std::int64_t now_ns) {
+  return std::max<std::int64_t>(0, now_ns - std::max(partition.answered_ns, partition.excused_ns));
+}
+
+void Subscription::note_leader(Partition& partition, std::int32_t leader, std::int64_t now_ns) {
+  if (leader < 0 || std::exchange(partition.leader, leader) == leader) return;
+  partition.settles_ns = now_ns + settle_ns;
+  partition.short_answers = 0;
+}
+
+void Subscription::note_sample(const Sample& sample) {
+  if (sample.backlog) backlog_ns_ = sample.taken_ns;
+  sampled_partitions_ = sample.partitions.size();
+  for (std::size_t i = 0; i < std::min(partitions_.size(), sampled_partitions_); ++i) {
+    if (partitions_[i].state != State::reading) continue;
+    note_pulse(partitions_[i], sample.partitions[i], sample.taken_ns);
+  }
+}
+
+void Subscription::note_pulse(Partition& partition, const Pulse& pulse, std::int64_t now_ns) {
+  note_leader(partition, pulse.leader, now_ns);
+  if (pulse.answered_ns == 0) return;
+  // A slow host stops the fetching, and that is no fault of the broker's.
+  if (pulse.resting && backlog_ns_ && now_ns - *backlog_ns_ < longest_rest_ns) {
+    partition.excused_ns = now_ns;
+  }
+  if (pulse.answered_ns <= partition.answered_ns) return;
+  const Position& now_at = position(partition);
+  if (is_break(pulse.answered_ns - partition.answered_ns)) partition.landmark.note_break(now_at);
+  partition.answered_ns = pulse.answered_ns;
+  partition.extent = pulse.extent;
+  bus_.note_extent(partition.number, pulse.extent);
+  // A producer that dies in mid-message leaves it incomplete, and on a quiet partition that would
+  // hold every swap and resync for ever.
+  if (!barriers_.is_held_by_open_message(now_at)) {
+    partition.orphaned_samples = 0;
+  } else if (now_at.emit >= pulse.extent.edge) {
+    ++partition.orphaned_samples;
+  }
+}
+
+void Subscription::note_partition_count(std::size_t count) {
+  missing_answers_ = count < partitions_.size() ? missing_answers_ + 1 : 0;
+  if (count <= partitions_.size() && missing_answers_ < confirmations) return;
+  if (count == 0) sdk::fail(ACKLINE_NOT_FOUND, "the topic no longer exists");
+  sdk::fail(ACKLINE_UNAVAILABLE, "the topic now has ", count, " partitions, not ",
+            partitions_.size());
+}
+
+void Subscription::note_news(const News& news, std::int64_t now_ns) {
+  if (news.refusal) throw sdk::Error(*news.refusal);
+  if (news.partition_count) note_partition_count(*news.partition_count);
+  for (const auto& [ticket, number, found] : news.sightings) {
+    Partition& partition = at(number);
+    if (partition.state == State::reading &&
+        !partition.landmark.note_sighting(ticket, found, now_ns)) {
+      detach(number, "it may have been recreated or truncated");
+    }
+  }
+  std::string gaps;
+  for (const News::Offsets& answer : news.offsets) {
+    Partition& partition = at(answer.partition);
+    note_leader(partition, answer.leader, now_ns);
+    if (partition.state == State::detached) {
+      if (!answer.oldest || answer.ticket < partition.detached_ticket) continue;
+      note_extent(partition, {std::min(*answer.oldest, answer.edge), answer.edge}, gaps, now_ns);
+    } else if (!partition.settles_ns && answer.ticket >= partition.settled_ticket) {
+      barriers_.note_end(static_cast<std::size_t>(answer.partition), answer.ticket, answer.edge);
+      partition.extent.edge = std::max(partition.extent.edge, answer.edge);
+    }
+  }
+  // A recreated topic is one gap, so those that have nearly been confirmed go with the first.
+  if (std::ranges::any_of(partitions_, [](const Partition& each) {
+        return each.short_log && each.short_answers >= confirmations;
+      })) {
+    for (Partition& partition : partitions_) {
+      if (!partition.short_log || partition.short_answers < confirmations / 2) continue;
+      attach(partition, *partition.short_log, gaps, now_ns);
+    }
+  }
+  if (!gaps.empty()) throw sdk::Error(ACKLINE_OUT_OF_RANGE, gaps);
+}
+
+// A leader that is new, or has not heard that it was replaced, can give an end that is too early.
+void Subscription::note_extent(Partition& partition, Extent extent, std::string& gaps,
+                               std::int64_t now_ns) {
+  const std::int64_t emit = position(partition).emit;
+  if (extent.edge >= emit) return attach(partition, extent, gaps, now_ns);
+  partition.short_log = extent;
+  ++partition.short_answers;
+  partition.cause =
+      sdk::cat("its leader says that it ends at offset ", extent.edge, ", not ", emit);
+  partition.settles_ns = now_ns + settle_ns;
+}
+
+void Subscription::attach(Partition& partition, Extent extent, std::string& gaps,
+                          std::int64_t now_ns) {
+  if (const std::optional<std::string> gap = bus_.attach(partition.number, extent)) {
+    gaps += sdk::cat(gaps.empty() ? "" : "; ", *gap);
+  }
+  partition.state = State::starting;
+  partition.short_log.reset();
+  partition.short_answers = 0;
+  partition.extent = extent;
+  partition.next = bus_.start_offset(partition.number);
+  partition.starved_since_ns.reset();
+  partition.landmark = {position(partition).last, now_ns};
+}
+
+void Subscription::detach(std::int32_t number, std::string cause) {
+  Partition& partition = at(number);
+  if (partition.state != State::reading) return;
+  if (const auto mark = mark_to_verify(partition)) bus_.verify_by(number, *mark);
+  partition.landmark = {};
+  partition.state = State::stopping;
+  partition.cause = std::move(cause);
+}
+
+Errands Subscription::review(std::int64_t now_ns) {
+  if (sampled_partitions_ > partitions_.size()) note_partition_count(sampled_partitions_);
+  Errands errands;
+  errands.ticket = ++ticket_;
+  bool silent = false;
+  for (Partition& partition : partitions_) {
+    if (partition.state == State::starting) {
+      errands.starts[partition.number] = partition.next;
+      partition.state = State::reading;
+    }
+    if (partition.state == State::reading) {
+      review_reading(partition, errands, now_ns);
+    } else {
+      review_detached(partition, errands, now_ns);
+    }
+    if (!is_break(silence_ns(partition, now_ns))) continue;
+    silent = true;
+    partition.settles_ns = now_ns + settle_ns;
+  }
+  // A hung leader never says that it has been replaced.
+  errands.leaders = silent && take_turn(leaders_due_ns_, now_ns);
+  if (!silent) missing_answers_ = 0;
+  return errands;
+}
+
+void Subscription::review_detached(Partition& partition, Errands& errands, std::int64_t now_ns) {
+  if (partition.state == State::stopping) {
+    errands.stops.insert(partition.number);
+    partition.state = State::detached;
+    partition.detached_ticket = ticket_;
+  }
+  if (take_turn(partition.offsets_due_ns, now_ns)) errands.extents.insert(partition.number);
+}
+
+void Subscription::review_reading(Partition& partition, Errands& errands, std::int64_t now_ns) {
+  const Position& now_at = position(partition);
+  Landmark& landmark = partition.landmark;
+  if (partition.orphaned_samples >= orphan_samples && barriers_.is_held_by_open_message(now_at)) {
+    bus_.give_up_oldest_message(partition.number);
+  }
+
+  if (is_break(now_ns - partition.answered_ns)) {
+    landmark.note_break(now_at);
+  } else if (landmark.is_due(now_at, now_ns)) {
+    if (landmark.mark()->offset < partition.extent.oldest) {
+      landmark = {now_at.last, now_ns};  // Retention has taken it.
+    } else if (take_turn(partition.record_due_ns, now_ns)) {
+      errands.records[partition.number] = landmark.mark()->offset;
+      landmark.note_asked(now_at, ticket_);
+    }
+  }
+
+  if (partition.settles_ns && now_ns >= *partition.settles_ns) {
+    partition.settles_ns.reset();
+    partition.settled_ticket = ticket_;
+  }
+  if (!partition.settles_ns && barriers_.lacks_end(static_cast<std::size_t>(partition.number)) &&
+      take_turn(partition.offsets_due_ns, now_ns)) {
+    errands.ends.insert(partition.number);
+  }
+}
+
+bool Subscription::accept(const Record& record) {
+  Partition& partition = at(record.partition);
+  if (partition.state != State::reading) return false;
+  partition.next = record.offset + 1;
+  partition.starved_since_ns.reset();
+  const bool has_batch = bus_.accept(record);
+  partition.landmark.note_read(position(partition));
+  return has_batch;
+}
+
+void Subscription::reach(std::int32_t number, std::int64_t offset) {
+  Partition& partition = at(number);
+  if (partition.state != State::reading) return;
+  partition.next = offset;
+  partition.starved_since_ns.reset();
+  bus_.reach(number, offset);
+}
+
+// Time runs against a partition only now, so a slow host is not mistaken for a stuck partition.
+void Subscription::note_drained(std::int64_t now_ns) {
+  drained_ns_ = now_ns;
+  for (Partition& partition : partitions_) {
+    if (partition.next >= partition.extent.edge) {
+      partition.starved_since_ns.reset();
+    } else if (!partition.starved_since_ns) {
+      partition.starved_since_ns = now_ns;
+    }
+  }
+}
+
+void Subscription::add_barrier(std::uint64_t number) {
+  barriers_.add(number, ticket_ + 1, bus_.token());
+  for (Partition& partition : partitions_) {
+    if (partition.state != State::detached) partition.offsets_due_ns = 0;
+  }
+}
+
+std::string Subscription::trouble_of(const Partition& partition, std::int64_t now_ns) const {
+  if (partition.state == State::stopping || partition.state == State::detached) {
+    return sdk::cat("partition ", partition.number, " is not being read: ", partition.cause);
+  }
+  if (const std::int64_t silent_ns = silence_ns(partition, now_ns);
+      silent_ns > timing_.stale_after_ns + timing_.fetch_wait_ns) {
+    return sdk::cat("no answer for partition ", partition.number, " from broker ", partition.leader,
+                    " for ", silent_ns / 1'000'000, " ms");
+  }
+  if (partition.starved_since_ns &&
+      drained_ns_ - *partition.starved_since_ns > timing_.stale_after_ns) {
+    return sdk::cat("partition ", partition.number, " is stuck at offset ",
+                    position(partition).emit, ", with later records on the broker");
+  }
+  return {};
+}
+
+Subscription::Health Subscription::health(std::int64_t now_ns) {
+  Health health;
+  for (const Partition& partition : partitions_) {
+    const Position& now_at = position(partition);
+    health.silence_ns = std::max(health.silence_ns, silence_ns(partition, now_ns));
+    health.lag_records += std::max<std::int64_t>(0, partition.extent.edge - now_at.emit);
+    if (partition.state == State::reading && !partition.landmark.in_doubt()) {
+      barriers_.note_position(now_at);
+    }
+    std::string trouble = trouble_of(partition, now_ns);
+    if (trouble.empty()) continue;
+    if (health.troubled.empty()) health.trouble = std::move(trouble);
+    health.troubled.push_back(partition.number);
+  }
+  if (health.troubled.size() > 1) {
+    health.trouble += sdk::cat("; ", health.troubled.size(), " of ", partitions_.size(),
+                               " partitions are in trouble");
+  }
+  if (health.troubled.size() == partitions_.size()) health.troubled.clear();
+  health.barrier_passed = barriers_.passed();
+  return health;
+}
+
+// A gap can have moved the position to where the landmark means nothing.
+std::optional<Position::Mark> Subscription::mark_to_verify(const Partition& partition) const {
+  if (!partition.landmark.in_doubt() || !position(partition).last) return std::nullopt;
+  return partition.landmark.mark();
+}
+
+Token Subscription::token() const {
+  Token token = bus_.token();
+  for (const Partition& partition : partitions_) {
+    if (const auto mark = mark_to_verify(partition)) {
+      token.positions[static_cast<std::size_t>(partition.number)].last = mark;
+    }
+  }
+  return token;
+}
+
+void Subscription::end() {
+  for (const Partition& partition : partitions_) {
+    if (const auto mark = mark_to_verify(partition)) bus_.verify_by(partition.number, *mark);
+  }
+}
+
+}  // namespace ackline::bus
