@@ -1,9 +1,11 @@
 """Trades on a real broker through random faults, and checks each round against the exchange.
 
 The first half has kill -9 among its faults. The second half is one process, so that a leak shows.
+With --cluster or --hung-rounds it trades on three brokers instead, and the faults are theirs.
 """
 
 import argparse
+import itertools
 import json
 import random
 import socket
@@ -16,6 +18,8 @@ from pathlib import Path
 
 import websocket
 
+from support.cluster import Cluster
+from support.cluster_trial import ClusterTrial
 from support.gateway import Gateway
 from support.kafka import Kafka
 from support.load import Load
@@ -119,23 +123,56 @@ class Soak:
         }
 
 
+def soak_cluster(trial: ClusterTrial, options: argparse.Namespace) -> dict[str, float]:
+    draw = random.Random(options.seed)
+
+    def hang() -> None:
+        # Some outlast the time after which an unanswered order is looked up.
+        trial.hang_leader(draw.choice(trial.busy_partitions), linger_s=draw.choice([0, 3, 15]))
+
+    def kill() -> None:
+        trial.kill_leader(draw.choice(trial.busy_partitions))
+
+    def roll() -> None:
+        trial.roll()
+
+    def reassign() -> None:
+        trial.reassign(draw.sample([1, 2, 3], 2), draw.sample([1, 2, 3], 3))
+        trial.cluster.elect_preferred_leaders()
+
+    end = time.monotonic() + 60 * options.minutes
+    mixed = itertools.takewhile(
+        lambda _: time.monotonic() < end, itertools.cycle([kill, hang, roll, reassign])
+    )
+    counts: Counter[str] = Counter()
+    for fault in [hang] * options.hung_rounds or mixed:
+        counts["executions"] += trial.trade_through(fault)
+        counts[fault.__name__] += 1
+        print(dict(counts), file=sys.stderr)
+    return dict(counts)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run soak", description=__doc__)
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--cluster", action="store_true", help="kill, hang, roll and reassign")
+    parser.add_argument("--hung-rounds", type=int, default=0, metavar="N", help="hang N leaders")
     options = parser.parse_args()
+    clustered = options.cluster or options.hung_rounds > 0
     with ExitStack() as cleanup:
         root = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ackline-")))
-        (root / "kafka").mkdir()
-        kafka = cleanup.enter_context(Kafka(root / "kafka"))
-        kafka.start()
+        kafka = cleanup.enter_context((Cluster if clustered else Kafka)(root / "kafka"))
         arguments = ("--brokers", kafka.brokers, "--dropcopy-delay", "production")
         simulator = cleanup.enter_context(Simulator(root / "site", *arguments))
-        path = simulator.write_config(lambda config: merged(config, CONFIG))
+        path = simulator.write_config(lambda config: merged(config, {} if clustered else CONFIG))
         gateway = cleanup.enter_context(Gateway(path))
         try:
-            soak = Soak(Site(simulator, gateway), kafka, options.seed)
-            print(json.dumps(soak.run(60 * options.minutes)))
+            site = Site(simulator, gateway)
+            if clustered:
+                print(json.dumps(soak_cluster(ClusterTrial(site, kafka), options)))
+            else:
+                print(json.dumps(Soak(site, kafka, options.seed).run(60 * options.minutes)))
         except Exception:
             for name, part in (("gateway", gateway), ("simulator", simulator)):
                 print(f"The {name}'s log ends:\n{part.process.log()[-6000:]}", file=sys.stderr)

@@ -12,8 +12,10 @@ constexpr milliseconds close_timeout{3000};
 // How long the leaders who have answered are kept waiting for one who has not.
 constexpr milliseconds straggler_wait{200};
 
+// Health rests on the first, and the finding of a new partition on the second.
 const Properties& reading_properties() {
-  static const Properties properties{{"statistics.interval.ms", "250"}};
+  static const Properties properties{{"statistics.interval.ms", "250"},
+                                     {"topic.metadata.refresh.interval.ms", "5000"}};
   return properties;
 }
 

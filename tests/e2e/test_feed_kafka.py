@@ -7,8 +7,10 @@ import pytest
 
 from support import feed as codes
 from support.feed import Failure, Feed, feed_config, load_plugin
+from support.processes import wait_for
 
 CLOSED_PORT = {"brokers": "127.0.0.1:0", "schema": {"stand_in": True}}
+BEARER = {"security.protocol": "sasl_plaintext", "sasl.mechanism": "OAUTHBEARER"}
 
 
 @pytest.fixture
@@ -115,12 +117,24 @@ def test_an_idle_exchange_is_healthy_and_a_black_hole_is_not(simulator, make_fee
     time.sleep(0.5)  # For an answer that was already past the proxy; the clock below is passed in.
     later = feed.health(time.monotonic_ns() + 2_500_000_000)
     assert not later.healthy and "no answer" in later.detail
+    assert later.troubled_partitions == [], "it is the whole feed"
     feed.poll_until(lambda: not feed.health().healthy)
 
     rest(simulator, 3)
     proxy.restore()
     feed.catch_up(simulator.reports(), retry=True)
     feed.poll_until(lambda: feed.health().healthy, retry=True)
+
+
+def test_a_slow_host_is_healthy(simulator, make_feed):
+    feed = make_feed(librdkafka={"queued.min.messages": 1}).start()
+    feed.poll_until(lambda: feed.empty_batches > 1)
+    for _ in range(3):
+        rest(simulator)
+        simulator.flush()
+    time.sleep(3)  # Longer than stale_after_ms, with a full queue and so with no fetch.
+    wait_for(lambda: feed.health().healthy, "health with no poll")
+    feed.catch_up(simulator.reports())
 
 
 def test_a_cut_link_is_transient_and_loses_nothing(simulator, make_feed, start_proxy):
@@ -171,6 +185,9 @@ def test_the_example_config_needs_no_network_until_start():
         ({"librdkafka": {"check.crcs": False}}, "corrupt record"),
         ({"librdkafka": {"group.id": "g"}}, "no consumer group"),
         ({"librdkafka": {"isolation.level": "read_uncommitted"}}, "aborted records"),
+        ({"librdkafka": {"sasl.mechanism": "OAUTHBEARER"}}, '"oauth_token_file" is missing'),
+        ({"librdkafka": BEARER, "oauth_token_file": "absent"}, "cannot read one token"),
+        ({"oauth_token_file": "token"}, "is only for sasl.mechanism OAUTHBEARER"),
         ({"librdkafka": {"no.such": 1}}, "librdkafka.no.such"),
         ({"librdkafka": {"security.protocol": "ssl", "ssl.ca.location": "absent.pem"}}, "ssl.ca"),
     ],

@@ -1,9 +1,19 @@
 """feed_kafka on a real Apache Kafka broker. Whatever happens, nothing is lost without a word."""
 
+import base64
+import json
+import re
+import threading
+import time
+from pathlib import Path
+
 import pytest
+from confluent_kafka import Producer
 
 from support import feed as codes
 from support.feed import Failure, Feed, feed_config
+from support.kafka import READER, TOPIC
+from support.processes import wait_for
 
 REPOSITIONED = "ep3_kafka_partition_repositioned_total"
 
@@ -117,12 +127,49 @@ def test_a_recreated_topic_is_a_gap(kafka, exchange, start_simulator, make_feed,
     resumed.catch_up(later, retry=True)
 
 
+def test_an_unknown_topic_counts_only_once_it_is_confirmed(kafka, exchange, make_feed, start_proxy):
+    proxy = start_proxy(kafka.brokers, kafka=True)
+    feed = make_feed(exchange, brokers=proxy.address).start()
+    for barrier in (1, 2, 3):
+        rest(exchange, 3)
+        proxy.hide_topic()
+        rest(exchange, 3)
+        feed.request_barrier(barrier)
+        feed.poll_until(lambda: "does not know it" in feed.health().detail)
+        assert feed.health().barrier_passed < barrier
+        proxy.restore()
+        feed.poll_until(lambda: feed.health().barrier_passed == barrier)
+        assert len(feed.executions) == 6 * barrier
+    feed.catch_up(exchange.reports())
+
+    proxy.hide_topic()
+    assert feed.poll_until_failure().code == codes.NOT_FOUND
+    assert not resets(feed)
+
+
 @pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
 def test_each_compression_codec(kafka, start_simulator, make_feed, codec):
     simulator = start_simulator("--brokers", kafka.brokers, "--compression", codec)
     feed = make_feed(simulator).start()
     simulator.control("sweep", makers=50, padding_bytes=1_500_000)
     feed.catch_up(simulator.reports())
+
+
+def test_memory_is_bounded_whatever_the_compression(kafka, exchange, start_gateway):
+    gateway = start_gateway(exchange.config_path)
+    gateway.stop()
+    limits = {"message.max.bytes": 1 << 28, "batch.size": 1 << 28, "linger.ms": 60_000}
+    producer = Producer({"bootstrap.servers": kafka.brokers, "compression.codec": "zstd"} | limits)
+    unknown_field = b"\xc2\xb2\x04" + b"\x80\x80\x80\x02" + bytes(4 << 20)  # Number 9000.
+    for _ in range(20):  # Batches of 1,280 MiB in all, which take under 100 KiB on the broker.
+        for _ in range(16):
+            producer.produce(TOPIC, unknown_field, partition=1)
+        assert producer.flush(60) == 0
+
+    gateway.start()
+    wait_for(lambda: gateway.metrics().total("ackline_kafka_records_total") >= 320, "every record")
+    status = Path(f"/proc/{gateway.process.pid}/status").read_text()
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 1 << 20
 
 
 def test_a_message_of_64_mb(exchange, make_feed):
@@ -150,6 +197,33 @@ def test_a_sasl_user_who_may_only_read_the_topic(kafka, exchange, make_feed, tmp
         with pytest.raises(Failure) as refusal:
             make_feed(exchange, brokers=kafka.sasl_brokers, start_timeout_ms=3000, **keys).start()
         assert refusal.value.code == code and "wrong-one" not in str(refusal.value)
+
+
+def unsigned_token(subject, lifetime_s):
+    claims = {"sub": subject, "iat": time.time() - 7200, "exp": time.time() + lifetime_s}
+    parts = (json.dumps(part).encode() for part in ({"alg": "none"}, claims))
+    return "".join(base64.urlsafe_b64encode(part).decode().rstrip("=") + "." for part in parts)
+
+
+def test_an_oauth_token_is_read_from_its_file_and_renewed(kafka, exchange, make_feed, tmp_path):
+    kafka.read_only_user()
+    path = tmp_path / "token"
+    keys = {
+        "brokers": kafka.sasl_brokers,
+        "librdkafka": {"security.protocol": "sasl_plaintext", "sasl.mechanism": "OAUTHBEARER"},
+        "oauth_token_file": str(path),
+    }
+    expired = unsigned_token(READER, -3600)
+    path.write_text(expired + "\n")
+    with pytest.raises(Failure) as refusal:
+        make_feed(exchange, start_timeout_ms=3000, **keys).start()
+    assert refusal.value.code == codes.UNAUTHENTICATED and expired not in str(refusal.value)
+
+    # It is renewed while the feed's connections are being refused.
+    (tmp_path / "next").write_text(unsigned_token(READER, 3600))
+    feed = make_feed(exchange, **keys)
+    threading.Timer(1, (tmp_path / "next").rename, [path]).start()
+    feed.start().catch_up(rest(exchange, 3), retry=True)
 
 
 def test_a_missing_topic_is_named_and_not_created(kafka, exchange, make_feed):

@@ -38,12 +38,14 @@ CONTROLLER://127.0.0.1:{controller}
 controller.listener.names=CONTROLLER
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,\
 CONTROLLER:PLAINTEXT
-sasl.enabled.mechanisms=PLAIN
+sasl.enabled.mechanisms=PLAIN,OAUTHBEARER
+listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config=\
+org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required \
+unsecuredLoginStringClaim_sub="broker";
 listener.name.sasl_plaintext.plain.sasl.jaas.config=\
 org.apache.kafka.common.security.plain.PlainLoginModule required user_{reader}="{password}";
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:ANONYMOUS
-log.dirs={data}
 auto.create.topics.enable=false
 offsets.topic.replication.factor=1
 offsets.topic.num.partitions=1
@@ -82,65 +84,92 @@ def fetch_jars() -> Path:
     return jars
 
 
-class Kafka:
-    """One broker that keeps its ports and its data across `stop` and `start`.
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
+def java(main_class: str, options: tuple[str, ...] = QUICK_START) -> list[Any]:
+    return ["java", "-Xmx768m", *options, "-cp", fetch_jars() / "*", main_class]
+
+
+def run_tool(name: str, brokers: str, *arguments: Any) -> None:
+    run(*java(f"org.apache.kafka.tools.{name}"), "--bootstrap-server", brokers, *arguments)
+
+
+def admin_client(brokers: str) -> AdminClient:
+    quiet = logging.Logger("librdkafka", logging.CRITICAL)
+    return AdminClient({"bootstrap.servers": brokers, "logger": quiet})
+
+
+class Node:
+    """One JVM, which keeps its ports and its data from one launch to the next."""
+
+    def __init__(
+        self,
+        directory: Path,
+        port: int,
+        properties: str,
+        cluster_id: str,
+        java_options: tuple[str, ...] = QUICK_START,
+    ) -> None:
+        self.port = port
+        self.process: Optional[Process] = None
+        self._directory = directory
+        path = directory / "server.properties"
+        self._command = java("kafka.Kafka", java_options) + [path]
+        directory.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{properties}log.dirs={directory.resolve() / 'data'}\n")
+        storage = ("format", f"--cluster-id={cluster_id}", "--config", path)
+        run(*java("kafka.tools.StorageTool"), *storage)
+
+    def is_running(self) -> bool:
+        return bool(self.process and self.process.is_running())
+
+    def launch(self) -> None:
+        self.process = Process(self._command, self._directory / "kafka.log")
+
+    def await_listening(self) -> None:
+        wait_for(self._is_listening, "the broker to listen", START_DEADLINE_S)
+
+    def _is_listening(self) -> bool:
+        if not self.is_running():
+            raise RuntimeError(f"the broker exited:\n{self.process.log()[-4000:]}")
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.stop()
+
+    def kill(self) -> None:
+        if self.process:
+            self.process.kill()
+
+
+class Kafka(Node):
+    """One broker, which is its own controller.
 
     `brokers` takes anyone, with every right. `sasl_brokers` takes only the read-only user.
     """
 
     def __init__(self, directory: Path, java_options: tuple[str, ...] = QUICK_START) -> None:
-        self._class_path = fetch_jars() / "*"
-        self._java_options = java_options
-        self._directory = directory
-        self._process: Optional[Process] = None
         self._reader_allowed = False
-        self._port, sasl, controller = free_ports(3)
-        self.brokers = f"127.0.0.1:{self._port}"
+        plain, sasl, controller = free_ports(3)
+        self.brokers = f"127.0.0.1:{plain}"
         self.sasl_brokers = f"127.0.0.1:{sasl}"
-
-        directory.mkdir(parents=True, exist_ok=True)
-        self._properties = directory / "server.properties"
-        ports = {"plain": self._port, "sasl": sasl, "controller": controller}
-        data = directory.resolve() / "data"
-        self._properties.write_text(
-            PROPERTIES.format(**ports, data=data, reader=READER, password=READER_PASSWORD)
-        )
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        storage = ("format", f"--cluster-id={cluster_id}", "--config", self._properties)
-        run(*self._java(QUICK_START, "kafka.tools.StorageTool"), *storage)
+        ports = {"plain": plain, "sasl": sasl, "controller": controller}
+        properties = PROPERTIES.format(**ports, reader=READER, password=READER_PASSWORD)
+        super().__init__(directory, plain, properties, new_cluster_id(), java_options)
         self.start()
-
-    def _java(self, options: tuple[str, ...], main_class: str) -> list[Any]:
-        return ["java", "-Xmx768m", *options, "-cp", self._class_path, main_class]
-
-    def _tool(self, name: str, *arguments: Any) -> None:
-        command = self._java(QUICK_START, f"org.apache.kafka.tools.{name}")
-        run(*command, "--bootstrap-server", self.brokers, *arguments)
 
     def start(self) -> None:
         """Returns once the broker serves. Does nothing if it is running."""
-        if self._process and self._process.is_running():
+        if self.is_running():
             return
-        command = self._java(self._java_options, "kafka.Kafka") + [self._properties]
-        self._process = Process(command, self._directory / "kafka.log")
-        wait_for(self._is_listening, "the broker to listen", START_DEADLINE_S)
-        quiet = logging.Logger("librdkafka", logging.CRITICAL)
-        self._admin = AdminClient({"bootstrap.servers": self.brokers, "logger": quiet})
+        self.launch()
+        self.await_listening()
+        self._admin = admin_client(self.brokers)
         wait_for(lambda: self._admin.list_topics(timeout=DEADLINE_S).brokers, "the broker")
-
-    def _is_listening(self) -> bool:
-        if not self._process.is_running():
-            raise RuntimeError(f"the broker exited:\n{self._process.log()[-4000:]}")
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self._port)) == 0
-
-    def stop(self) -> None:
-        if self._process:
-            self._process.stop()
-
-    def kill(self) -> None:
-        if self._process:
-            self._process.kill()
 
     def restart(self) -> None:
         self.stop()
@@ -179,13 +208,13 @@ class Kafka:
         entries = [{"topic": topic, "partition": p, "offset": o} for p, o in before.items()]
         request = self._directory / "delete-records.json"
         request.write_text(json.dumps({"version": 1, "partitions": entries}))
-        self._tool("DeleteRecordsCommand", "--offset-json-file", request)
+        run_tool("DeleteRecordsCommand", self.brokers, "--offset-json-file", request)
 
     def read_only_user(self) -> dict[str, str]:
         """librdkafka's settings for `sasl_brokers`, as a user who may only read the topic."""
         if not self._reader_allowed:
             grant = ("--allow-principal", f"User:{READER}", "--operation", "Read")
-            self._tool("AclCommand", "--add", *grant, "--topic", TOPIC)
+            run_tool("AclCommand", self.brokers, "--add", *grant, "--topic", TOPIC)
             self._reader_allowed = True
         return {
             "security.protocol": "sasl_plaintext",

@@ -1,17 +1,21 @@
 """A loopback TCP proxy that cuts or black-holes one client's link while others keep theirs."""
 
+import collections
 import contextlib
 import socket
 import threading
+from typing import Callable
 
 HOST = "127.0.0.1"
+TOPIC, NO_TOPIC = b"\0\6events", b"\0\6absent"
+KAFKA_REQUESTS = {1: "Fetch", 2: "ListOffsets", 3: "Metadata"}
 
 
 class Proxy:
     """Give a client `address` in place of the target.
 
     A Kafka broker tells its clients where to connect. With `kafka`, the proxy puts its own port in
-    those answers, so the client stays behind it.
+    those answers, so the client stays behind it, and counts the client's `requests` by kind.
     """
 
     def __init__(self, target: str, kafka: bool = False) -> None:
@@ -24,9 +28,11 @@ class Proxy:
         self._port = self._listener.getsockname()[1]
         self.address = f"{HOST}:{self._port}"
         self.connections = 0
+        self.requests: collections.Counter[str] = collections.Counter()
         self._lock = threading.Lock()
         self._sockets: set[socket.socket] = set()
         self._refusing = False
+        self._hiding = False
         self._flowing = threading.Event()
         self._flowing.set()
         threading.Thread(target=self._accept, daemon=True).start()
@@ -42,8 +48,12 @@ class Proxy:
         """Keeps connections open and takes new ones, but passes nothing until `restore`."""
         self._flowing.clear()
 
+    def hide_topic(self) -> None:
+        """Until `restore`, the broker answers every request as if the events topic were unknown."""
+        self._hiding = True
+
     def restore(self) -> None:
-        self._refusing = False
+        self._refusing = self._hiding = False
         self._flowing.set()
 
     def close(self) -> None:
@@ -64,30 +74,38 @@ class Proxy:
                     return
                 self.connections += 1
                 self._sockets |= {client, server}
-            requests = threading.Thread(target=self._pump, args=(client, server), daemon=True)
+            outward = (client, server, self._pass_request)
+            requests = threading.Thread(target=self._pump, args=outward, daemon=True)
             requests.start()
-            self._pump(server, client, self._kafka)
+            self._pump(server, client, self._pass_response)
             requests.join()
             with self._lock:
                 self._sockets -= {client, server}
 
-    def _pump(self, source: socket.socket, sink: socket.socket, kafka: bool = False) -> None:
+    def _pump(
+        self, source: socket.socket, sink: socket.socket, on_frame: Callable[[bytes], bytes]
+    ) -> None:
         with contextlib.suppress(OSError), source.makefile("rb") as stream:
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while data := stream.read(4) if kafka else stream.read1(1 << 16):
-                if kafka:
-                    data += self._readdress(stream.read(int.from_bytes(data, "big")))
+            while data := stream.read(4) if self._kafka else stream.read1(1 << 16):
+                if self._kafka:
+                    data += on_frame(stream.read(int.from_bytes(data, "big")))
                 self._flowing.wait()
                 sink.sendall(data)
         self._flowing.wait()
         _shut_down(source)
         _shut_down(sink)
 
-    def _readdress(self, response: bytes) -> bytes:
+    def _pass_request(self, request: bytes) -> bytes:
+        with self._lock:
+            self.requests[KAFKA_REQUESTS.get(int.from_bytes(request[:2], "big"), "other")] += 1
+        return request.replace(TOPIC, NO_TOPIC) if self._hiding else request
+
+    def _pass_response(self, response: bytes) -> bytes:
         broker, proxy = (
             HOST.encode() + port.to_bytes(4, "big") for port in (self._target_port, self._port)
         )
-        return response.replace(broker, proxy)
+        return response.replace(broker, proxy).replace(NO_TOPIC, TOPIC)
 
     def __enter__(self) -> "Proxy":
         return self
