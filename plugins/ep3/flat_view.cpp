@@ -56,10 +56,31 @@ struct Lookup {
   Binder& binder;
   const sdk::MessageDescriptor& message;
   const Locate& locate;
+  bool converts = false;  // Some number so far is not plain.
 
   [[nodiscard]] Ref at(const Path& path) const { return path.empty() ? Ref{} : locate(path); }
   Ref operator()(std::string_view name, Holds holds) const {
     return at(binder.field(message, name, holds));
+  }
+  FlatNumber number_at(const Path& path) {
+    if (path.empty()) return {};
+    FlatNumber number(locate(path), Number::flag(binder, *path.back()));
+    converts = converts || number.form != nullptr;
+    return number;
+  }
+  FlatNumber number(std::string_view name, Holds holds) {
+    return number_at(binder.field(message, name, holds));
+  }
+  FlatTime time(std::string_view name) {
+    const Path path = binder.field(message, name, Holds::time);
+    const auto parts = path.empty() ? std::nullopt : binder.time_parts(*path.back());
+    if (!parts) return {{}, number_at(path)};
+    const auto part = [&](const sdk::FieldDescriptor* field) {
+      Path inner = path;
+      inner.push_back(field);
+      return number_at(inner);
+    };
+    return {part(parts->seconds), part(parts->nanos)};
   }
   FlatEnum operator()(std::string_view name, std::span<const Name> names) const {
     return {binder, binder.field(message, name, Holds::enumeration), locate, names};
@@ -91,84 +112,77 @@ std::int32_t FlatEnum::read_other(std::int64_t number) const noexcept {
   return found == others_.end() ? 0 : found->second;
 }
 
-std::int64_t FlatTime::unix_ns(const Sources& sources) const noexcept {
-  const std::int64_t whole = sources[seconds].integer();
-  std::int64_t total = 0;
-  if (__builtin_mul_overflow(whole, 1'000'000'000, &total) ||
-      __builtin_add_overflow(total, sources[nanos].integer(), &total)) {
-    return whole < 0 ? INT64_MIN : INT64_MAX;
-  }
-  return total;
+FlatNumber::FlatNumber(Ref at, Number number) : ref(at) {
+  if (!number.is_plain()) form = std::make_unique<const Number>(std::move(number));
 }
 
-FlatTime OrderView::bind_time(Binder& binder, const sdk::MessageDescriptor& message,
-                              std::string_view name, const Locate& locate) {
-  const Path time = binder.field(message, name, Holds::time);
-  const auto part = [&](std::string_view part_name) {
-    const Path inner = binder.field(binder.message_at(time), part_name, Holds::integer);
-    if (inner.empty()) return Ref{};
-    Path path = time;
-    path.push_back(inner.back());
-    return locate(path);
-  };
-  return {part("seconds"), part("nanos")};
+FlatTime bind_time(Binder& binder, const sdk::MessageDescriptor& message, std::string_view name,
+                   const Locate& locate) {
+  return Lookup{binder, message, locate}.time(name);
 }
 
 OrderView::OrderView(Binder& binder, const sdk::MessageDescriptor& order, const Locate& locate) {
-  const Lookup field{binder, order, locate};
+  Lookup field{binder, order, locate};
   id_ = field.at(binder.essential_field(order, "id", Holds::text));
   clord_id_ = field("clord_id", Holds::text);
   symbol_ = field("symbol", Holds::text);
   account_ = field("account", Holds::text);
-  price_ = field("price", Holds::integer);
-  order_qty_ = field("order_qty", Holds::integer);
-  cum_qty_ = field("cum_qty", Holds::integer);
-  leaves_qty_ = field("leaves_qty", Holds::integer);
-  avg_px_ = field("avg_px", Holds::integer);
-  post_only_ = field("participate_dont_initiate", Holds::flag);
+  price_ = field.number("price", Holds::integer);
+  order_qty_ = field.number("order_qty", Holds::integer);
+  cum_qty_ = field.number("cum_qty", Holds::integer);
+  leaves_qty_ = field.number("leaves_qty", Holds::integer);
+  avg_px_ = field.number("avg_px", Holds::integer);
+  post_only_ = field.number("participate_dont_initiate", Holds::flag);
   // Not every release of EP3 has it on the order; the execution's is the one that must be there.
   if (!binder.find_field(order, "block_trade_indicator").empty()) {
-    block_trade_ = field("block_trade_indicator", Holds::flag);
+    block_trade_ = field.number("block_trade_indicator", Holds::flag);
   }
   state_ = field("state", order_states);
   side_ = field("side", sides);
   time_in_force_ = field("time_in_force", times_in_force);
-  create_time_ = bind_time(binder, order, "create_time", locate);
+  create_time_ = field.time("create_time");
+  converts_ = field.converts;
 }
 
-void OrderView::fill(const Sources& sources, ackline_execution& out) const noexcept {
+template <bool converts>
+void OrderView::fill_as(const Sources& sources, ackline_execution& out) const {
   out.struct_size = sizeof out;
   out.order_state = state_.read(sources);
   out.side = side_.read(sources);
   out.time_in_force = time_in_force_.read(sources);
-  out.post_only = sources[post_only_].value != 0;
-  out.block_trade = sources[block_trade_].value != 0;
+  out.post_only = post_only_.read<converts>(sources) != 0;
+  out.block_trade = block_trade_.read<converts>(sources) != 0;
   out.exchange_order_id = text(sources[id_]);
   out.clord_id = text(sources[clord_id_]);
   out.symbol = text(sources[symbol_]);
   out.account = text(sources[account_]);
-  out.price_scaled = sources[price_].integer();
-  out.order_qty_scaled = sources[order_qty_].integer();
-  out.cum_qty_scaled = sources[cum_qty_].integer();
-  out.leaves_qty_scaled = sources[leaves_qty_].integer();
-  out.avg_price_scaled = sources[avg_px_].integer();
-  out.create_unix_ns = create_time_.unix_ns(sources);
+  out.price_scaled = price_.read<converts>(sources);
+  out.order_qty_scaled = order_qty_.read<converts>(sources);
+  out.cum_qty_scaled = cum_qty_.read<converts>(sources);
+  out.leaves_qty_scaled = leaves_qty_.read<converts>(sources);
+  out.avg_price_scaled = avg_px_.read<converts>(sources);
+  out.create_unix_ns = create_time_.unix_ns<converts>(sources);
+}
+
+void OrderView::fill(const Sources& sources, ackline_execution& out) const {
+  converts_ ? fill_as<true>(sources, out) : fill_as<false>(sources, out);
 }
 
 ExecutionView::ExecutionView(Binder& binder, const sdk::MessageDescriptor& execution,
                              const Locate& locate) {
-  const Lookup field{binder, execution, locate};
+  Lookup field{binder, execution, locate};
   id_ = field.at(binder.essential_field(execution, "id", Holds::text));
   trade_id_ = field("trade_id", Holds::text);
   text_ = field("text", Holds::text);
-  last_px_ = field("last_px", Holds::integer);
-  last_shares_ = field("last_shares", Holds::integer);
-  commission_ = field("commission_notional_collected", Holds::integer);
-  aggressor_ = field("aggressor", Holds::flag);
-  block_trade_ = field("block_trade_indicator", Holds::flag);
+  last_px_ = field.number("last_px", Holds::integer);
+  last_shares_ = field.number("last_shares", Holds::integer);
+  commission_ = field.number("commission_notional_collected", Holds::integer);
+  aggressor_ = field.number("aggressor", Holds::flag);
+  block_trade_ = field.number("block_trade_indicator", Holds::flag);
   type_ = field("type", execution_types);
   reject_reason_ = field("order_reject_reason", order_reject_reasons);
-  transact_time_ = OrderView::bind_time(binder, execution, "transact_time", locate);
+  transact_time_ = field.time("transact_time");
+  converts_ = field.converts;
 
   const Path reason = binder.field(execution, "unsolicited_cancel_reason", Holds::enumeration);
   if (reason.empty()) return;
@@ -177,37 +191,42 @@ ExecutionView::ExecutionView(Binder& binder, const sdk::MessageDescriptor& execu
       binder.find_value(*reason.back(), "UNSOLICITED_CXL_REASON_UNDEFINED").value_or(0);
 }
 
-void ExecutionView::fill(const Sources& sources, ackline_execution& out) const noexcept {
+template <bool converts>
+void ExecutionView::fill_as(const Sources& sources, ackline_execution& out) const {
   out.type = type_.read(sources);
   const bool rejected =
       out.type == ACKLINE_EXECUTION_REJECTED || out.order_state == ACKLINE_STATE_REJECTED;
   out.reject_reason = rejected ? reject_reason_.read(sources) : 0;
-  out.aggressor = sources[aggressor_].value != 0;
-  out.block_trade = out.block_trade != 0 || sources[block_trade_].value != 0;
+  out.aggressor = aggressor_.read<converts>(sources) != 0;
+  out.block_trade = out.block_trade != 0 || block_trade_.read<converts>(sources) != 0;
   out.unsolicited = sources[cancel_reason_].integer() != no_cancel_reason_;
   out.id = text(sources[id_]);
   out.trade_id = text(sources[trade_id_]);
   out.text = text(sources[text_]);
-  out.last_price_scaled = sources[last_px_].integer();
-  out.last_qty_scaled = sources[last_shares_].integer();
-  out.commission_scaled = sources[commission_].integer();
-  out.transact_unix_ns = transact_time_.unix_ns(sources);
+  out.last_price_scaled = last_px_.read<converts>(sources);
+  out.last_qty_scaled = last_shares_.read<converts>(sources);
+  out.commission_scaled = commission_.read<converts>(sources);
+  out.transact_unix_ns = transact_time_.unix_ns<converts>(sources);
+}
+
+void ExecutionView::fill(const Sources& sources, ackline_execution& out) const {
+  converts_ ? fill_as<true>(sources, out) : fill_as<false>(sources, out);
 }
 
 CancelRejectView::CancelRejectView(Binder& binder, const sdk::MessageDescriptor& reject,
                                    const Locate& locate) {
-  const Lookup field{binder, reject, locate};
+  Lookup field{binder, reject, locate};
   order_id_ = field("order_id", Holds::text);
   clord_id_ = field("clord_id", Holds::text);
   text_ = field("text", Holds::text);
-  is_replace_ = field("is_replace", Holds::flag);
+  is_replace_ = field.number("is_replace", Holds::flag);
   reject_reason_ = field("reject_reason", cancel_reject_reasons);
 }
 
-void CancelRejectView::fill(const Sources& sources, ackline_cancel_reject& out) const noexcept {
+void CancelRejectView::fill(const Sources& sources, ackline_cancel_reject& out) const {
   out.struct_size = sizeof out;
   out.reject_reason = reject_reason_.read(sources);
-  out.is_replace = sources[is_replace_].value != 0;
+  out.is_replace = is_replace_.read(sources) != 0;
   out.exchange_order_id = text(sources[order_id_]);
   out.clord_id = text(sources[clord_id_]);
   out.text = text(sources[text_]);

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "ep3/layout.hpp"
+#include "ep3/number.hpp"
 
 namespace ackline::ep3 {
 
@@ -63,24 +64,55 @@ class FlatEnum {
   std::map<std::int64_t, std::int32_t> others_;
 };
 
-struct FlatTime {
-  Ref seconds, nanos;
-  // A time beyond the year 2262 saturates.
-  [[nodiscard]] std::int64_t unix_ns(const Sources& sources) const noexcept;
+// An integer or a flag. A view whose fields are all plain reads them with converts unset, which
+// costs no test. Otherwise a read throws DataLoss for a value that does not fit.
+struct FlatNumber {
+  Ref ref;
+  std::unique_ptr<const Number> form;  // Null if it is plain.
+
+  FlatNumber() = default;
+  FlatNumber(Ref at, Number number);
+
+  template <bool converts = true>
+  [[nodiscard]] std::int64_t read(const Sources& sources) const {
+    const Slot& slot = sources[ref];
+    return converts && form != nullptr ? form->read_int64(slot.value) : slot.integer();
+  }
 };
+
+// An integer time is all in nanos.
+struct FlatTime {
+  FlatNumber seconds, nanos;
+
+  // A Timestamp beyond the year 2262 saturates.
+  template <bool converts = true>
+  [[nodiscard]] std::int64_t unix_ns(const Sources& sources) const {
+    const std::int64_t whole = seconds.read<converts>(sources);
+    std::int64_t total = 0;
+    if (__builtin_mul_overflow(whole, ns_per_second, &total) ||
+        __builtin_add_overflow(total, nanos.read<converts>(sources), &total)) {
+      return whole < 0 ? INT64_MIN : INT64_MAX;
+    }
+    return total;
+  }
+};
+
+FlatTime bind_time(Binder& binder, const sdk::MessageDescriptor& message, std::string_view name,
+                   const Locate& locate);
 
 class OrderView {
  public:
   OrderView() = default;
   OrderView(Binder& binder, const sdk::MessageDescriptor& order, const Locate& locate);
-  void fill(const Sources& sources, ackline_execution& out) const noexcept;
-
-  static FlatTime bind_time(Binder& binder, const sdk::MessageDescriptor& message,
-                            std::string_view name, const Locate& locate);
+  void fill(const Sources& sources, ackline_execution& out) const;
 
  private:
-  Ref id_, clord_id_, symbol_, account_, price_, order_qty_, cum_qty_, leaves_qty_, avg_px_;
-  Ref post_only_, block_trade_;
+  template <bool converts>
+  void fill_as(const Sources& sources, ackline_execution& out) const;
+
+  bool converts_ = false;
+  Ref id_, clord_id_, symbol_, account_;
+  FlatNumber price_, order_qty_, cum_qty_, leaves_qty_, avg_px_, post_only_, block_trade_;
   FlatEnum state_, side_, time_in_force_;
   FlatTime create_time_;
 };
@@ -90,11 +122,15 @@ class ExecutionView {
   ExecutionView() = default;
   ExecutionView(Binder& binder, const sdk::MessageDescriptor& execution, const Locate& locate);
   // After the order's part has been filled.
-  void fill(const Sources& sources, ackline_execution& out) const noexcept;
+  void fill(const Sources& sources, ackline_execution& out) const;
 
  private:
-  Ref id_, trade_id_, text_, last_px_, last_shares_, commission_, aggressor_, block_trade_;
-  Ref cancel_reason_;
+  template <bool converts>
+  void fill_as(const Sources& sources, ackline_execution& out) const;
+
+  bool converts_ = false;
+  Ref id_, trade_id_, text_, cancel_reason_;
+  FlatNumber last_px_, last_shares_, commission_, aggressor_, block_trade_;
   std::int64_t no_cancel_reason_ = 0;
   FlatEnum type_, reject_reason_;
   FlatTime transact_time_;
@@ -104,10 +140,11 @@ class CancelRejectView {
  public:
   CancelRejectView() = default;
   CancelRejectView(Binder& binder, const sdk::MessageDescriptor& reject, const Locate& locate);
-  void fill(const Sources& sources, ackline_cancel_reject& out) const noexcept;
+  void fill(const Sources& sources, ackline_cancel_reject& out) const;
 
  private:
-  Ref order_id_, clord_id_, text_, is_replace_;
+  Ref order_id_, clord_id_, text_;
+  FlatNumber is_replace_;
   FlatEnum reject_reason_;
 };
 

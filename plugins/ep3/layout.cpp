@@ -1,27 +1,12 @@
 // Builds the rules for each message type that a Layout reads.
 #include "ep3/layout_rules.hpp"
+#include "ep3/number.hpp"
 
 namespace ackline::ep3 {
 namespace {
 
 using sdk::FieldType;
 using Node = Layout::Node;
-
-Wire wire_of(FieldType type) {
-  switch (type) {
-    case FieldType::float64:
-    case FieldType::fixed64:
-    case FieldType::sfixed64: return fixed64;
-    case FieldType::float32:
-    case FieldType::fixed32:
-    case FieldType::sfixed32: return fixed32;
-    case FieldType::string:
-    case FieldType::bytes:
-    case FieldType::message: return delimited;
-    case FieldType::group: return no_wire;
-    default: return varint;
-  }
-}
 
 Action action_of(const sdk::FieldDescriptor& field) {
   if (field.type == FieldType::message) return Action::message;
@@ -87,6 +72,22 @@ Shortcut shortcut_for(const Rule& rule) {
 
 }  // namespace
 
+Wire wire_of(FieldType type) {
+  switch (type) {
+    case FieldType::float64:
+    case FieldType::fixed64:
+    case FieldType::sfixed64: return fixed64;
+    case FieldType::float32:
+    case FieldType::fixed32:
+    case FieldType::sfixed32: return fixed32;
+    case FieldType::string:
+    case FieldType::bytes:
+    case FieldType::message: return delimited;
+    case FieldType::group: return no_wire;
+    default: return varint;
+  }
+}
+
 Layout::Layout() = default;
 Layout::Layout(Layout&&) noexcept = default;
 Layout& Layout::operator=(Layout&&) noexcept = default;
@@ -122,7 +123,10 @@ SlotId Layout::spare() {
 
 SlotId Layout::keep(const Path& path) {
   if (path.empty()) return absent_slot;
-  Rule& rule = wanted_rule(parent_of(path), *path.back());
+  Node& parent = parent_of(path);
+  Rule& rule = wanted_rule(parent, *path.back());
+  // Only the operator's own integers can be prices or quantities.
+  rule.exact = is_integer(path.back()->type) && !parent.type->name.starts_with("google.protobuf.");
   if (rule.slot == discard_slot) rule.slot = spare();
   return rule.slot;
 }

@@ -17,6 +17,9 @@ enum Wire : std::uint8_t {
   no_wire = 8
 };
 
+Wire wire_of(sdk::FieldType type);
+bool is_utf8(std::string_view text);
+
 enum class Action : std::uint8_t {
   int64,
   int32,
@@ -34,6 +37,7 @@ struct Rule {
   Action action = Action::bytes;
   SlotId slot = discard_slot;
   Layout::Node* child = nullptr;
+  bool exact = false;  // A number wider than its type is an error, and is not cut.
 };
 
 // A rule for a field in its usual form. Where there is none, the Rule decides.

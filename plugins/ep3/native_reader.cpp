@@ -22,7 +22,7 @@ NativeReader::NativeReader(Binder& binder)
   execution_view_ = {binder, execution_type_, in(execution_, From::own)};
   order_view_ = {binder, *order_type_, in(order_, From::order)};
   last_transact_time_ =
-      OrderView::bind_time(binder, *order_type_, "last_transact_time", in(order_, From::order));
+      bind_time(binder, *order_type_, "last_transact_time", in(order_, From::order));
   reject_view_ = {binder, reject_type_, in(reject_, From::own)};
   execution_.seal();
   order_.seal();

@@ -5,13 +5,14 @@
 
 #include <cstring>
 
+#include "ep3/layout_rules.hpp"
+
 namespace ackline::ep3 {
 namespace {
 
 constexpr std::size_t first_bytes = std::size_t{64} << 10;
 constexpr std::ptrdiff_t most_kept_bytes = std::ptrdiff_t{32} << 20;
 constexpr std::size_t most_bytes_per_step = 24;
-constexpr auto delimited = static_cast<std::uint32_t>(protozero::pbf_wire_type::length_delimited);
 
 [[gnu::always_inline]] inline char* put_varint(char* at, std::uint64_t value) noexcept {
   for (; value >= 0x80; value >>= 7) *at++ = static_cast<char>(value | 0x80);
@@ -133,6 +134,8 @@ char* NativeWriter::write_fields(char* at, std::span<const Step> steps,
       at = write_message(put_word(at, step.tag, step.tag_size), sources.list(step.source));
     } else if (kind == Step::Kind::order) {
       at = write_order(put_word(at, step.tag, step.tag_size), order_steps, sources);
+    } else if (kind == Step::Kind::encoded) {
+      at = put_bytes(room_for(at, value), slot.text());
     } else {
       at = put_word(put_word(at, step.tag, step.tag_size), value,
                     kind == Step::Kind::fixed32 ? 4 : 8);

@@ -1,13 +1,15 @@
 // What synthesis does for one schema, worked out once: where each native field comes from.
 #pragma once
 
-#include "ep3/flat_view.hpp"
+#include "ep3/conversion.hpp"
+#include "ep3/native_reader.hpp"
+#include "ep3/pairs.hpp"
 
 namespace ackline::ep3 {
 
 // Writes one native field.
 struct Step {
-  enum class Kind : std::uint8_t { varint, text, message, list, fixed32, fixed64, order };
+  enum class Kind : std::uint8_t { varint, text, message, list, fixed32, fixed64, order, encoded };
 
   std::uint64_t tag = 0;  // Encoded, in its low bytes. A list's wire type is left as 0.
   std::uint8_t tag_size = 0;
@@ -18,16 +20,17 @@ struct Step {
 
 // A native field that is worked out from a lean one, into a spare slot of the own message.
 struct Derivation {
-  enum class Kind : std::uint8_t { average_price, sum, enum_value };
+  enum class Kind : std::uint8_t { average_price, sum, bits, bytes };
 
   Kind kind = Kind::sum;
   Ref input;
   SlotId output = absent_slot;
+  bool only_if_set = false;  // For bits: an absent input stays absent.
   std::string input_name;
-  Layout entry;  // Of a map.
-  SlotId key = absent_slot, value = absent_slot;
-  bool text_keys = false, all_int64 = false;
-  std::map<std::int64_t, std::int32_t> numbers;  // Of an enum: from lean to native.
+  PairReader pairs;     // For the first two kinds.
+  ConvertBits convert;  // For bits.
+  AppendField append;   // For bytes, which go into encoded.
+  mutable std::string encoded;
 };
 
 struct CommissionRules {
@@ -44,7 +47,9 @@ struct EventPlan {
 
   Layout event;
   SlotId orders = absent_slot, executions = absent_slot, rejects = absent_slot;
+  SlotId order_entries = absent_slot;  // If the orders are a map's values.
   bool many_rejects = false;
+  bool views_need_native = false;
 
   Layout order_key;  // Reads the id alone, for the join.
   SlotId order_key_id = absent_slot;
@@ -74,6 +79,9 @@ struct Plan {
   Layout any;
   SlotId type_url = absent_slot, value = absent_slot;
   std::array<EventPlan, 2> events;
+  // Set if a conversion stands between the bus and a flat view, which is then read from the native
+  // bytes.
+  std::unique_ptr<NativeReader> reader;
 };
 
 }  // namespace ackline::ep3

@@ -52,15 +52,6 @@ std::string_view take(const char*& at, const char* end, std::uint64_t size) {
   return (bits & 0x8080808080808080U) == 0;
 }
 
-bool is_utf8(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  for (const char *at = text.data(), *end = at + text.size(); at != end;) {
-    const utf::code_point point = utf::utf_traits<char>::decode(at, end);
-    if (point == utf::illegal || point == utf::incomplete) return false;
-  }
-  return true;
-}
-
 [[gnu::always_inline]] inline void append(Fields& out, Slot& list, std::string_view bytes,
                                           Wire wire) {
   const std::uint32_t link = ++out.piece_count;
@@ -150,6 +141,9 @@ void apply(const Node& node, const Rule& rule, std::uint64_t tag, std::string_vi
     slot = {bytes.data(), bytes.size()};
   } else if (rule.action != Action::message && rule.action != Action::scalars) {
     slot = {bytes.data(), number_in(bytes, rule.action)};
+    if (rule.exact && wire == varint && slot.value != number_in(bytes, Action::int64)) {
+      malformed(node, tag, "holds more than the 32 bits that the schema gives it");
+    }
   } else if (rule.slot != discard_slot) {
     make_room_for_piece(out);
     append(out, slot, bytes, wire);
@@ -237,6 +231,15 @@ void scan(const Node& node, const char* at, const char* const end, Fields& out, 
 }
 
 }  // namespace
+
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const char *at = text.data(), *end = at + text.size(); at != end;) {
+    const utf::code_point point = utf::utf_traits<char>::decode(at, end);
+    if (point == utf::illegal || point == utf::incomplete) return false;
+  }
+  return true;
+}
 
 void Layout::merge(std::string_view message, Fields& out) const {
   scan(*nodes_.front(), message.data(), message.data() + message.size(), out, 0);

@@ -1,6 +1,8 @@
 // Reads the mapping file, and looks names up through it.
 #include "ep3/schema.hpp"
 
+#include "ep3/number.hpp"
+
 namespace ackline::ep3 {
 namespace {
 
@@ -44,6 +46,27 @@ Path resolve(const sdk::DescriptorSet& types, const sdk::MessageDescriptor* mess
     message = types.message(field->type_name);
   }
   return {};
+}
+
+const sdk::FieldDescriptor* field_named(const sdk::DescriptorSet& types,
+                                        std::string_view full_name) {
+  const std::size_t dot = full_name.rfind('.');
+  const Path path =
+      resolve(types, types.message(full_name.substr(0, dot)), full_name.substr(dot + 1));
+  return path.empty() ? nullptr : path.back();
+}
+
+std::string dotted(const Path& path) {
+  std::string text;
+  for (const sdk::FieldDescriptor* field : path)
+    text += sdk::cat(text.empty() ? "" : ".", field->name);
+  return text;
+}
+
+std::int64_t read_unit_ns(sdk::Config& times, const std::string& field) {
+  if (!times.has(field)) times.refuse(field, "must be one of: ns, us, ms, s");
+  const std::string unit = times.choice(field, {"ns", "us", "ms", "s"});
+  return unit == "ns" ? 1 : unit == "us" ? 1'000 : unit == "ms" ? 1'000'000 : ns_per_second;
 }
 
 std::optional<std::int32_t> number_of(const sdk::EnumDescriptor* type, std::string_view name) {
@@ -135,6 +158,19 @@ void Schema::read_mapping(std::string_view text) {
   read_names("fields", fields_);
   read_names("values", values_);
   for (std::string& field : file.texts("never_set")) never_set_.insert(std::move(field));
+  sdk::Config times = file.section("times");
+  for (const std::string& field : times.keys()) units_ns_[field] = read_unit_ns(times, field);
+  sdk::Config flags = file.section("flags");
+  for (const std::string& type : flags.keys()) {
+    sdk::Config meanings = flags.section(type);
+    for (const bool truth : {true, false}) {
+      const std::string_view key = truth ? "true" : "false";
+      const std::vector<std::string> names = meanings.texts(key);
+      if (names.empty()) meanings.refuse(key, "must list at least one of the enum's values");
+      for (const std::string& name : names) flags_[type].emplace_back(name, truth);
+    }
+    meanings.finish();
+  }
   file.finish();
 }
 
@@ -181,12 +217,37 @@ void Schema::check_mapping() const {
     }
   }
   for (const std::string_view field : never_set_) {
-    const std::size_t dot = field.rfind('.');
-    if (resolve(types_, types_.message(field.substr(0, dot)), field.substr(dot + 1)).empty()) {
+    if (field_named(types_, field) == nullptr) {
       problems.push_back(sdk::cat("never_set: there is no field ", field));
     }
   }
+  check_types(problems);
   if (!problems.empty()) refuse("the mapping file names what the descriptor set lacks", problems);
+}
+
+void Schema::check_types(std::vector<std::string>& problems) const {
+  for (const auto& [name, unit_ns] : units_ns_) {
+    const sdk::FieldDescriptor* field = field_named(types_, name);
+    if (field == nullptr || !is_integer(field->type)) {
+      problems.push_back(sdk::cat("times: there is no integer field ", name));
+    }
+  }
+  for (const auto& [type, meanings] : flags_) {
+    const sdk::EnumDescriptor* values = types_.enumeration(type);
+    if (values == nullptr) {
+      problems.push_back(sdk::cat("flags: there is no enum ", type));
+      continue;
+    }
+    std::map<std::int32_t, bool> seen;
+    for (const auto& [name, truth] : meanings) {
+      const std::optional<std::int32_t> number = number_of(values, name);
+      if (!number) {
+        problems.push_back(sdk::cat("flags: ", type, " has no value ", name));
+      } else if (seen.emplace(*number, truth).first->second != truth) {
+        problems.push_back(sdk::cat("flags: ", name, " of ", type, " is both true and false"));
+      }
+    }
+  }
 }
 
 const sdk::MessageDescriptor& Binder::message_named(std::string_view full_name) {
@@ -258,12 +319,14 @@ bool Binder::expect(const sdk::MessageDescriptor& owner, const Path& path, Holds
   switch (holds) {
     case Holds::text: return need(type == string || type == bytes, "a string");
     case Holds::integer:
-      return need(type == int64 || type == uint64 || type == int32 || type == uint32, "an int64");
-    case Holds::flag: return need(type == boolean, "a bool");
+      return need(is_integer(type) && !unit_ns(field),
+                  is_integer(type) ? "an integer that is not under times" : "an integer");
+    case Holds::flag: return need(is_flag(field), "a bool, or an enum that is under flags");
     case Holds::enumeration: return need(type == enumeration, "an enum");
     case Holds::time:
-      return need(type == FieldType::message && field.type_name == "google.protobuf.Timestamp",
-                  "a Timestamp");
+      if (type == FieldType::message && &message_at(path) == &no_message()) return false;
+      return need(time_parts(field) || unit_ns(field),
+                  "a Timestamp, or an integer whose unit is under times");
     case Holds::message: return need(type == FieldType::message, "a message");
     case Holds::anything: break;
   }
@@ -285,9 +348,10 @@ std::optional<std::int32_t> Binder::value(const sdk::FieldDescriptor& field,
   return number;
 }
 
-std::string_view Binder::our_name(const sdk::MessageDescriptor& message,
-                                  const sdk::FieldDescriptor& field) const {
-  return unmapped(schema_.fields_, message.name, field.name);
+std::string_view Binder::our_name(const sdk::MessageDescriptor& message, const Path& path) const {
+  const std::string theirs = dotted(path);
+  const std::string_view ours = unmapped(schema_.fields_, message.name, theirs);
+  return ours == theirs ? path.back()->name : ours;
 }
 
 std::string_view Binder::our_name(const sdk::EnumDescriptor& type,
@@ -298,6 +362,78 @@ std::string_view Binder::our_name(const sdk::EnumDescriptor& type,
 bool Binder::never_set(const sdk::MessageDescriptor& message,
                        const sdk::FieldDescriptor& field) const {
   return schema_.never_set_.contains(sdk::cat(message.name, '.', field.name));
+}
+
+bool Binder::maps_into(const sdk::MessageDescriptor& message, const Path& path) const {
+  const auto names = schema_.fields_.find(message.name);
+  const std::string prefix = dotted(path) + '.';
+  return names != schema_.fields_.end() &&
+         std::ranges::any_of(names->second,
+                             [&](const auto& name) { return name.second.starts_with(prefix); });
+}
+
+std::string Binder::name_of(const sdk::FieldDescriptor& field) const {
+  const std::less<> before;
+  for (const auto& [name, message] : types().messages()) {
+    const sdk::FieldDescriptor* first = message.fields.data();
+    if (!before(&field, first) && before(&field, first + message.fields.size())) {
+      return sdk::cat(name, '.', field.name);
+    }
+  }
+  return field.name;
+}
+
+const sdk::MessageDescriptor* Binder::map_entry(const sdk::FieldDescriptor& field) const {
+  const sdk::MessageDescriptor* entry = types().message(field.type_name);
+  const bool is_map = field.repeated && field.type == FieldType::message && entry != nullptr &&
+                      entry->map_entry && entry->field(1U) != nullptr &&
+                      entry->field(2U) != nullptr;
+  return is_map ? entry : nullptr;
+}
+
+std::optional<std::int64_t> Binder::unit_ns(const sdk::FieldDescriptor& field) const {
+  if (schema_.units_ns_.empty() || !is_integer(field.type)) return std::nullopt;
+  const auto found = schema_.units_ns_.find(name_of(field));
+  return found == schema_.units_ns_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<Binder::TimeParts> Binder::time_parts(const sdk::FieldDescriptor& field) const {
+  const sdk::MessageDescriptor* type = types().message(field.type_name);
+  // A Duration has the same two fields.
+  if (field.type != FieldType::message || type == nullptr || type->fields.size() != 2 ||
+      type->name == "google.protobuf.Duration") {
+    return std::nullopt;
+  }
+  const auto part = [&](std::string_view name) {
+    const Path path = find_field(*type, name);
+    const bool fits =
+        path.size() == 1 && is_integer(path[0]->type) && !path[0]->repeated && !unit_ns(*path[0]);
+    return fits ? path[0] : nullptr;
+  };
+  const TimeParts parts{part("seconds"), part("nanos")};
+  return parts.seconds != nullptr && parts.nanos != nullptr ? std::optional(parts) : std::nullopt;
+}
+
+Binder::Flags Binder::flags(const sdk::FieldDescriptor& field) const {
+  const auto meanings = schema_.flags_.find(field.type_name);
+  if (field.type != FieldType::enumeration || meanings == schema_.flags_.end()) return {};
+  Flags flags;
+  for (const auto& [name, truth] : meanings->second) {
+    flags.emplace_back(*number_of(types().enumeration(field.type_name), name), truth);
+  }
+  return flags;
+}
+
+bool Binder::is_flag(const sdk::FieldDescriptor& field) const {
+  return field.type == FieldType::boolean || !flags(field).empty();
+}
+
+Path Binder::items_of(Path path) const {
+  const sdk::MessageDescriptor* entry = path.empty() ? nullptr : map_entry(*path.back());
+  if (entry != nullptr && entry->field(2U)->type == FieldType::message) {
+    path.push_back(entry->field(2U));
+  }
+  return path;
 }
 
 void Binder::finish() const {

@@ -37,6 +37,7 @@ class Schema {
 
   void read_mapping(std::string_view text);
   void check_mapping() const;
+  void check_types(std::vector<std::string>& problems) const;
   void find_other_terms();
 
   std::string descriptor_set_;
@@ -46,6 +47,9 @@ class Schema {
   NamesByType fields_;
   NamesByType values_;
   std::set<std::string, std::less<>> never_set_;
+  std::map<std::string, std::int64_t, std::less<>> units_ns_;  // By the field's full name.
+  // By the enum's: each of its listed values, and whether that means true.
+  std::map<std::string, std::vector<std::pair<std::string, bool>>, std::less<>> flags_;
   std::vector<std::uint32_t> other_terms_;
 };
 
@@ -60,7 +64,12 @@ class Binder {
     const sdk::MessageDescriptor* response;
     bool server_streaming = false;
   };
-  // What a field must hold. An integer is any of the four plain varint types.
+  struct TimeParts {
+    const sdk::FieldDescriptor *seconds, *nanos;
+  };
+  // An enum's numbers and what each means. The first of a meaning is the one to write.
+  using Flags = std::vector<std::pair<std::int32_t, bool>>;
+  // What a field must hold. Integers, flags and times come in several forms; see Number.
   enum class Holds : std::uint8_t { anything, text, integer, flag, enumeration, time, message };
   enum class Count : std::uint8_t { one, many, any };
 
@@ -93,11 +102,25 @@ class Binder {
 
   // Ackline's name for one of the operator's fields or enum values.
   [[nodiscard]] std::string_view our_name(const sdk::MessageDescriptor& message,
-                                          const sdk::FieldDescriptor& field) const;
+                                          const Path& path) const;
   [[nodiscard]] std::string_view our_name(const sdk::EnumDescriptor& type,
                                           const sdk::EnumDescriptor::Value& value) const;
   [[nodiscard]] bool never_set(const sdk::MessageDescriptor& message,
                                const sdk::FieldDescriptor& field) const;
+
+  // Whether the mapping puts one of our names inside the message at path.
+  [[nodiscard]] bool maps_into(const sdk::MessageDescriptor& message, const Path& path) const;
+
+  // With its message's full name.
+  [[nodiscard]] std::string name_of(const sdk::FieldDescriptor& field) const;
+  // Each is empty unless the field is such a thing.
+  [[nodiscard]] const sdk::MessageDescriptor* map_entry(const sdk::FieldDescriptor& field) const;
+  [[nodiscard]] std::optional<std::int64_t> unit_ns(const sdk::FieldDescriptor& field) const;
+  [[nodiscard]] std::optional<TimeParts> time_parts(const sdk::FieldDescriptor& field) const;
+  [[nodiscard]] Flags flags(const sdk::FieldDescriptor& field) const;
+  [[nodiscard]] bool is_flag(const sdk::FieldDescriptor& field) const;
+  // The path itself, or for a map of messages the path to its values.
+  [[nodiscard]] Path items_of(Path path) const;
 
   template <class... Parts>
   void problem(const Parts&... parts) {

@@ -2,7 +2,6 @@
 #include "ep3/synthesis.hpp"
 
 #include <bit>
-#include <tuple>
 
 namespace ackline::ep3 {
 namespace {
@@ -23,21 +22,6 @@ void point_at_native(std::vector<View>& views, const char* at) noexcept {
     view.native.data = at;
     at += view.native.size;
   }
-}
-
-// An entry of a map of integers in its usual form: the key's field, then the value's.
-bool read_usual_entry(std::string_view bytes, std::int64_t& key, std::int64_t& value) noexcept {
-  if (bytes.empty() || static_cast<std::uint8_t>(bytes.back()) >= 0x80) return false;
-  const char* at = bytes.data();
-  const char* const end = at + bytes.size();
-  const auto read = [&](char tag, std::int64_t& out) {
-    if (end - at < 2 || *at != tag) return false;
-    std::uint64_t number = static_cast<std::uint8_t>(at[1]);
-    at = number < 0x80 ? at + 2 : finish_varint(at + 2, number);
-    out = static_cast<std::int64_t>(number);
-    return at != nullptr;
-  };
-  return read(1 << 3, key) && read(2 << 3, value) && at == end;
 }
 
 void add_rate(DecimalSum& sum, std::string_view rate, std::string_view field) {
@@ -68,14 +52,25 @@ bool Synthesizer::synthesize(std::string_view envelope, std::int32_t partition) 
   if (!has_payload(envelope)) return false;
   try {
     for (const Piece& any : envelope_.list(plan_.payloads)) add_payload(any.bytes, partition);
+    point_at_native(executions_, writer_.data());
+    point_at_native(rejects_, reject_writer_.data());
+    if (plan_.reader != nullptr) read_views(partition);
   } catch (...) {
     executions_.clear();
     rejects_.clear();
     throw;
   }
-  point_at_native(executions_, writer_.data());
-  point_at_native(rejects_, reject_writer_.data());
   return true;
+}
+
+void Synthesizer::read_views(std::int32_t partition) {
+  for (ackline_execution& view : executions_) {
+    view = plan_.reader->execution(sdk::view(view.native));
+    view.partition = partition;
+  }
+  for (ackline_cancel_reject& view : rejects_) {
+    view = plan_.reader->cancel_reject(sdk::view(view.native));
+  }
 }
 
 void Synthesizer::add_payload(std::string_view any, std::int32_t partition) {
@@ -115,19 +110,21 @@ void Synthesizer::add_execution(const EventPlan& plan, std::string_view lean,
   }
   plan.execution.read(lean, own_);
   sources_.set(From::own, own_);
+  ackline_execution& view = executions_.emplace_back();
   try {
     if (own_[plan.order_status].data == nullptr) {
       sdk::fail(ACKLINE_DATA_LOSS, "order_status is missing");
     }
     sources_.set(From::order, order_of(plan, own_[plan.order_id].text()));
     derive(plan.derivations);
+    if (plan_.reader == nullptr) {
+      plan.order_view.fill(sources_, view);
+      plan.execution_view.fill(sources_, view);
+    }
   } catch (const sdk::Error& error) {
     sdk::fail(error.code(), "execution ", quoted(own_[plan.execution_id].text()), " of order ",
               quoted(own_[plan.order_id].text()), ": ", error.what());
   }
-  ackline_execution& view = executions_.emplace_back();
-  plan.order_view.fill(sources_, view);
-  plan.execution_view.fill(sources_, view);
   view.partition = partition;
   view.native = {nullptr, writer_.write(plan.execution_steps, plan.order_steps, sources_)};
 }
@@ -136,7 +133,7 @@ void Synthesizer::add_cancel_reject(const EventPlan& plan) {
   sources_.set(From::own, own_);
   derive(plan.reject_derivations);
   ackline_cancel_reject& view = rejects_.emplace_back();
-  plan.reject_view.fill(sources_, view);
+  if (plan_.reader == nullptr) plan.reject_view.fill(sources_, view);
   view.native.size = reject_writer_.write(plan.reject_steps, {}, sources_);
   plan.reject.clear(own_);
 }
@@ -147,6 +144,12 @@ void Synthesizer::index_orders(const EventPlan& plan) {
   for (const Piece& order : event_.list(plan.orders)) {
     plan.order_key.read(order.bytes, small_);
     orders_.push_back({small_[plan.order_key_id].text(), order.bytes});
+  }
+  if (plan.order_entries != absent_slot) {
+    std::size_t entries = 0;
+    for ([[maybe_unused]] const Piece& entry : event_.list(plan.order_entries)) ++entries;
+    if (entries != orders_.size())
+      sdk::fail(ACKLINE_DATA_LOSS, "an entry of orders is not one order");
   }
   buckets_.assign(std::bit_ceil(orders_.size() * 2 + 1), 0);
   std::uint32_t link = 0;
@@ -210,26 +213,33 @@ void Synthesizer::sum_rates(const CommissionRules& plan, ReadOrder& order) {
 
 void Synthesizer::derive(const std::vector<Derivation>& derivations) {
   for (const Derivation& derivation : derivations) {
-    const bool empty_map =
-        derivation.kind != Derivation::Kind::enum_value && sources_[derivation.input].value == 0;
-    if (empty_map) continue;
-    own_.slots[derivation.output].value = static_cast<std::uint64_t>(derive(derivation));
+    if (derivation.kind >= Derivation::Kind::bits) {
+      convert(derivation);
+    } else if (sources_[derivation.input].value != 0) {
+      own_.slots[derivation.output].value = static_cast<std::uint64_t>(total(derivation));
+    }
   }
 }
 
-std::int64_t Synthesizer::derive(const Derivation& derivation) {
-  if (derivation.kind == Derivation::Kind::enum_value) {
-    const std::int64_t number = sources_[derivation.input].integer();
-    const auto found = derivation.numbers.find(number);
-    if (found != derivation.numbers.end()) return found->second;
-    sdk::fail(ACKLINE_DATA_LOSS, derivation.input_name, " is ", number,
-              ", which has no native value");
+void Synthesizer::convert(const Derivation& derivation) {
+  Slot& output = own_.slots[derivation.output];
+  if (derivation.kind == Derivation::Kind::bytes) {
+    derivation.encoded.clear();
+    derivation.append(sources_, derivation.encoded);
+    output = {derivation.encoded.data(), derivation.encoded.size()};
+    return;
   }
-  read_map(derivation);
+  const Slot& input = sources_[derivation.input];
+  if (derivation.only_if_set && input.data == nullptr) return;
+  output = {input.data, derivation.convert(input.value)};
+}
+
+std::int64_t Synthesizer::total(const Derivation& derivation) {
+  derivation.pairs.read(sources_.list(derivation.input), small_, pairs_);
   if (derivation.kind == Derivation::Kind::average_price) {
-    if (entries_.size() == 1 && entries_[0].value > 0) return entries_[0].key;
+    if (pairs_.size() == 1 && pairs_[0].value > 0) return pairs_[0].key;
     AveragePrice average;
-    for (const Entry& fill : entries_) {
+    for (const Pair& fill : pairs_) {
       if (average.add(fill.key, fill.value)) continue;
       sdk::fail(ACKLINE_DATA_LOSS, derivation.input_name, " holds the impossible quantity ",
                 fill.value);
@@ -237,35 +247,11 @@ std::int64_t Synthesizer::derive(const Derivation& derivation) {
     return average.value();
   }
   Int128 sum = 0;
-  for (const Entry& entry : entries_) sum += entry.value;
+  for (const Pair& entry : pairs_) sum += entry.value;
   if (sum != static_cast<std::int64_t>(sum)) {
     sdk::fail(ACKLINE_DATA_LOSS, derivation.input_name, " sums to more than an int64 holds");
   }
   return static_cast<std::int64_t>(sum);
-}
-
-// Leaves one entry for each key: the last, as in any protobuf map.
-void Synthesizer::read_map(const Derivation& derivation) {
-  entries_.clear();
-  bool rising = true;
-  for (const Piece& piece : sources_.list(derivation.input)) {
-    Entry& entry = entries_.emplace_back();
-    entry.place = entries_.size();
-    if (!derivation.all_int64 || !read_usual_entry(piece.bytes, entry.key, entry.value)) {
-      derivation.entry.read(piece.bytes, small_);
-      const Slot& key = small_[derivation.key];
-      entry.text_key = derivation.text_keys ? key.text() : std::string_view();
-      entry.key = derivation.text_keys ? 0 : key.integer();
-      entry.value = small_[derivation.value].integer();
-    }
-    rising = rising && (entry.place == 1 || entries_[entry.place - 2].key < entry.key);
-  }
-  if (rising) return;
-  const auto key_of = [](const Entry& entry) { return std::tie(entry.key, entry.text_key); };
-  std::ranges::sort(entries_, [](const Entry& a, const Entry& b) {
-    return std::tie(a.key, a.text_key, b.place) < std::tie(b.key, b.text_key, a.place);
-  });
-  entries_.erase(std::ranges::unique(entries_, std::equal_to(), key_of).begin(), entries_.end());
 }
 
 }  // namespace ackline::ep3

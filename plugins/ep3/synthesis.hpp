@@ -36,11 +36,6 @@ class Synthesizer {
     Fields fields;
     DecimalSum::Buffer sum, maker_sum;
   };
-  struct Entry {
-    std::string_view text_key;
-    std::int64_t key, value;
-    std::size_t place;
-  };
 
   void add_payload(std::string_view any, std::int32_t partition);
   void add_event(const EventPlan& plan, std::string_view event, std::int32_t partition);
@@ -51,8 +46,9 @@ class Synthesizer {
   const Fields& order_of(const EventPlan& plan, std::string_view order_id);
   void sum_rates(const CommissionRules& plan, ReadOrder& order);
   void derive(const std::vector<Derivation>& derivations);
-  std::int64_t derive(const Derivation& derivation);
-  void read_map(const Derivation& derivation);
+  std::int64_t total(const Derivation& derivation);
+  void convert(const Derivation& derivation);
+  void read_views(std::int32_t partition);
 
   Schema schema_;
   Plan plan_;
@@ -68,7 +64,7 @@ class Synthesizer {
   // A taker's executions alternate with its makers', so two orders at hand is enough.
   std::array<ReadOrder, 2> read_orders_;
   std::size_t latest_order_ = 0;
-  std::vector<Entry> entries_;
+  std::vector<Pair> pairs_;
 };
 
 }  // namespace ackline::ep3

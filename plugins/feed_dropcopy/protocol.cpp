@@ -69,10 +69,10 @@ Protocol::Protocol(ep3::Schema schema)
               reader_.execution_type());
   rejects_ = list_of(binder_.field(response, "cancel_rejects", Holds::message, Count::many),
                      reader_.cancel_reject_type());
-  count_ = response_.keep(binder_.field(response, "batch_count", Holds::integer));
+  count_ = counter("batch_count");
   // It is only a check on the count, so a schema may do without it.
   if (!binder_.find_field(response, "batch_index").empty()) {
-    index_ = response_.keep(binder_.field(response, "batch_index", Holds::integer));
+    index_ = counter("batch_index");
   }
   response_.seal();
   binder_.finish();
@@ -82,6 +82,16 @@ std::uint32_t Protocol::request_field(std::string_view name, Count count) {
   const ep3::Path path = binder_.essential_field(*method_.request, name, Holds::text, count);
   if (path.size() > 1) binder_.problem(method_.request->name, " must hold ", name, " directly");
   return path.empty() ? 0 : path.front()->number;
+}
+
+Protocol::Counter Protocol::counter(std::string_view name) {
+  const ep3::Path path = binder_.field(*method_.response, name, Holds::integer);
+  if (path.empty()) return {};
+  return {response_.keep(path), ep3::Number(binder_, *path.back())};
+}
+
+std::int64_t Protocol::read(const Counter& counter) const {
+  return counter.form.read_int64(fields_[counter.slot].value);
 }
 
 ackline_feed_schema Protocol::schema() const noexcept {
@@ -103,8 +113,8 @@ std::optional<Batch> Protocol::add(std::string response) {
   const std::int64_t place = std::ssize(open_.responses);
   open_.bytes += sizeof(Batch) + response.size();
   response_.read(open_.responses.emplace_back(std::move(response)), fields_);
-  const std::int64_t count = std::max<std::int64_t>(1, fields_[count_].integer());
-  const std::int64_t index = index_ == ep3::absent_slot ? place : fields_[index_].integer();
+  const std::int64_t count = std::max<std::int64_t>(1, read(count_));
+  const std::int64_t index = index_.slot == ep3::absent_slot ? place : read(index_);
   if (place == 0) open_count_ = count;
   if (count != open_count_ || index != place) {
     sdk::fail(ACKLINE_DATA_LOSS, "the drop copy sent batch_index ", index, " of batch_count ",

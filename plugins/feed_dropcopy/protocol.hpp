@@ -38,7 +38,14 @@ class Protocol {
   std::optional<Batch> add(std::string response);
 
  private:
+  struct Counter {
+    ep3::SlotId slot = ep3::absent_slot;
+    ep3::Number form;
+  };
+
   std::uint32_t request_field(std::string_view name, ep3::Binder::Count count);
+  Counter counter(std::string_view name);
+  [[nodiscard]] std::int64_t read(const Counter& counter) const;
 
   ep3::Schema schema_;
   ep3::Binder binder_;
@@ -46,7 +53,8 @@ class Protocol {
   ep3::Binder::Method method_;
   std::uint32_t symbols_number_ = 0, token_number_ = 0;
   ep3::Layout response_;
-  ep3::SlotId token_ = 0, executions_ = 0, rejects_ = 0, count_ = 0, index_ = 0;
+  ep3::SlotId token_ = 0, executions_ = 0, rejects_ = 0;
+  Counter count_, index_;
   ep3::Fields fields_;
   Batch open_;
   std::int64_t open_count_ = 0;

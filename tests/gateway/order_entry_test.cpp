@@ -118,7 +118,7 @@ TEST(OrderEntry, WhatTheSchemaCannotSayIsRefusedAndNeverChanged) {
   const auto refusal = [&](std::int32_t kind) {
     return error_of([&] { return codec.encode(command_of(kind)); });
   };
-  EXPECT_THAT(refusal(ACKLINE_COMMAND_INSERT), HasSubstr("32-bit"));
+  EXPECT_THAT(refusal(ACKLINE_COMMAND_INSERT), HasSubstr("-5000000000 does not fit the int32"));
   EXPECT_THAT(refusal(ACKLINE_COMMAND_REPLACE), HasSubstr("time_in_force"));
   EXPECT_THAT(refusal(99), HasSubstr("unknown kind"));
 }

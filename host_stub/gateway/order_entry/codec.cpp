@@ -21,10 +21,10 @@ struct Scope {
 
   [[nodiscard]] Field field(std::string_view name, ep3::Binder::Holds holds,
                             Count count = Count::one) const {
-    return Field(binder.essential_field(message, name, holds, count));
+    return {binder, binder.essential_field(message, name, holds, count), holds};
   }
   [[nodiscard]] Field optional_field(std::string_view name, ep3::Binder::Holds holds) const {
-    return Field(binder.field(message, name, holds));
+    return {binder, binder.field(message, name, holds), holds};
   }
   [[nodiscard]] Choice choice(std::string_view name, std::initializer_list<EnumName> values) const {
     return {binder, binder.essential_field(message, name, enumeration), name, values};
@@ -102,7 +102,9 @@ Codec::Paging Codec::bind_paging(ep3::Binder& binder, const ep3::Binder::Method&
                                  std::string_view results,
                                  const sdk::MessageDescriptor& result_type) {
   const Scope request{binder, *method.request};
-  const ep3::Path list = binder.essential_field(*method.response, results, message, Count::many);
+  ep3::Path list = binder.essential_field(*method.response, results, message, Count::many);
+  // Executions need their sequence, which a map does not keep.
+  if (results == "order") list = binder.items_of(std::move(list));
   if (!list.empty() && !result_type.name.empty() && list.back()->type_name != result_type.name) {
     binder.problem(method.response->name, " must list the feeds' type, ", result_type.name);
   }
@@ -113,7 +115,7 @@ Codec::Paging Codec::bind_paging(ep3::Binder& binder, const ep3::Binder::Method&
           .order_id = request.field("order_id", text),
           .start_time = request.field("start_time", time),
           .end_time = {},
-          .results = Field(list),
+          .results = Field(binder, list),
           .next_page_token = Scope{binder, *method.response}.field("next_page_token", text)};
 }
 
@@ -151,9 +153,8 @@ void Codec::put_terms(std::string& out, const Terms& terms, const ackline_comman
   terms.price.put(out, command.price_scaled);
   terms.order_qty.put(out, command.qty_scaled);
   terms.time_in_force.put(out, command.time_in_force);
-  if (command.post_only == 0) return;
-  terms.post_only.put(out, 1);
-  if (command.reprice != 0) terms.reprice.put(out, command.reprice);
+  terms.post_only.put_flag(out, command.post_only != 0);
+  if (command.post_only != 0 && command.reprice != 0) terms.reprice.put(out, command.reprice);
 }
 
 void Codec::put_insert(std::string& out, const ackline_command& command) const {
@@ -174,8 +175,10 @@ void Codec::put_paging(std::string& out, const Paging& paging,
   for (const std::string& account : exchange_accounts_) paging.accounts.put(out, account);
   if (command.kind == ACKLINE_COMMAND_SNAPSHOT) return;
   paging.order_id.put(out, view(command.exchange_order_id));
-  if (command.since_unix_ns > 0) paging.start_time.put_time(out, command.since_unix_ns);
-  if (command.until_unix_ns > 0) paging.end_time.put_time(out, command.until_unix_ns);
+  if (command.since_unix_ns > 0)
+    paging.start_time.put_time(out, command.since_unix_ns, Field::Round::down);
+  if (command.until_unix_ns > 0)
+    paging.end_time.put_time(out, command.until_unix_ns, Field::Round::up);
 }
 
 Encoded Codec::encode(const ackline_command& command) const {

@@ -1,31 +1,40 @@
 // One field of the user's schema, read and written in protobuf's wire format.
 #pragma once
 
-#include "ep3/schema.hpp"
+#include "ep3/number.hpp"
 
 namespace ackline::gateway {
 
-// A field that the mapping gives as null is never written, and reads as absent.
+// A field that the mapping gives as null is never written, and reads as absent. A put throws
+// InvalidArgument for a value that does not fit. The schema must outlive it.
 class Field {
  public:
-  Field() = default;
-  explicit Field(const ep3::Path& path);
+  enum class Round : std::uint8_t { down, up };
 
-  [[nodiscard]] bool exists() const noexcept { return !numbers_.empty(); }
+  Field() = default;
+  Field(const ep3::Binder& binder, ep3::Path path,
+        ep3::Binder::Holds holds = ep3::Binder::Holds::anything);
+
+  [[nodiscard]] bool exists() const noexcept { return !path_.empty(); }
 
   void put(std::string& message, std::int64_t number) const;
   void put(std::string& message, std::string_view bytes) const;
-  void put_time(std::string& message, std::int64_t unix_ns) const;
+  void put_flag(std::string& message, bool value) const;
+  // A unit that is coarser than nanoseconds needs the rounding.
+  void put_time(std::string& message, std::int64_t unix_ns, Round round) const;
 
   // Each occurrence of a string or a message. Throws protozero's exceptions for damage.
   [[nodiscard]] std::vector<std::string_view> each(std::string_view message) const;
   [[nodiscard]] std::string_view last(std::string_view message) const;
-  // Of a bool that exists.
+  // Of a flag that exists.
   [[nodiscard]] bool is_true(std::string_view message) const;
 
  private:
-  std::vector<std::uint32_t> numbers_;  // Outermost first.
-  bool narrow_ = false;                 // It holds 32 bits.
+  void put_bits(std::string& message, std::uint64_t bits) const;
+
+  ep3::Path path_;
+  ep3::Number form_;
+  std::optional<ep3::TimeWriter> timestamp_;
 };
 
 struct EnumName {

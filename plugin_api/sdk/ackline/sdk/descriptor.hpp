@@ -130,6 +130,25 @@ class DescriptorSet {
   static constexpr std::size_t max_name_size = 1024;
   static constexpr std::uint32_t max_field_number = (1U << 29) - 1;
 
+  // The two features of an edition that change a field's bytes or their meaning.
+  struct Features {
+    bool implicit_presence = false;
+    bool delimited_messages = false;
+
+    // These, as overridden by the FeatureSet at that number in a file's or a field's options.
+    [[nodiscard]] Features under(Reader owner, std::uint32_t number) const {
+      Features own = *this;
+      while (owner.next(8, delimited)) {
+        for (Reader options = owner.get_message(); options.next(number, delimited);) {
+          const Reader set = options.get_message();
+          if (const std::uint64_t value = number_at(set, 1)) own.implicit_presence = value == 2;
+          if (const std::uint64_t value = number_at(set, 5)) own.delimited_messages = value == 2;
+        }
+      }
+      return own;
+    }
+  };
+
   static constexpr std::uint32_t bytes_at(std::uint32_t number) { return number << 3 | 2; }
 
   [[noreturn]] static void refuse(std::string_view cause) {
@@ -167,10 +186,10 @@ class DescriptorSet {
 
   void read_file(Reader file) {
     const std::string package = text_at(file, 2);
-    const bool proto3 = text_at(file, 12) == "proto3";
+    const Features features = Features{text_at(file, 12) == "proto3"}.under(file, 50);
     while (file.next()) {
       switch (file.tag_and_type()) {
-        case bytes_at(4): read_message(file.get_message(), package, proto3, 0); break;
+        case bytes_at(4): read_message(file.get_message(), package, features, 0); break;
         case bytes_at(5): read_enum(file.get_message(), package); break;
         case bytes_at(6): read_service(file.get_message(), package); break;
         default: file.skip();
@@ -179,25 +198,35 @@ class DescriptorSet {
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): bounded by max_nesting.
-  void read_message(Reader reader, const std::string& scope, bool proto3, int depth) {
+  void read_message(Reader reader, const std::string& scope, Features features, int depth) {
     if (depth > max_nesting) refuse("its messages nest too deeply");
     MessageDescriptor message;
     message.name = name_in(scope, reader);
     while (reader.next()) {
       switch (reader.tag_and_type()) {
-        case bytes_at(2): message.fields.push_back(read_field(reader.get_message(), proto3)); break;
+        case bytes_at(2):
+          message.fields.push_back(read_field(reader.get_message(), features));
+          break;
         case bytes_at(3):
-          read_message(reader.get_message(), message.name, proto3, depth + 1);
+          read_message(reader.get_message(), message.name, features, depth + 1);
           break;
         case bytes_at(4): read_enum(reader.get_message(), message.name); break;
         case bytes_at(7): message.map_entry = number_at(reader.get_message(), 7) != 0; break;
         default: reader.skip();
       }
     }
+    // A map and its values are never delimited, whatever the file says.
+    for (FieldDescriptor& field : message.fields) {
+      const MessageDescriptor* type = find(messages_, field.type_name);
+      if (field.type == FieldType::group &&
+          (message.map_entry || (type != nullptr && type->map_entry))) {
+        field.type = FieldType::message;
+      }
+    }
     messages_.emplace(message.name, message);
   }
 
-  static FieldDescriptor read_field(Reader reader, bool proto3) {
+  static FieldDescriptor read_field(Reader reader, Features features) {
     const std::uint64_t number = number_at(reader, 3);
     const std::uint64_t type = number_at(reader, 5);
     if (number < 1 || number > max_field_number) refuse("a field's number is out of range");
@@ -211,8 +240,11 @@ class DescriptorSet {
     field.repeated = number_at(reader, 4) == 3;
     field.type_name = type_at(reader, 6);
     while (reader.next(9, protozero::pbf_wire_type::varint)) field.oneof = reader.get_int32();
-    field.has_presence =
-        !field.repeated && (!proto3 || field.oneof >= 0 || field.type == FieldType::message);
+    features = features.under(reader, 21);
+    field.has_presence = !field.repeated && (!features.implicit_presence || field.oneof >= 0 ||
+                                             field.type == FieldType::message);
+    if (features.delimited_messages && field.type == FieldType::message)
+      field.type = FieldType::group;
     return field;
   }
 
