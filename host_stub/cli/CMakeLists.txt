@@ -11,7 +11,7 @@ target_compile_options(ackline_validate PRIVATE -O0)
 add_library(ackline_feed_commands STATIC
   bus_file.cpp capture.cpp compare.cpp comparison.cpp live_feed.cpp native_json.cpp tail.cpp)
 target_link_libraries(ackline_feed_commands PRIVATE
-  ackline_kafka ackline_parity ackline_runtime protobuf::libprotobuf)
+  ackline_kafka ackline_parity ackline_runtime ackline_type_pool)
 target_compile_options(ackline_feed_commands PRIVATE -O1)
 
 add_executable(ackline

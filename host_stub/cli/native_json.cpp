@@ -1,8 +1,6 @@
 // libprotobuf's JSON, over a pool of its own that is built from the descriptor set.
 #include "native_json.hpp"
 
-#include <google/protobuf/descriptor.pb.h>
-#include <google/protobuf/descriptor_database.h>
 #include <google/protobuf/dynamic_message.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
@@ -14,6 +12,7 @@
 #include <ackline/sdk/records.hpp>
 
 #include "feed_kafka/record.hpp"
+#include "type_pool/type_pool.hpp"
 
 namespace ackline::cli {
 
@@ -25,33 +24,30 @@ struct NativeJson::State {
     std::unique_ptr<protobuf::Message> scratch;
   };
 
-  protobuf::SimpleDescriptorDatabase files;
-  protobuf::DescriptorPool pool{&files};
+  explicit State(std::string_view descriptor_set) : files(descriptor_set) {}
+
+  TypePool files;
   protobuf::DynamicMessageFactory factory;
   std::unique_ptr<protobuf::util::TypeResolver> resolver{
-      protobuf::util::NewTypeResolverForDescriptorPool("type.googleapis.com", &pool)};
+      protobuf::util::NewTypeResolverForDescriptorPool("type.googleapis.com", &files.pool())};
   std::array<Bound, 2> types;
 
   Bound bind(const std::string& name) {
-    const protobuf::Descriptor* type = pool.FindMessageTypeByName(name);
+    const protobuf::Descriptor* type = files.pool().FindMessageTypeByName(name);
     if (type == nullptr) {
       sdk::fail(ACKLINE_INVALID_ARGUMENT, "the descriptor set does not describe ", name,
-                " in full; make it with protoc --include_imports");
+                " in full; make it with protoc --include_imports", files.first_failure());
     }
     return {"type.googleapis.com/" + name,
             std::unique_ptr<protobuf::Message>(factory.GetPrototype(type)->New())};
   }
 };
 
-NativeJson::NativeJson(const ackline_feed_schema& schema) : state_(std::make_unique<State>()) {
-  protobuf::FileDescriptorSet set;
-  if (!set.ParseFromString(std::string(sdk::view(schema.descriptor_set)))) {
-    sdk::fail(ACKLINE_INVALID_ARGUMENT, "the schema is not a FileDescriptorSet");
-  }
-  protobuf::FileDescriptorProto known;
-  for (const protobuf::FileDescriptorProto& file : set.file()) {
-    // Sets that were joined end to end share their imports.
-    if (!state_->files.FindFileByName(file.name(), &known)) state_->files.Add(file);
+NativeJson::NativeJson(const ackline_feed_schema& schema) {
+  try {
+    state_ = std::make_unique<State>(sdk::view(schema.descriptor_set));
+  } catch (const std::invalid_argument& error) {
+    sdk::fail(ACKLINE_INVALID_ARGUMENT, error.what());
   }
   state_->types = {state_->bind(sdk::cat(schema.execution_type)),
                    state_->bind(sdk::cat(schema.cancel_reject_type))};
