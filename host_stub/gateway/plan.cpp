@@ -3,7 +3,7 @@
 
 namespace ackline::gateway {
 
-Plan make_plan(const boost::json::value& gateway_section, boost::json::object runtime_config,
+Plan read_plan(const boost::json::value& gateway_section, boost::json::object runtime_config,
                const std::string& base_dir) {
   sdk::Config keys(runtime_config, "", base_dir);
   if (!gateway_section.is_object()) {
@@ -16,12 +16,23 @@ Plan make_plan(const boost::json::value& gateway_section, boost::json::object ru
       keys.refuse(key, "is missing or empty, and a gateway needs it");
     }
   }
-  std::vector<std::string> accounts;
-  accounts.reserve(settings.accounts.size());
-  for (const auto& entry : settings.accounts) accounts.push_back(entry.first);
-  auto codec = std::make_unique<Codec>(ep3::Schema::load(keys), std::move(accounts));
   add_orders_section(settings, runtime_config);
-  return {std::move(settings), std::move(codec), std::move(runtime_config), base_dir};
+  return {std::move(settings), nullptr, std::move(runtime_config), base_dir};
+}
+
+void bind_order_entry(Plan& plan) {
+  std::vector<std::string> accounts;
+  accounts.reserve(plan.settings.accounts.size());
+  for (const auto& entry : plan.settings.accounts) accounts.push_back(entry.first);
+  sdk::Config keys(plan.runtime_config, "", plan.base_dir);
+  plan.codec = std::make_unique<Codec>(ep3::Schema::load(keys), std::move(accounts));
+}
+
+Plan make_plan(const boost::json::value& gateway_section, boost::json::object runtime_config,
+               const std::string& base_dir) {
+  Plan plan = read_plan(gateway_section, std::move(runtime_config), base_dir);
+  bind_order_entry(plan);
+  return plan;
 }
 
 }  // namespace ackline::gateway

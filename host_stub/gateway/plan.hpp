@@ -13,7 +13,13 @@ struct Plan {
   std::string base_dir;
 };
 
-// Throws InvalidArgument for a bad config, schema or mapping.
+// Leaves the codec null. Throws InvalidArgument for a bad config.
+Plan read_plan(const boost::json::value& gateway_section, boost::json::object runtime_config,
+               const std::string& base_dir);
+// Throws InvalidArgument for a bad schema or mapping.
+void bind_order_entry(Plan& plan);
+
+// Both of those.
 Plan make_plan(const boost::json::value& gateway_section, boost::json::object runtime_config,
                const std::string& base_dir);
 

@@ -60,12 +60,13 @@ void check_folders(const Settings& settings, const sdk::Host& host) {
   }
 }
 
-// Makes an instance of each plugin that is selected or has a section.
+// Makes an instance of each plugin that is selected or has a section. It throws the first
+// failure and logs the others, as one error has no room for several schemas' lists.
 boost::json::array check_plugins(const Settings& settings, const Services& services) {
   const Loader loader(settings.plugins, services.for_plugins());
   boost::json::array plugins;
   std::set<std::string> checked_stems;
-  const auto check = [&](std::int32_t kind, const std::string& name) {
+  const auto check_one = [&](std::int32_t kind, const std::string& name) {
     if (name.empty()) return;
     const Module module = loader.load(kind, name);
     if (!checked_stems.insert(module.stem).second) return;
@@ -80,11 +81,21 @@ boost::json::array check_plugins(const Settings& settings, const Services& servi
                                           {"kind", kind_name(module.plugin->kind)},
                                           {"schema_sha256", schema_sha256}});
   };
+  std::exception_ptr first_failure;
+  const auto check = [&](std::int32_t kind, const std::string& name) {
+    try {
+      check_one(kind, name);
+    } catch (const sdk::Error& error) {
+      if (first_failure) return services.host().log(ACKLINE_LOG_ERROR, error.what());
+      first_failure = std::current_exception();
+    }
+  };
   for (const std::string& name : settings.selection.feeds) check(ACKLINE_KIND_FEED, name);
   check(ACKLINE_KIND_FEED, settings.selection.shadow);
   check(ACKLINE_KIND_CHAIN, settings.selection.chain);
   for (const std::string& name : settings.selection.telemetry) check(ACKLINE_KIND_TELEMETRY, name);
   for (const auto& [stem, config] : settings.plugins.by_module) check(Loader::any_kind, stem);
+  if (first_failure) std::rethrow_exception(first_failure);
   return plugins;
 }
 
