@@ -25,7 +25,6 @@ set(out ${CMAKE_CURRENT_BINARY_DIR})
 list(TRANSFORM stems PREPEND ${out}/)
 list(TRANSFORM stems APPEND .pb.cc OUTPUT_VARIABLE sources)
 list(TRANSFORM stems APPEND .pb.h OUTPUT_VARIABLE headers)
-set(api connamara/ep3/v1beta1/api)
 
 add_custom_command(OUTPUT ${sources} ${headers}
   COMMAND ${protoc} --cpp_out=${out} ${protos}
@@ -35,15 +34,6 @@ target_include_directories(ep3_protos SYSTEM PUBLIC ${out})
 target_link_libraries(ep3_protos PUBLIC protobuf::libprotobuf)
 target_compile_options(ep3_protos PRIVATE -w -g0)
 set_target_properties(ep3_protos PROPERTIES UNITY_BUILD OFF)
-
-add_custom_command(OUTPUT ${out}/${api}.grpc.pb.cc ${out}/${api}.grpc.pb.h
-  COMMAND ${protoc} --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>
-          --grpc_out=${out} ${api}.proto
-  DEPENDS ${api}.proto WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
-add_library(ep3_grpc STATIC ${out}/${api}.grpc.pb.cc)
-target_link_libraries(ep3_grpc PUBLIC ep3_protos gRPC::grpc++)
-target_compile_options(ep3_grpc PRIVATE -w -g0 -O0)
-set_target_properties(ep3_grpc PROPERTIES UNITY_BUILD OFF)
 
 # Optimising generated code is slow. The types that synthesis reads and writes keep the build's own
 # level, because they are the benchmarks' baseline.

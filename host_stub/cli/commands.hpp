@@ -21,6 +21,7 @@ struct ServeOptions {
 int run_serve(const ServeOptions& options);
 
 struct DemoOptions {
+  std::string schema, mapping;
   bool json = false;
 };
 int run_demo(const DemoOptions& options);

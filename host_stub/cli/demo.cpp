@@ -24,8 +24,11 @@ constexpr std::int64_t orders_per_second = 500;
 
 void say(const std::string& line) { std::fputs((line + '\n').c_str(), stderr); }
 
-rig::StackOptions as_it_runs_today() {
-  return {own_program().parent_path(), {"--dropcopy-delay", "production"}, [](object& config) {
+rig::StackOptions as_it_runs_today(const DemoOptions& options) {
+  std::vector<std::string> arguments{"--dropcopy-delay", "production"};
+  if (!options.schema.empty()) arguments.push_back("--schema=" + options.schema);
+  if (!options.mapping.empty()) arguments.push_back("--mapping=" + options.mapping);
+  return {own_program().parent_path(), arguments, [](object& config) {
             config["feed"] = "dropcopy";
             config["chain"] = "depth1";
           }};
@@ -43,12 +46,15 @@ double scraped_total(const std::string& url, const std::string& name) {
 
 class Rollout {
  public:
+  explicit Rollout(const DemoOptions& options) : stack_(as_it_runs_today(options)) {}
+
   DemoFindings run() {
     try {
       return trade_through();
     } catch (const std::exception& error) {
       sdk::fail(ACKLINE_INTERNAL, error.what(), "\nThe gateway's log ends:\n",
-                stack_.gateway().log_tail());
+                stack_.gateway().log_tail(), "The simulator's log ends:\n",
+                stack_.simulator().log_tail());
     }
   }
 
@@ -145,7 +151,7 @@ class Rollout {
   }
 
   DemoFindings findings_;
-  rig::Stack stack_{as_it_runs_today()};
+  rig::Stack stack_;
   rig::Trader trader_{stack_, 1};
 };
 
@@ -155,11 +161,12 @@ int run_demo(const DemoOptions& options) {
   rig::catch_interrupts();
   try {
     say("Starting a simulated EP3 exchange, with a modelled drop-copy delay, and a gateway");
-    const DemoFindings findings = Rollout().run();
+    const DemoFindings findings = Rollout(options).run();
     const std::string report =
         options.json ? boost::json::serialize(demo_json(findings)) + '\n' : demo_text(findings);
     std::fputs(report.c_str(), stdout);
-    return findings.verdict.passed() ? 0 : exit_failure;
+    const bool feeds_agree = rig::number_at(findings.parity, "differing") == 0;
+    return findings.verdict.passed() && feeds_agree ? 0 : exit_failure;
   } catch (const rig::Interrupted& interrupted) {
     // The children and their folder are gone by now. A shell should see how we ended.
     std::signal(interrupted.signal, SIG_DFL);

@@ -34,7 +34,16 @@ void add_check(CLI::App& app, int& exit_code) {
 void add_demo(CLI::App& app, int& exit_code) {
   CLI::App& command =
       *app.add_subcommand("demo", "Trade through a whole rollout against a simulated exchange");
-  command.add_flag("--json", on_run(command, run_demo, exit_code).json, "Print the report as JSON");
+  DemoOptions& options = on_run(command, run_demo, exit_code);
+  CLI::Option* schema =
+      command.add_option("--schema", options.schema, "Rehearse on your descriptor set")
+          ->type_name("SET")
+          ->check(CLI::ExistingFile);
+  command.add_option("--mapping", options.mapping, "Its mapping file")
+      ->type_name("FILE")
+      ->check(CLI::ExistingFile)
+      ->needs(schema);
+  command.add_flag("--json", options.json, "Print the report as JSON");
 }
 
 void add_serve(CLI::App& app, int& exit_code) {

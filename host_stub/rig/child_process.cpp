@@ -92,7 +92,9 @@ std::string ChildProcess::read_line(std::chrono::milliseconds timeout) {
     const ssize_t size = read(stdout_, block.data(), block.size());
     if (size <= 0) {
       const int code = stop(0);
-      sdk::fail(ACKLINE_UNAVAILABLE, name_, " exited with ", code, ":\n", log_tail());
+      constexpr int bad_usage = 2;
+      sdk::fail(code == bad_usage ? ACKLINE_INVALID_ARGUMENT : ACKLINE_UNAVAILABLE, name_,
+                " exited with ", code, ":\n", log_tail());
     }
     unread_.append(block.data(), static_cast<std::size_t>(size));
   }

@@ -26,6 +26,7 @@ class Stack {
   [[nodiscard]] const std::string& url() const noexcept { return url_; }
   [[nodiscard]] const std::string& metrics_url() const noexcept { return metrics_url_; }
 
+  [[nodiscard]] const ChildProcess& simulator() const noexcept { return simulator_; }
   ChildProcess& gateway() { return *gateway_; }
   // Kills the gateway if it still runs, and starts it on the same journal.
   void restart_gateway();

@@ -1,9 +1,6 @@
 // Lean events and their envelope, cut into records.
 #include "simulator/bus_records.hpp"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
 #include <algorithm>
 #include <unordered_map>
 
@@ -11,6 +8,7 @@
 #include "connamara/ep3/firms/v1beta1/firms.pb.h"
 #include "connamara/ep3/trades/v1beta1/trades.pb.h"
 #include "connamara/ep3/wire/v1beta1/wire.pb.h"
+#include "simulator/dialect.hpp"
 #include "simulator/proto_fields.hpp"
 #include "simulator/resume_token.hpp"
 
@@ -76,26 +74,47 @@ void set_executions(const std::vector<Execution>& executions, Out& out) {
   }
 }
 
-// Map entries go in key order, so that a scenario's capture is the same on every run.
-std::string serialize(const protobuf::Message& message) {
-  std::string bytes;
-  {
-    protobuf::io::StringOutputStream stream(&bytes);
-    protobuf::io::CodedOutputStream coded(&stream);
-    coded.SetSerializationDeterministic(true);
-    message.SerializeToCodedStream(&coded);
-  }
-  return bytes;
-}
+struct Envelope {
+  TransactionEvent& out;
+  const Dialect& dialect;
 
-void add_payload(const protobuf::Message& payload, TransactionEvent& envelope) {
-  protobuf::Any& any = *envelope.add_payload();
-  any.set_type_url("type.googleapis.com/" + payload.GetTypeName());
-  any.set_value(serialize(payload));
+  template <typename Payload>
+  [[nodiscard]] Payload& make() const {
+    return *protobuf::Arena::CreateMessage<Payload>(out.GetArena());
+  }
+};
+
+void add_payload(const protobuf::Message& payload, const Envelope& envelope,
+                 const Relatives& relatives = {}) {
+  protobuf::Any& any = *envelope.out.add_payload();
+  any.set_type_url("type.googleapis.com/" + envelope.dialect.type_name(payload));
+  any.set_value(envelope.dialect.encode(payload, relatives));
 }
 
 template <typename Out>
-void add_event(const Event& event, Damage damage, Out& out, TransactionEvent& envelope) {
+Relatives relatives_in(const Out& out, const Event& event, const Envelope& envelope) {
+  Relatives relatives;
+  if (!envelope.dialect.translates()) return relatives;
+  std::unordered_map<std::string_view, const ep3::Order*> last;
+  auto execution = event.executions.begin();
+  for (const lean::Execution& each : out.executions()) {
+    auto& native = envelope.make<ep3::Execution>();
+    render_native(*execution++, native);
+    relatives[&each] = {&native};
+    relatives[&each.order_status()] = {&native.order()};
+    last[each.order_id()] = &native.order();
+  }
+  for (const lean::Order& order : out.orders()) {
+    const ep3::Order* native = last.at(order.id());
+    relatives[&order] = {&order.attributes(), native};
+    relatives[&order.attributes()] = {&order, native};
+    relatives[&order.status()] = {native};
+  }
+  return relatives;
+}
+
+template <typename Out>
+void add_event(const Event& event, Damage damage, Out& out, const Envelope& envelope) {
   set_time(out.mutable_transact_time(), event.transact_ns);
   set_executions(event.executions, out);
   if (event.cancel_reject) set_cancel_reject(*event.cancel_reject, *out.mutable_cancel_reject());
@@ -105,41 +124,37 @@ void add_event(const Event& event, Damage damage, Out& out, TransactionEvent& en
     if (damage == Damage::unresolved_order) out.mutable_orders()->RemoveLast();
     if (damage == Damage::altered) last.set_text("altered on the bus");
   }
-  add_payload(out, envelope);
-  if (damage == Damage::corrupt) envelope.mutable_payload()->rbegin()->mutable_value()->pop_back();
+  add_payload(out, envelope, relatives_in(out, event, envelope));
+  if (damage == Damage::corrupt)
+    envelope.out.mutable_payload()->rbegin()->mutable_value()->pop_back();
 }
 
-template <typename Payload>
-Payload& make(TransactionEvent& envelope) {
-  return *protobuf::Arena::CreateMessage<Payload>(envelope.GetArena());
-}
-
-void add_event(const Event& event, const Message& message, TransactionEvent& envelope) {
+void add_event(const Event& event, const Message& message, const Envelope& envelope) {
   const bool traded = std::any_of(event.executions.begin(), event.executions.end(),
                                   [](const Execution& each) { return each.last_qty > 0; });
   if (message.shape == Shape::by_content ? traded : message.shape == Shape::book_event) {
-    auto& out = make<connamara::ep3::books::v1beta1::BookEvent>(envelope);
+    auto& out = envelope.make<connamara::ep3::books::v1beta1::BookEvent>();
     out.set_symbol(event.symbol);
     add_event(event, message.damage, out, envelope);
   } else {
-    add_event(event, message.damage, make<lean::OrderEvent>(envelope), envelope);
+    add_event(event, message.damage, envelope.make<lean::OrderEvent>(), envelope);
   }
 }
 
-void add_notice(const Notice& notice, TransactionEvent& envelope) {
+void add_notice(const Notice& notice, const Envelope& envelope) {
   if (notice.kind == Notice::Kind::trade_report) {
-    auto& out = make<connamara::ep3::trades::v1beta1::TradeCaptureReport>(envelope);
+    auto& out = envelope.make<connamara::ep3::trades::v1beta1::TradeCaptureReport>();
     out.set_trade_id(notice.trade.front().trade_id);
     set_time(out.mutable_transact_time(), notice.trade.front().transact_ns);
     set_executions(notice.trade, out);
     add_payload(out, envelope);
   } else if (notice.kind == Notice::Kind::mass_cancel_request) {
-    auto& out = make<lean::FindAndCancelOrdersRequest>(envelope);
+    auto& out = envelope.make<lean::FindAndCancelOrdersRequest>();
     out.set_account(notice.account);
     out.set_symbol(notice.symbol);
     add_payload(out, envelope);
   } else {
-    auto& out = make<connamara::ep3::firms::v1beta1::FirmsNotification>(envelope);
+    auto& out = envelope.make<connamara::ep3::firms::v1beta1::FirmsNotification>();
     out.add_accounts(notice.account);
     add_payload(out, envelope);
   }
@@ -147,15 +162,16 @@ void add_notice(const Notice& notice, TransactionEvent& envelope) {
 
 }  // namespace
 
-std::string encode_envelope(const Message& message) {
+std::string encode_envelope(const Message& message, const Dialect* dialect) {
   protobuf::Arena arena;
-  auto& envelope = *protobuf::Arena::CreateMessage<TransactionEvent>(&arena);
-  envelope.add_trace_route("matching-engine");
+  const Envelope envelope{*protobuf::Arena::CreateMessage<TransactionEvent>(&arena),
+                          dialect != nullptr ? *dialect : Dialect::stand_in()};
+  envelope.out.add_trace_route("matching-engine");
   for (const Event& event : message.events) {
     if (message.damage != Damage::omitted) add_event(event, message, envelope);
   }
   for (const Notice& notice : message.notices) add_notice(notice, envelope);
-  return envelope.SerializeAsString();
+  return envelope.dialect.encode(envelope.out);
 }
 
 std::string BusEncoder::chunk_header(std::int64_t value, std::size_t width) const {
@@ -170,7 +186,7 @@ std::vector<Record> BusEncoder::encode_new(const Message& message) {
                 {{"id", big_endian(id, 8)},
                  {"traceparent", "00-" + trace + '-' + trace.substr(16) + "-01"},
                  {origin_header, "1"}}};
-  std::string bytes = encode_envelope(message);
+  std::string bytes = encode_envelope(message, options_.dialect);
   const std::size_t chunk_bytes = message.chunk_bytes ? message.chunk_bytes : options_.chunk_bytes;
 
   std::vector<Record> records;
@@ -183,7 +199,7 @@ std::vector<Record> BusEncoder::encode_new(const Message& message) {
       chunk.headers.emplace_back("chunkedMessageTotalSize", chunk_header(std::ssize(bytes), 4));
       chunk.value = bytes.substr(start, chunk_bytes);
     }
-    bytes = encode_envelope({});
+    bytes = encode_envelope({}, options_.dialect);
   }
   record.value = std::move(bytes);
   records.push_back(std::move(record));
@@ -191,9 +207,14 @@ std::vector<Record> BusEncoder::encode_new(const Message& message) {
 }
 
 std::vector<Record> BusEncoder::encode(const Message& message) {
+  if (options_.dialect != nullptr && !options_.dialect->failure().empty()) return {};
   if (message.redeliver == 0) {
     if (latest_.size() == most_redelivered) latest_.pop_front();
-    return latest_.emplace_back(encode_new(message));
+    try {
+      return latest_.emplace_back(encode_new(message));
+    } catch (const std::range_error&) {
+      return {};  // The dialect keeps the cause for its owner, who is on another thread.
+    }
   }
   std::vector<Record> records;
   for (auto i = latest_.size() - std::min(message.redeliver, latest_.size()); i < latest_.size();

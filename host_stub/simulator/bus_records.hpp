@@ -9,6 +9,8 @@
 
 namespace ackline::sim {
 
+class Dialect;
+
 // Every record has this header, by which a simulator tells its own topic from anyone else's.
 inline constexpr const char* origin_header = "ackline-sim";
 
@@ -23,10 +25,11 @@ struct BusOptions {
   std::uint64_t first_id = 1;
   std::size_t chunk_bytes = 1'000'000;
   bool decimal_chunk_headers = false;
+  const Dialect* dialect = nullptr;  // The stand-in when null.
 };
 
 // The whole serialized TransactionEvent, before any chunking.
-std::string encode_envelope(const Message& message);
+std::string encode_envelope(const Message& message, const Dialect* dialect = nullptr);
 
 class BusEncoder {
  public:
@@ -34,7 +37,8 @@ class BusEncoder {
 
   explicit BusEncoder(const BusOptions& options) : options_(options), count_(options.first_id) {}
 
-  // One record; or chunks and their sentinel; or, for a redelivery, the earlier records again.
+  // One record; or chunks and their sentinel; or, for a redelivery, the earlier records again. None
+  // once the dialect has failed.
   std::vector<Record> encode(const Message& message);
 
  private:

@@ -2,7 +2,6 @@
 #include "simulator/capture.hpp"
 
 #include <absl/strings/escaping.h>
-#include <google/protobuf/util/json_util.h>
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
@@ -31,18 +30,13 @@ json::value bus_line(const Record& record, std::int64_t offset) {
 }
 
 template <typename Native, typename Source>
-json::value native_json(const Source& source) {
+json::value native_json(const Source& source, const Dialect& dialect) {
   Native native;
   render_native(source, native);
-  google::protobuf::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  std::string text;
-  const auto status = google::protobuf::util::MessageToJsonString(native, &text, options);
-  if (!status.ok()) throw std::runtime_error(status.ToString());
-  return json::parse(text);
+  return json::parse(dialect.json(native));
 }
 
-// Protobuf prints a map in an order that changes from run to run.
+// Protobuf prints a generated message's map in an order that changes from run to run.
 void sort_fills(json::value& execution) {
   json::value* fills = execution.at("order").as_object().if_contains("price_to_quantity_filled");
   if (fills == nullptr) return;
@@ -51,15 +45,16 @@ void sort_fills(json::value& execution) {
   *fills = json::object(sorted.begin(), sorted.end());
 }
 
-json::value dropcopy_line(const Message& message, const Offsets& offsets) {
+json::value dropcopy_line(const Message& message, const Offsets& offsets, const Dialect& dialect) {
   json::array executions;
   json::array rejects;
   for (const Event& event : message.events) {
     for (const Execution& execution : event.executions) {
-      sort_fills(executions.emplace_back(native_json<ep3::Execution>(execution)));
+      executions.push_back(native_json<ep3::Execution>(execution, dialect));
+      if (!dialect.translates()) sort_fills(executions.back());
     }
     if (event.cancel_reject)
-      rejects.push_back(native_json<ep3::CancelReject>(*event.cancel_reject));
+      rejects.push_back(native_json<ep3::CancelReject>(*event.cancel_reject, dialect));
   }
   return {{"executions", executions},
           {"cancel_rejects", rejects},
@@ -69,7 +64,10 @@ json::value dropcopy_line(const Message& message, const Offsets& offsets) {
 }  // namespace
 
 void write_capture(const std::string& scenario, const std::string& directory,
-                   ExchangeOptions exchange_options, BusOptions bus_options) {
+                   const SchemaFiles& schema, ExchangeOptions exchange_options,
+                   BusOptions bus_options) {
+  const std::unique_ptr<Dialect> dialect = schema.load();
+  bus_options.dialect = dialect.get();
   exchange_options.instruments = scenario_instruments();
   exchange_options.first_id = bus_options.first_id = capture_start_ns / 1'000;
   Exchange exchange(exchange_options);
@@ -82,12 +80,19 @@ void write_capture(const std::string& scenario, const std::string& directory,
       std::int64_t& offset = offsets[static_cast<std::size_t>(record.partition)];
       bus += json::serialize(bus_line(record, offset++)) + '\n';
     }
+    if (!dialect->failure().empty()) throw std::runtime_error(dialect->failure());
     if (!message.events.empty())
-      dropcopy += json::serialize(dropcopy_line(message, offsets)) + '\n';
+      dropcopy += json::serialize(dropcopy_line(message, offsets, *dialect)) + '\n';
   }
   std::filesystem::create_directories(directory);
   write_file(directory + "/bus.jsonl", bus);
   write_file(directory + "/dropcopy.jsonl", dropcopy);
+  // By it, `ackline compare` finds the schema. An earlier capture's would mislead.
+  const std::string summary = directory + "/capture.json";
+  std::filesystem::remove(summary);
+  if (!dialect->translates()) return;
+  const json::object feed{{"schema", schema.config_key()}};
+  write_file(summary, json::serialize(json::object{{"feed", feed}}) + '\n');
 }
 
 }  // namespace ackline::sim

@@ -124,6 +124,7 @@ std::string gateway_config(const Endpoints& endpoints) {
   static const FreePort gateway_port;
   static const FreePort metrics_port;
   const auto prefix = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
+  const object stand_in{{"descriptor_set", (prefix / "share/ackline/ep3.binpb").string()}};
   array symbols;
   for (const Instrument& instrument : all_instruments()) symbols.push_back(symbol_json(instrument));
   const int searches =
@@ -133,7 +134,7 @@ std::string gateway_config(const Endpoints& endpoints) {
       {"feed", "kafka"},
       {"chain", "pipelined"},
       {"telemetry", array(1, "prometheus")},
-      {"schema", object{{"descriptor_set", (prefix / "share/ackline/ep3.binpb").string()}}},
+      {"schema", endpoints.schema.empty() ? stand_in : endpoints.schema},
       {"plugins", object{{"feed_kafka", kafka_feed(endpoints)},
                          {"feed_dropcopy", grpc_client(endpoints)},
                          {"telemetry_prometheus", object{{"listen", metrics_port.address()}}}}},

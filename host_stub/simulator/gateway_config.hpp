@@ -1,6 +1,7 @@
 // The gateway config that matches a running simulator, and the line that announces both.
 #pragma once
 
+#include <boost/json/object.hpp>
 #include <string>
 
 namespace ackline::sim {
@@ -15,6 +16,7 @@ struct Endpoints {
   std::string token_scheme{};
   int searches_per_minute = 0;
   bool decimal_chunk_headers = false;
+  boost::json::object schema{};  // Empty for the stand-in.
 };
 
 // Picks free ports for the gateway's own listeners.

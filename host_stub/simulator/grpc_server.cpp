@@ -5,9 +5,9 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 
-#include "connamara/ep3/v1beta1/api.grpc.pb.h"
 #include "simulator/api_messages.hpp"
 #include "simulator/clock.hpp"
+#include "simulator/dialect_service.hpp"
 
 namespace ackline::sim {
 namespace {
@@ -74,12 +74,12 @@ class Calls {
   }
 };
 
-class OrderEntry final : public ep3::OrderEntryAPI::Service {
+class OrderEntry {
  public:
   explicit OrderEntry(const Calls& calls) : calls_(calls), venue_(calls.backend.venue) {}
 
   Status InsertOrder(ServerContext* context, const ep3::InsertOrderRequest* request,
-                     ep3::InsertOrderResponse* response) override {
+                     ep3::InsertOrderResponse* response) {
     return calls_.serve(Method::insert, *context, [&](const Fault& fault) {
       Order order = read_request(*request, participant(*context));
       order.id = venue_.with_exchange([](Exchange& engine) { return engine.reserve_order_id(); });
@@ -89,14 +89,14 @@ class OrderEntry final : public ep3::OrderEntryAPI::Service {
   }
 
   Status CancelOrder(ServerContext* context, const ep3::CancelOrderRequest* request,
-                     ep3::CancelOrderResponse*) override {
+                     ep3::CancelOrderResponse*) {
     return calls_.serve(Method::cancel, *context, [&](const Fault& fault) {
       return submit(fault, &Exchange::cancel, read_request(*request, participant(*context)));
     });
   }
 
   Status CancelReplaceOrder(ServerContext* context, const ep3::CancelReplaceOrderRequest* request,
-                            ep3::CancelReplaceOrderResponse*) override {
+                            ep3::CancelReplaceOrderResponse*) {
     return calls_.serve(Method::replace, *context, [&](const Fault& fault) {
       return submit(fault, &Exchange::replace, read_request(*request, participant(*context)));
     });
@@ -125,12 +125,12 @@ class OrderEntry final : public ep3::OrderEntryAPI::Service {
   Venue& venue_;
 };
 
-class Reports final : public ep3::ReportAPI::Service {
+class Reports {
  public:
   explicit Reports(const Calls& calls) : calls_(calls) {}
 
   Status SearchOrders(ServerContext* context, const ep3::SearchOrdersRequest* request,
-                      ep3::SearchOrdersResponse* response) override {
+                      ep3::SearchOrdersResponse* response) {
     return search(Method::search_orders, *context, [&](const History& history) {
       write_page(history.search_orders(read_request(*request)), request->with_last_execution(),
                  *response);
@@ -138,7 +138,7 @@ class Reports final : public ep3::ReportAPI::Service {
   }
 
   Status SearchExecutions(ServerContext* context, const ep3::SearchExecutionsRequest* request,
-                          ep3::SearchExecutionsResponse* response) override {
+                          ep3::SearchExecutionsResponse* response) {
     return search(Method::search_executions, *context, [&](const History& history) {
       write_page(history.search_reports(read_request(*request)), *response);
     });
@@ -159,14 +159,14 @@ class Reports final : public ep3::ReportAPI::Service {
   const Calls& calls_;
 };
 
-class DropCopy final : public ep3::DropCopyAPI::Service {
+class DropCopy {
  public:
   explicit DropCopy(const Calls& calls) : calls_(calls), faults_(calls.backend.dropcopy) {}
 
   Status CreateDropCopySubscription(ServerContext* context, const Subscription* subscription,
-                                    grpc::ServerWriter<BatchPart>* writer) override {
+                                    const DialectService::Writer& writer) {
     return calls_.serve(Method::subscribe, *context, [&](const Fault&) {
-      Stream stream{*context, *subscription, *writer, faults_.cuts,
+      Stream stream{*context, *subscription, writer, faults_.cuts,
                     open_reader(*subscription, calls_.backend.log)};
       ++faults_.open_streams;
       Status status = follow(stream);
@@ -179,7 +179,7 @@ class DropCopy final : public ep3::DropCopyAPI::Service {
   struct Stream {
     const ServerContext& context;
     const Subscription& subscription;
-    grpc::ServerWriter<BatchPart>& writer;
+    const DialectService::Writer& writer;
     std::uint64_t cuts;
     DropCopyLog::Reader reader;
     std::int64_t written_ns = 0;
@@ -219,7 +219,7 @@ class DropCopy final : public ep3::DropCopyAPI::Service {
     stream.written_ns = unix_ns();
     for (const BatchPart* part : parts) {
       if (part->batch_index() == 1 && faults_.cut_mid_batch.exchange(false)) return false;
-      if (!stream.writer.Write(*part)) return false;
+      if (!stream.writer(*part)) return false;
     }
     return true;
   }
@@ -251,7 +251,13 @@ struct GrpcServer::Running {
     builder.SetMaxSendMessageSize(largest_message_bytes);
     // With the default of 2, a burst of calls makes and ends a thread for each.
     builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
-    builder.RegisterService(&order_entry).RegisterService(&reports).RegisterService(&dropcopy);
+    service.add("InsertOrder", order_entry, &OrderEntry::InsertOrder);
+    service.add("CancelOrder", order_entry, &OrderEntry::CancelOrder);
+    service.add("CancelReplaceOrder", order_entry, &OrderEntry::CancelReplaceOrder);
+    service.add("SearchOrders", reports, &Reports::SearchOrders);
+    service.add("SearchExecutions", reports, &Reports::SearchExecutions);
+    service.add("CreateDropCopySubscription", dropcopy, &DropCopy::CreateDropCopySubscription);
+    builder.RegisterService(&service);
     server = builder.BuildAndStart();
     if (!server) {
       throw std::runtime_error("cannot serve gRPC on " + address +
@@ -269,6 +275,7 @@ struct GrpcServer::Running {
   OrderEntry order_entry{calls};
   Reports reports{calls};
   DropCopy dropcopy{calls};
+  DialectService service{calls.backend.dialect};
   int port = 0;
   std::unique_ptr<grpc::Server> server;
 };

@@ -12,6 +12,7 @@ struct Backend {
   DropCopyLog& log;
   RpcGate& gate;
   DropCopyFaults& dropcopy;
+  const Dialect& dialect;
 };
 
 // In PEM. Plaintext when empty.

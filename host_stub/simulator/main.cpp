@@ -14,6 +14,7 @@ constexpr int exit_bad_usage = 2;
 
 struct Arguments {
   ServeOptions serve;
+  SchemaFiles schema;
   ExchangeOptions exchange;
   BusOptions bus;
   std::string scenario;
@@ -65,6 +66,12 @@ void add_options(CLI::App& app, Arguments& arguments) {
   mode->add_flag("--list-scenarios", arguments.list_scenarios, "Print the scenarios' names");
   scenario->needs(app.add_option("--write", arguments.capture_directory, "The capture's folder")
                       ->needs(scenario));
+  auto* schema = app.add_option("--schema", arguments.schema.descriptor_set,
+                                "Speak this descriptor set, and not the stand-in")
+                     ->check(CLI::ExistingFile);
+  app.add_option("--mapping", arguments.schema.mapping, "Its mapping file")
+      ->check(CLI::ExistingFile)
+      ->needs(schema);
   app.add_option("--chunk-bytes", arguments.bus.chunk_bytes, "Split messages larger than this")
       ->check(CLI::Range(16, 1'000'000))
       ->capture_default_str();
@@ -99,10 +106,10 @@ int run(int argc, char** argv) {
       std::cout << name << (must_fail ? " (must fail)" : "") << '\n';
     }
   } else if (app.count("--write") > 0) {
-    write_capture(arguments.scenario, arguments.capture_directory, arguments.exchange,
-                  arguments.bus);
+    write_capture(arguments.scenario, arguments.capture_directory, arguments.schema,
+                  arguments.exchange, arguments.bus);
   } else {
-    serve(arguments.serve, arguments.exchange, arguments.bus);
+    serve(arguments.serve, arguments.schema, arguments.exchange, arguments.bus);
   }
   return 0;
 }

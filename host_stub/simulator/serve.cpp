@@ -76,9 +76,12 @@ void announce(const ServeOptions& options, const fs::path& directory, Endpoints 
 
 }  // namespace
 
-void serve(const ServeOptions& options, ExchangeOptions exchange_options, BusOptions bus_options) {
+void serve(const ServeOptions& options, const SchemaFiles& schema, ExchangeOptions exchange_options,
+           BusOptions bus_options) {
   if (options.brokers) require_loopback_brokers(*options.brokers);
   const TlsIdentity tls = read_tls(options);
+  const std::unique_ptr<Dialect> dialect = schema.load();
+  bus_options.dialect = dialect.get();
   fs::create_directories(options.directory);
   const fs::path directory = fs::canonical(options.directory);
   const Descriptor lock(open(directory.c_str(), O_RDONLY | O_CLOEXEC),
@@ -105,7 +108,7 @@ void serve(const ServeOptions& options, ExchangeOptions exchange_options, BusOpt
   gate.require_token(options.token);
   gate.limit_searches(static_cast<std::size_t>(options.searches_per_minute));
   DropCopyFaults dropcopy;
-  const Backend backend{venue, log, gate, dropcopy};
+  const Backend backend{venue, log, gate, dropcopy, *dialect};
   GrpcServer grpc(backend, tls);
   const Controls controls{backend, publisher, grpc, embedded.get(), directory / "token"};
   const std::string control_path = directory / "sim.sock";
@@ -117,10 +120,14 @@ void serve(const ServeOptions& options, ExchangeOptions exchange_options, BusOpt
             .embedded_broker = embedded != nullptr,
             .grpc = grpc.address(),
             .control_socket = control_path,
-            .decimal_chunk_headers = bus_options.decimal_chunk_headers});
-  while (signals.pause() && publisher.failure().empty()) venue.tick();
+            .decimal_chunk_headers = bus_options.decimal_chunk_headers,
+            .schema = schema.config_key()});
+  while (signals.pause() && publisher.failure().empty() && dialect->failure().empty()) {
+    venue.tick();
+  }
   publisher.stop();
   if (!publisher.failure().empty()) throw std::runtime_error(publisher.failure());
+  if (!dialect->failure().empty()) throw std::runtime_error(dialect->failure());
 }
 
 }  // namespace ackline::sim

@@ -3,6 +3,7 @@
 
 #include "simulator/bus_records.hpp"
 #include "simulator/exchange.hpp"
+#include "simulator/schema_files.hpp"
 
 namespace ackline::sim {
 
@@ -20,6 +21,7 @@ struct ServeOptions {
 };
 
 // Prints the ready line on stdout. Throws std::invalid_argument for what it refuses to do.
-void serve(const ServeOptions& options, ExchangeOptions exchange_options, BusOptions bus_options);
+void serve(const ServeOptions& options, const SchemaFiles& schema, ExchangeOptions exchange_options,
+           BusOptions bus_options);
 
 }  // namespace ackline::sim
