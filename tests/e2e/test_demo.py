@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.processes import ACKLINE, Process, run, wait_for
+from support.schemas import foreign_schema
 
 
 def children_in(directory):
@@ -32,6 +33,16 @@ def test_the_demo_trades_through_a_rollout_with_nothing_lost(tmp_path):
     assert (report["exchange"], report["dropcopy_delay"]) == ("simulated", "modelled")
     assert all(report["ack_ms"][feed]["count"] > 1000 for feed in ("dropcopy", "kafka"))
     assert children_in(tmp_path) == [] and list(tmp_path.iterdir()) == []
+
+
+def test_the_rollout_passes_on_a_renumbered_renamed_nested_and_retyped_schema(tmp_path):
+    schema, mapping = foreign_schema()
+    report = json.loads(run(ACKLINE, "demo", "--json", *schema.write(tmp_path, mapping)).stdout)
+    assert report["orders"] >= 5000 and report["swaps"] == 5
+    assert [report[key] for key in ("lost", "duplicated", "misordered", "mismatched")] == [0] * 4
+    assert report["parity"]["matched"] > 1000 and report["parity"]["differing"] == 0
+    unmapped = run(ACKLINE, "demo", *schema.write(tmp_path), status=2).stderr
+    assert "cannot speak this schema" in unmapped
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])

@@ -9,7 +9,16 @@ import pytest
 from support import feed as codes
 from support.feed import Feed
 from support.processes import ACKLINE, run
-from support.schemas import LEAN, NATIVE, Schema, bus_line, rewrite_bus, write_json_lines
+from support.schemas import (
+    LEAN,
+    NATIVE,
+    Schema,
+    bus_line,
+    event,
+    rewrite_bus,
+    tail,
+    write_json_lines,
+)
 from support.simulator import read_json_lines, write_capture
 
 RESPONSE = f"{NATIVE}.CreateDropCopySubscriptionResponse"
@@ -56,22 +65,6 @@ def test_parity_with_all_renumbered_one_field_renamed_and_one_added(tmp_path):
     assert report["fields_never_set"] == ["commission_spread_px"]
     # In the stand-in's numbers the same records are not even events.
     run(ACKLINE, "compare", capture, status=1)
-
-
-def event(order=None, execution=None, **fields):
-    return {
-        "orders": [{"id": "O1", **(order or {})}],
-        "executions": [{"id": "E1", "order_id": "O1", "order_status": {}, **(execution or {})}],
-        **fields,
-    }
-
-
-def tail(directory, schema, mapping, fields=None, status=0, name=f"{LEAN}.OrderEvent"):
-    arguments = schema.write(directory, mapping)
-    lines = [bus_line(0, schema.envelope([(name, fields)]))] if fields else []
-    bus = write_json_lines(directory / "bus.jsonl", lines)
-    result = run(ACKLINE, "tail", "--file", bus, *arguments, status=status)
-    return result.stderr if status else json.loads(result.stdout)["executions"][0]
 
 
 def test_a_native_order_field_looks_in_the_status_then_the_attributes_then_the_order(tmp_path):
@@ -229,6 +222,12 @@ def test_one_message_lists_every_field_that_does_not_bind(tmp_path):
         ({"fields": {f"{LEAN}.CommissionRule": {"expression": ""}}}, "is empty"),
         ({"values": {f"{NATIVE}.Side": {"SIDE_BUY": "BID"}}}, "has no value BID"),
         ({"never_set": [f"{NATIVE}.Order.absent"]}, "there is no field"),
+        ({"times": {f"{NATIVE}.Order.price": "minutes"}}, "must be one of: ns, us, ms, s"),
+        ({"times": {f"{NATIVE}.Order.create_time": "ns"}}, "there is no integer field"),
+        ({"times": {f"{NATIVE}.Order.price": "ns"}}, "an integer that is not under times"),
+        ({"flags": {f"{NATIVE}.Side": {"true": ["SIDE_BUY"]}}}, "must list at least one"),
+        ({"flags": {f"{NATIVE}.Side": {"true": ["BID"], "false": ["SIDE_BUY"]}}}, "no value BID"),
+        ({"flags": {f"{NATIVE}.Side": {"true": ["SIDE_BUY"], "false": ["SIDE_BUY"]}}}, "both"),
     ],
 )
 def test_a_wrong_mapping_is_refused_with_its_cause(tmp_path, mapping, cause):
@@ -240,6 +239,66 @@ def test_parity_still_checks_a_field_that_is_said_never_to_be_set(tmp_path):
     arguments = Schema().write(tmp_path, {"never_set": [f"{NATIVE}.Order.price_scale"]})
     result = run(ACKLINE, "compare", capture, *arguments, status=1)
     assert "differing in order.price_scale" in result.stdout
+
+
+@pytest.mark.parametrize("implicit_presence", [True, False])
+def test_files_of_edition_2023_work_in_every_command(tmp_path, start_simulator, implicit_presence):
+    schema = Schema()
+    schema.use_edition_2023(implicit_presence)
+    arguments = schema.write(tmp_path)
+    capture = write_capture("fill", tmp_path / "written")
+    assert "the feeds are equal" in run(ACKLINE, "compare", capture, *arguments).stdout
+    tail_file = (ACKLINE, "tail", "--file", capture / "bus.jsonl")
+    assert run(*tail_file, *arguments).stdout == run(*tail_file).stdout
+
+    simulator = start_simulator(*arguments)
+    live = ("--write", tmp_path / "live", "--seconds", 1, "--margin-ms", 0)
+    run(ACKLINE, "capture", "--config", simulator.config_path, *live)
+    assert read_json_lines(tmp_path / "live/capture.json")[0]["feed"]["schema"]["mapping"]
+
+
+@pytest.mark.parametrize("implicit_presence", [True, False])
+def test_an_edition_says_whether_an_explicit_zero_is_a_value(tmp_path, implicit_presence):
+    writer = Schema()
+    writer.type(f"{LEAN}.Execution").oneof_decl.add(name="written_though_zero")
+    writer.field(f"{LEAN}.Execution.commission_spread_px").oneof_index = 0
+    zero = writer.envelope([(f"{LEAN}.OrderEvent", event(execution={"commission_spread_px": 0}))])
+    bus = write_json_lines(tmp_path / "bus.jsonl", [bus_line(0, zero)])
+    schema = Schema()
+    schema.use_edition_2023(implicit_presence)
+    line = json.loads(run(ACKLINE, "tail", "--file", bus, *schema.write(tmp_path)).stdout)
+    assert ("commission_spread_px" in line["executions"][0]) != implicit_presence
+
+
+def test_check_lists_the_faults_of_both_feeds_and_of_order_entry(tmp_path, simulator):
+    schema = Schema()
+    missing = [
+        f"{LEAN}.Execution.order_id",
+        f"{RESPONSE}.batch_count",
+        f"{NATIVE}.InsertOrderRequest.side",
+    ]
+    for name in missing:
+        schema.remove_field(name)
+    files = {"descriptor_set": str(schema.write(tmp_path)[1])}
+    path = simulator.write_config(lambda config: config.update(schema=files))
+    problems = run(ACKLINE, "check", "--config", path, status=2).stderr
+    for name in missing:
+        assert problems.count("%s has no field %s" % tuple(name.rsplit(".", 1))) == 1
+
+
+def test_a_schema_without_search_executions_serves_with_a_warning(
+    tmp_path, start_simulator, start_gateway
+):
+    schema = Schema()
+    reports = next(
+        each for file in schema.set.file for each in file.service if "Report" in each.name
+    )
+    del reports.method[1]
+    simulator = start_simulator(*schema.write(tmp_path))
+    assert "SearchExecutions is not served" in simulator.process.log()
+    warning = "gaps cannot be repaired, as SearchExecutions does not bind: there is no method"
+    assert warning in run(ACKLINE, "check", "--config", simulator.config_path).stderr
+    assert warning in start_gateway(simulator.config_path).process.log()
 
 
 @pytest.fixture
@@ -290,6 +349,25 @@ def test_the_drop_copy_binds_to_a_renumbered_and_renamed_schema(scripted_drop_co
     assert {name: flat[name] for name in expected} == expected
     assert feed.token().endswith(b"opaque")
     feed.resume()
+
+
+def test_the_drop_copy_converts_what_fits_and_stops_at_what_does_not(scripted_drop_copy):
+    schema = Schema()
+    schema.retype(f"{NATIVE}.Execution.last_px", "sint32")
+    schema.retype(f"{NATIVE}.Execution.last_shares", "uint64")
+    schema.retype(f"{NATIVE}.Execution.transact_time", "fixed64")
+    schema.retype(f"{RESPONSE}.batch_count", "sint32")
+    execution = {"id": "E1", "order": {}, "last_px": -5, "last_shares": 7, "transact_time": 9}
+    executions = (execution, execution | {"last_shares": str(2**63)})
+    responses = [{"executions": [each], "batch_count": 1} for each in executions]
+    feed = scripted_drop_copy(
+        schema, responses, {"times": {f"{NATIVE}.Execution.transact_time": "us"}}
+    )
+    failure = feed.poll_until_failure()
+    assert failure.code == codes.DATA_LOSS and f"last_shares is {2**63}" in str(failure)
+    (flat,) = feed.executions
+    names = ("last_price_scaled", "last_qty_scaled", "transact_ns")
+    assert [flat[name] for name in names] == [-5, 7, 9_000]
 
 
 def test_the_drop_copy_takes_a_message_of_64_mb(scripted_drop_copy):

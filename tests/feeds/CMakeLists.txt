@@ -1,9 +1,9 @@
-add_library(feeds_test_events STATIC events.cpp)
+add_library(feeds_test_events STATIC events.cpp retyped_native.cpp)
 target_link_libraries(feeds_test_events PUBLIC ackline_bus ackline_reference_synthesis ep3_protos)
 target_compile_options(feeds_test_events PRIVATE -O0)
 
-ackline_add_test(feeds_test SOURCES allocation_test.cpp bus_test.cpp subscription_test.cpp
-  synthesis_test.cpp LIBRARIES feeds_test_events)
+ackline_add_test(feeds_test SOURCES allocation_test.cpp bus_test.cpp conversion_test.cpp
+  subscription_test.cpp synthesis_test.cpp LIBRARIES feeds_test_events)
 
 # tests/e2e/test_feed_linking.py runs it.
 add_executable(protobuf_host protobuf_host.cpp)

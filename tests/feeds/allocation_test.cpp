@@ -40,5 +40,15 @@ TEST(SynthesisMemory, NothingIsAllocatedOnceItsBuffersFitTheTraffic) {
   EXPECT_EQ(allocations_in_a_pass(), 0U);
 }
 
+TEST(SynthesisMemory, NorIsAnythingAllocatedByAConversion) {
+  const std::string envelope = reference::small_envelope();
+  ep3::Synthesizer synthesizer(retyped_native());
+  for (int turn = 0; turn < 2; ++turn) synthesizer.synthesize(envelope, 0);
+  const std::size_t before = allocations;
+  synthesizer.synthesize(envelope, 0);
+  EXPECT_EQ(allocations, before);
+  EXPECT_FALSE(synthesizer.executions().empty());
+}
+
 }  // namespace
 }  // namespace ackline::testing

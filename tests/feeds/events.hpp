@@ -15,6 +15,10 @@ inline std::uint64_t below(Random& random, std::uint64_t limit) { return random(
 
 inline ep3::Schema stand_in() { return ep3::Schema(std::string(ep3::stand_in_descriptor_set())); }
 
+// The stand-in's bus, with native messages whose integers are of other kinds. With times set, their
+// transact_time and create_time are integers too.
+ep3::Schema retyped_native(bool times = true);
+
 // The error that body throws; its code is OK if there is none.
 template <class Body>
 sdk::Error error_of(Body body) {

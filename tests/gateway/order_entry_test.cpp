@@ -123,6 +123,48 @@ TEST(OrderEntry, WhatTheSchemaCannotSayIsRefusedAndNeverChanged) {
   EXPECT_THAT(refusal(99), HasSubstr("unknown kind"));
 }
 
+void retype(protobuf::FileDescriptorSet& set, std::string_view message, std::string_view name,
+            protobuf::FieldDescriptorProto::Type type, const std::string& type_name = "") {
+  for (auto& field : *message_in(set, message).mutable_field()) {
+    if (field.name() != name) continue;
+    field.set_type(type);
+    field.clear_type_name();
+    if (!type_name.empty()) field.set_type_name(type_name);
+  }
+}
+
+TEST(OrderEntry, IntegersFlagsAndTimesGoOutInTheSchemasOwnForms) {
+  using Type = protobuf::FieldDescriptorProto;
+  protobuf::FileDescriptorSet set = stand_in();
+  retype(set, "InsertOrderRequest", "price", Type::TYPE_SINT64);
+  retype(set, "InsertOrderRequest", "order_qty", Type::TYPE_FIXED32);
+  retype(set, "InsertOrderRequest", "participate_dont_initiate", Type::TYPE_ENUM,
+         ".connamara.ep3.v1beta1.ManualOrderIndicator");
+  retype(set, "CancelReplaceOrderRequest", "price", Type::TYPE_UINT64);
+  retype(set, "SearchExecutionsRequest", "start_time", Type::TYPE_INT64);
+  retype(set, "SearchExecutionsRequest", "end_time", Type::TYPE_UINT32);
+  const Codec codec = codec_for(set, R"({
+      "times": {"connamara.ep3.v1beta1.SearchExecutionsRequest.start_time": "ms",
+                "connamara.ep3.v1beta1.SearchExecutionsRequest.end_time": "s"},
+      "flags": {"connamara.ep3.v1beta1.ManualOrderIndicator":
+          {"true": ["MANUAL_ORDER_INDICATOR_MANUAL"], "false": ["MANUAL_ORDER_INDICATOR_AUTOMATED"]}}})");
+  ackline_command command = command_of(ACKLINE_COMMAND_INSERT);
+  command.post_only = 0;
+  EXPECT_THAT(
+      as_text(set, "InsertOrderRequest", codec.encode(command).request),
+      testing::IsSupersetOf({"price: -5000000000", "order_qty: 300",
+                             "participate_dont_initiate: MANUAL_ORDER_INDICATOR_AUTOMATED"}));
+  EXPECT_THAT(error_of([&] { return codec.encode(command_of(ACKLINE_COMMAND_REPLACE)); }),
+              HasSubstr("-5000000000 does not fit the uint64"));
+
+  // A span is widened to the units, so that nothing in it is missed.
+  command = command_of(ACKLINE_COMMAND_EXECUTIONS);
+  command.since_unix_ns = 7'000'999'999;
+  command.until_unix_ns = 8'000'000'001;
+  EXPECT_THAT(as_text(set, "SearchExecutionsRequest", codec.encode(command).request),
+              testing::IsSupersetOf({"start_time: 7000", "end_time: 9"}));
+}
+
 TEST(OrderEntry, AnEssentialFieldCannotBeMappedAway) {
   const std::string error = error_of([] {
     codec_for(stand_in(), R"({"fields": {"connamara.ep3.v1beta1.InsertOrderRequest":

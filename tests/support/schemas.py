@@ -7,13 +7,24 @@ from typing import Any, Callable, Iterable, Iterator, Optional
 
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
 
-from support.processes import DESCRIPTOR_SET
+from support.processes import ACKLINE, DESCRIPTOR_SET, run
 
 NATIVE = "connamara.ep3.v1beta1"
 LEAN = "connamara.ep3.orders.v1beta1"
 ENVELOPE = "connamara.ep3.wire.v1beta1.TransactionEvent"
 Field = descriptor_pb2.FieldDescriptorProto
 Json = dict[str, Any]
+FILE_FEATURES = bytes([0x92, 0x03])  # The tag of FileOptions.features.
+
+
+def set_type(field: Any, kind: str, repeated: bool = False) -> Any:
+    keyword, _, type_name = kind.partition(" ")
+    field.type = Field.Type.Value(f"TYPE_{keyword.upper()}")
+    field.label = Field.LABEL_REPEATED if repeated else Field.LABEL_OPTIONAL
+    field.ClearField("type_name")
+    if type_name:
+        field.type_name = f".{type_name}"
+    return field
 
 
 class Schema:
@@ -46,14 +57,55 @@ class Schema:
         """`kind` is a keyword such as int64, or "message NAME" or "enum NAME"."""
         message, name = full_name.rsplit(".", 1)
         fields = self.type(message).field
-        keyword, _, type_name = kind.partition(" ")
-        return fields.add(
-            name=name,
-            number=max([field.number for field in fields], default=0) + 1,
-            type=Field.Type.Value(f"TYPE_{keyword.upper()}"),
-            type_name=f".{type_name}" if type_name else None,
-            label=Field.LABEL_REPEATED if repeated else Field.LABEL_OPTIONAL,
-        )
+        field = fields.add(name=name, number=max([each.number for each in fields], default=0) + 1)
+        return set_type(field, kind, repeated)
+
+    def retype(self, full_name: str, kind: str, repeated: bool = False) -> Any:
+        field = self.field(full_name)
+        entries = self.type(full_name.rsplit(".", 1)[0]).nested_type
+        for entry in [each for each in entries if field.type_name.endswith(f".{each.name}")]:
+            entries.remove(entry)
+        return set_type(field, kind, repeated)
+
+    def make_map(self, full_name: str, key: str, value: str) -> None:
+        message, name = full_name.rsplit(".", 1)
+        entry_name = name.title().replace("_", "") + "Entry"
+        self.retype(full_name, f"message {message}.{entry_name}", repeated=True)
+        entry = self.type(message).nested_type.add(name=entry_name)
+        entry.options.map_entry = True
+        set_type(entry.field.add(name="key", number=1), key)
+        set_type(entry.field.add(name="value", number=2), value)
+
+    def add_message(self, full_name: str, **kinds: str) -> str:
+        """Like add_enum, it returns the kind of a field that holds one."""
+        package, name = full_name.rsplit(".", 1)
+        self.file(package).message_type.add(name=name)
+        for field, kind in kinds.items():
+            self.add_field(f"{full_name}.{field}", kind)
+        return f"message {full_name}"
+
+    def add_enum(self, full_name: str, *values: str) -> str:
+        package, name = full_name.rsplit(".", 1)
+        enum = self.file(package).enum_type.add(name=name)
+        for number, value in enumerate(values):
+            enum.value.add(name=value, number=number)
+        return f"enum {full_name}"
+
+    def nest(self, message: str, name: str, **kinds: str) -> Json:
+        """Moves these fields into a new message, and returns the mapping of their names."""
+        for field in kinds:
+            self.remove_field(f"{message}.{field}")
+        self.add_field(f"{message}.{name}", self.add_message(message + name.title(), **kinds))
+        return {field: f"{name}.{field}" for field in kinds}
+
+    def use_edition_2023(self, implicit_presence: bool = True) -> None:
+        """This Python's protobuf predates editions, so it makes no message afterwards."""
+        edition_2023 = bytes([14 << 3, 1000 & 0x7F | 0x80, 1000 >> 7])
+        for file in self._own_files():
+            file.syntax = "editions"
+            file.MergeFromString(edition_2023)
+            if implicit_presence:
+                file.options.MergeFromString(FILE_FEATURES + bytes([2, 1 << 3, 2]))
 
     def remove_field(self, full_name: str) -> None:
         self.type(full_name.rsplit(".", 1)[0]).field.remove(self.field(full_name))
@@ -111,6 +163,87 @@ class Schema:
         return ["--schema", directory / "schema.binpb", "--mapping", directory / "mapping.json"]
 
 
+def foreign_schema() -> tuple[Schema, Json]:
+    """Renumbered, renamed, nested and retyped, on the bus and in every call; and its mapping."""
+    schema, book = Schema(), "connamara.ep3.books.v1beta1.BookEvent"
+    insert, replace = f"{NATIVE}.InsertOrderRequest", f"{NATIVE}.CancelReplaceOrderRequest"
+    times = {
+        f"{book}.transact_time": "ns",
+        f"{LEAN}.OrderEvent.transact_time": "ns",
+        f"{LEAN}.Order.initial_order_receive_time": "ns",
+        f"{LEAN}.OrderStatus.last_transact_time": "us",
+        f"{NATIVE}.Order.insert_time": "ms",
+        f"{NATIVE}.SearchOrdersRequest.start_time": "ms",
+        f"{NATIVE}.SearchExecutionsRequest.end_time": "us",
+    }
+    answer = schema.add_enum(f"{NATIVE}.Answers", "TO_NOTHING", "TO_CANCEL", "TO_REPLACE")
+    style = schema.add_enum(f"{NATIVE}.Style", "STYLE_UNSET", "STYLE_ANY", "STYLE_PASSIVE")
+    kinds = {name: "int64" for name in times} | {
+        f"{LEAN}.OrderAttributes.order_qty": "uint64",
+        f"{LEAN}.OrderStatus.cum_qty": "uint32",
+        f"{LEAN}.Execution.last_px": "sint64",
+        f"{LEAN}.Execution.trade_id": "bytes",
+        f"{LEAN}.Execution.transact_trade_date": schema.add_message(
+            f"{LEAN}.Day", day="uint32", month="uint32", year="sint32"
+        ),
+        f"{LEAN}.CancelReject.is_replace": answer,
+        f"{NATIVE}.Execution.last_shares": "fixed64",
+        f"{NATIVE}.Order.leaves_qty": "int32",
+        f"{NATIVE}.Execution.commission_notional_collected": "sint64",
+        f"{NATIVE}.Order.participate_dont_initiate": style,
+        f"{NATIVE}.CreateDropCopySubscriptionResponse.batch_count": "sint32",
+        f"{insert}.participate_dont_initiate": style,
+        f"{replace}.price": "sfixed64",
+    }
+    for name, kind in kinds.items():
+        schema.retype(name, kind)
+    fill = schema.add_message(f"{LEAN}.Fill", px="sint64", quantity="uint64")
+    schema.retype(f"{LEAN}.OrderStatus.price_to_quantity_filled", fill, repeated=True)
+    charge = schema.add_message(f"{LEAN}.Charge", rule="string", amount="sint64")
+    schema.retype(f"{LEAN}.Execution.commission_notional_calculated", charge, repeated=True)
+    schema.make_map(f"{book}.orders", "string", f"message {LEAN}.Order")
+    schema.make_map(f"{NATIVE}.SearchOrdersResponse.order", "string", f"message {NATIVE}.Order")
+
+    fields = {
+        f"{LEAN}.Fill": {"price": "px"},
+        f"{LEAN}.OrderAttributes": schema.nest(
+            f"{LEAN}.OrderAttributes", "owner", account="string"
+        ),
+        f"{NATIVE}.Order": schema.nest(
+            f"{NATIVE}.Order", "terms", price="sint64", order_qty="int64", avg_px="int64"
+        ),
+        insert: schema.nest(insert, "terms", price="sint64", order_qty="uint32"),
+    }
+    # Where a lean order keeps a field is the schema's own choice.
+    schema.remove_field(f"{LEAN}.Order.price_scale")
+    schema.add_field(f"{LEAN}.OrderAttributes.price_scale", "int32")
+    for message in (f"{LEAN}.OrderAttributes", f"{NATIVE}.Order", insert):
+        schema.rename_field(f"{message}.clord_id", "client_order_id")
+    for message in (f"{NATIVE}.Order", insert):
+        fields[message]["clord_id"] = "client_order_id"
+    schema.type(f"{LEAN}.OrderEvent").name = "Update"
+    times[f"{LEAN}.Update.transact_time"] = times.pop(f"{LEAN}.OrderEvent.transact_time")
+    states = schema.type(f"{NATIVE}.OrderState").value
+    states[3].name, states[0].name = "ORDER_STATE_CANCELLED", "ORDER_STATE_UNSET"
+    states.add(name="ORDER_STATE_NEW", number=len(states))
+    service = next(
+        each for file in schema.set.file for each in file.service if "Entry" in each.name
+    )
+    service.method[0].name = "Place"
+    schema.renumber()
+    return schema, {
+        "messages": {"OrderEvent": f"{LEAN}.Update"},
+        "methods": {"InsertOrder": f"{NATIVE}.OrderEntryAPI/Place"},
+        "fields": fields,
+        "values": {f"{NATIVE}.OrderState": {"ORDER_STATE_CANCELED": "ORDER_STATE_CANCELLED"}},
+        "times": times,
+        "flags": {
+            f"{NATIVE}.Answers": {"true": ["TO_REPLACE"], "false": ["TO_CANCEL"]},
+            f"{NATIVE}.Style": {"true": ["STYLE_PASSIVE"], "false": ["STYLE_ANY"]},
+        },
+    }
+
+
 def bus_line(offset: int, value: bytes, partition: int = 0) -> Json:
     record_id = (partition << 32 | offset).to_bytes(8, "big")
     headers = {"id": base64.b64encode(record_id).decode()}
@@ -131,3 +264,23 @@ def rewrite_bus(lines: list[Json], target: Schema, edit: Callable[[Json], Any]) 
         for _, fields in payloads:
             edit(fields)
         yield line | {"value": base64.b64encode(target.envelope(payloads)).decode()}
+
+
+def event(order=None, execution=None, **fields):
+    return {
+        "orders": [{"id": "O1", **(order or {})}],
+        "executions": [{"id": "E1", "order_id": "O1", "order_status": {}, **(execution or {})}],
+        **fields,
+    }
+
+
+def tail(directory, schema, mapping, fields=None, status=0, name=f"{LEAN}.OrderEvent"):
+    """The event's first native execution or cancel reject; or the error, for another status."""
+    arguments = schema.write(directory, mapping)
+    lines = [bus_line(0, schema.envelope([(name, fields)]))] if fields else []
+    bus = write_json_lines(directory / "bus.jsonl", lines)
+    result = run(ACKLINE, "tail", "--file", bus, *arguments, status=status)
+    if status:
+        return result.stderr
+    batch = json.loads(result.stdout)
+    return (batch["executions"] + batch["cancel_rejects"])[0]
