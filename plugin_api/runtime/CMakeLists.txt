@@ -33,8 +33,8 @@ target_compile_definitions(ackline_runtime_control PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(ackline_runtime_control PRIVATE ackline_sdk OpenSSL::Crypto SQLite::SQLite3)
 
 add_library(ackline_runtime SHARED api.cpp desk.cpp desk_commands.cpp desk_records.cpp feed_set.cpp
-  journal.cpp journal_file.cpp recovery.cpp runtime.cpp searches.cpp services.cpp
-  supervised_feed.cpp $<TARGET_OBJECTS:ackline_runtime_control>)
+  journal.cpp journal_file.cpp order_check.cpp recovery.cpp repair.cpp runtime.cpp searches.cpp
+  services.cpp supervised_feed.cpp $<TARGET_OBJECTS:ackline_runtime_control>)
 add_library(Ackline::runtime ALIAS ackline_runtime)
 set_target_properties(ackline_runtime PROPERTIES
   OUTPUT_NAME ackline LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -23,6 +23,7 @@ constexpr pbf_tag_type order_tag = 14;
 constexpr pbf_tag_type related_tag = 15;
 enum CursorTag : pbf_tag_type { feed_tag = 1, token_tag, mark_tag };
 enum MarkTag : pbf_tag_type { symbol_tag = 1, time_tag, id_tag };
+enum OwedTag : pbf_tag_type { squared_account_tag = 1, complete_tag, repair_tag };
 
 template <class Struct, class Wanted>
 concept Is = std::same_as<std::remove_const_t<Struct>, Wanted>;
@@ -70,6 +71,7 @@ void fields(Is<ChainNotes> auto& x, auto field) {
   field(24, x.created_after_unix_ns);
   field(25, x.other_terms);
   field(26, x.awaits_feed_unix_ns);
+  field(27, x.created_unix_ns);
 }
 
 void fields(Is<ackline_order> auto& x, auto field) {
@@ -247,6 +249,25 @@ std::string encode(const Cursor& cursor) {
       for (const std::string& id : mark.ids) nested.add_string(id_tag, id);
     }
   });
+}
+
+std::string encode(const Owed& owed) {
+  return sealed({}, [&owed](pbf_writer& writer) {
+    for (const std::string& account : owed.squared_accounts)
+      writer.add_string(squared_account_tag, account);
+    writer.add_int64(complete_tag, owed.complete_unix_ns);
+    writer.add_bool(repair_tag, owed.repair);
+  });
+}
+
+Owed decode_owed(std::string_view bytes) {
+  Owed owed;
+  each_field(unsealed(bytes), [&owed](const WireField& wire) {
+    if (wire.tag == squared_account_tag) owed.squared_accounts.emplace(wire.bytes);
+    if (wire.tag == complete_tag) owed.complete_unix_ns = static_cast<std::int64_t>(wire.number);
+    if (wire.tag == repair_tag) owed.repair = wire.number != 0;
+  });
+  return owed;
 }
 
 DecodedChain::DecodedChain(std::string_view bytes) {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "cursor.hpp"
+#include "owed.hpp"
 
 namespace ackline::runtime {
 
@@ -15,7 +16,8 @@ namespace ackline::runtime {
 struct ChainNotes {
   std::uint64_t serial = 0;  // See StandingCancels.
   bool cancel_stands = false;
-  std::int64_t created_after_unix_ns = 0;  // This and the next: see OpenOrders::Facts.
+  std::int64_t created_after_unix_ns = 0;  // This and the next two: see OpenOrders::Facts.
+  std::int64_t created_unix_ns = 0;
   bool other_terms = false;
   std::int64_t awaits_feed_unix_ns = 0;  // See EndedOrders::await_feed. 0 if it does not.
 };
@@ -26,6 +28,7 @@ std::string encode(const ackline_event& event);
 std::string encode(const ackline_order& order);
 // With no feed and no marks, this is the token itself.
 std::string encode(const Cursor& cursor);
+std::string encode(const Owed& owed);
 
 struct DecodedChain {
   explicit DecodedChain(std::string_view bytes);
@@ -47,5 +50,6 @@ struct DecodedEvent {
 
 ackline_order decode_order(std::string_view bytes);
 Cursor decode_cursor(std::string_view bytes);
+Owed decode_owed(std::string_view bytes);
 
 }  // namespace ackline::runtime

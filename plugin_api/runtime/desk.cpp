@@ -38,8 +38,7 @@ Desk::Desk(Services& services, const OrderSettings& settings, Journal* journal, 
       settings_(settings),
       journal_(journal),
       counters_(counters),
-      exchange_clock_(feeds.exchange_clock()),
-      other_terms_(feeds.other_terms()),
+      feeds_(feeds),
       chain_(std::move(chain)) {
   if (services.callbacks().on_command == nullptr)
     sdk::fail(ACKLINE_INVALID_ARGUMENT, "a host with a chain needs on_command");
@@ -81,6 +80,11 @@ std::int64_t Desk::chain_time() {
   return services_.steady_unix_ns(now_);
 }
 
+Refusal Desk::vet_feed(ackline_str symbol) const {
+  if (!feeds_.is_cut_off(view(symbol))) return {};
+  return {ACKLINE_UNAVAILABLE, "the feed is not healthy for this symbol"};
+}
+
 Refusal Desk::vet_price(ackline_str symbol, std::int64_t price_scaled) const {
   if (settings_.ticks_scaled.empty()) return {};
   const auto tick = settings_.ticks_scaled.find(view(symbol));
@@ -104,6 +108,7 @@ Refusal Desk::vet_replace(const ackline_request& request) const {
     } else if ((request.set & ACKLINE_SET_PRICE) != 0) {
       refusal = vet_price(record.symbol, request.price_scaled);
     }
+    if (!refusal) refusal = vet_feed(record.symbol);
   });
   return refusal;
 }
@@ -113,7 +118,10 @@ Refusal Desk::vet(const ackline_request& request) const {
     return {ACKLINE_INVALID_ARGUMENT, "the account is not one of this host's"};
   if (request.request_id == 0) return {ACKLINE_INVALID_ARGUMENT, "request_id is 0"};
   switch (request.kind) {
-    case ACKLINE_REQUEST_PLACE: return vet_price(request.symbol, request.price_scaled);
+    case ACKLINE_REQUEST_PLACE: {
+      const Refusal cut_off = vet_feed(request.symbol);
+      return cut_off ? cut_off : vet_price(request.symbol, request.price_scaled);
+    }
     case ACKLINE_REQUEST_REPLACE: return vet_replace(request);
     case ACKLINE_REQUEST_STANDING_CANCEL: return {ACKLINE_UNIMPLEMENTED, "unknown kind of request"};
     default: return {};

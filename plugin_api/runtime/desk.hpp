@@ -33,6 +33,19 @@ class Desk final : HostedChain::Listener {
     bool on_the_feed;  // Then the ending came before it there, and is lost rather than late.
   };
 
+  // How far an order has filled, as of the exchange's latest word on it.
+  struct Filled {
+    std::int64_t cum_qty_scaled = 0;
+    std::int64_t transact_unix_ns = 0;
+
+    // Whether fills are missing between the two. An older report may be from before a bust.
+    [[nodiscard]] bool is_short_of(const ackline_execution& report) const noexcept {
+      return report.block_trade == 0 &&
+             report.cum_qty_scaled - report.last_qty_scaled > cum_qty_scaled &&
+             (report.transact_unix_ns == 0 || report.transact_unix_ns >= transact_unix_ns);
+    }
+  };
+
   // journal may be null.
   Desk(Services& services, const OrderSettings& settings, Journal* journal, Counters& counters,
        const FeedSet& feeds, std::unique_ptr<HostedChain> chain);
@@ -50,19 +63,31 @@ class Desk final : HostedChain::Listener {
                         ackline_error* error);
   // Returns the command's id. The caller reads its completion.
   std::uint64_t search(ackline_command command);
-  void withdraw_searches() { dispatch_.withdraw_searches(); }
+  void withdraw_search(std::uint64_t command_id) { dispatch_.withdraw_search(command_id); }
   // False if it is a search's.
   bool complete(const ackline_completion& completion);
   // Does one slice of the sending, withdrawing and canceling that is due.
   void advance();
   void tick();
 
-  // Applies all that it can, then throws if any execution failed.
-  void apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns);
+  // Applies all that it can, then throws if any execution failed. If it checks totals, it stops
+  // before an execution that shows fills missing, and sets jump to its index.
+  void apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns, bool checks_totals,
+             std::optional<std::size_t>& jump);
+  // For one that a search found. Returns whether it was news.
+  bool apply_fetched(const ackline_execution& execution);
+  // Empty if no chain holds the order.
+  [[nodiscard]] std::optional<Filled> filled(const ackline_execution& report) const;
+  // Of an order that no chain holds: whether it may have ended here long ago.
+  [[nodiscard]] bool has_forgotten(const ackline_execution& report) const;
+  // The exchange's time of the latest word that the journal's chains had, or 0.
+  [[nodiscard]] std::int64_t restored_unix_ns() const noexcept { return restored_unix_ns_; }
   // Returns whether the finding is news.
   bool reconcile(ackline_finding finding);
   void note_terms(const ackline_execution& order);
-  void set_recovering(bool recovering) { standing_.set_recovering(recovering); }
+  void set_recovering(std::string_view account, bool recovering) {
+    standing_.set_recovering(account, recovering);
+  }
 
   // As the C functions of these names.
   void visit_chains(ackline_chain_query query, ackline_record_visitor visit, void* context) const;
@@ -121,6 +146,7 @@ class Desk final : HostedChain::Listener {
   // Notes the time of a call to the chain, and returns it on the chain's clock.
   std::int64_t chain_time();
   [[nodiscard]] sdk::Refusal vet(const ackline_request& request) const;
+  [[nodiscard]] sdk::Refusal vet_feed(ackline_str symbol) const;
   [[nodiscard]] sdk::Refusal vet_price(ackline_str symbol, std::int64_t price_scaled) const;
   [[nodiscard]] sdk::Refusal vet_replace(const ackline_request& request) const;
   sdk::Refusal ask_chain(const ackline_request& request, sdk::ErrorSlot& failure);
@@ -149,6 +175,7 @@ class Desk final : HostedChain::Listener {
   void restore_chain(DecodedChain& stored);
   // False if the execution only repeats what was told of an order that has ended.
   bool recall(const ackline_execution& execution, bool is_latest);
+  void read_facts(const ackline_execution* report);
   [[nodiscard]] bool has_foreign_terms(const ackline_execution& order) const;
   void note_open(const ackline_chain_record& record, const OpenOrders::Change& change,
                  ChainNotes& notes);
@@ -160,8 +187,7 @@ class Desk final : HostedChain::Listener {
   const OrderSettings& settings_;
   Journal* journal_;
   Counters& counters_;
-  const ExchangeClock& exchange_clock_;
-  const OtherTerms& other_terms_;
+  const FeedSet& feeds_;
   std::unique_ptr<HostedChain> chain_;
   Dispatch dispatch_{settings_};
   StandingCancels standing_;
@@ -177,6 +203,8 @@ class Desk final : HostedChain::Listener {
   std::string_view last_standing_account_;
   sdk::ErrorSlot latch_;
   bool restated_ = false;
+  std::int64_t restored_unix_ns_ = 0;
+  std::int64_t forgotten_unix_ns_ = 0;  // The journal had dropped orders that ended by then.
 
   // Of the call to the chain that is under way.
   ackline_time now_{};
@@ -184,6 +212,7 @@ class Desk final : HostedChain::Listener {
   std::string_view standing_account_;
   enum class Source : std::uint8_t { other, execution, search } source_ = Source::other;
   bool foreign_terms_ = false;
+  std::int64_t created_unix_ns_ = 0;
 
   std::array<sdk::Metric, ACKLINE_REQUEST_CANCEL_ALL + 1> to_exchange_ms_;  // By request kind.
   sdk::Metric place_accepted_ms_;

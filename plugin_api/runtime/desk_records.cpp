@@ -14,8 +14,10 @@ constexpr std::size_t released_per_tick = 512;
 void estimate_creation(const ackline_chain_record& record, OpenOrders::Facts& facts) {
   if (facts.created_after_unix_ns != 0 || record.version_count == 0) return;
   const ackline_version& oldest = *record.versions;
-  if (view(oldest.order_id) == view(record.chain_id))
-    facts.created_after_unix_ns = std::min(oldest.received_unix_ns, record.transact_unix_ns);
+  if (view(oldest.order_id) != view(record.chain_id)) return;
+  const std::int64_t earlier_unix_ns = std::min(oldest.received_unix_ns, record.transact_unix_ns);
+  facts.created_after_unix_ns =
+      std::max<std::int64_t>(earlier_unix_ns - FeedProgress::other_clock_slack_ns, 0);
 }
 
 }  // namespace
@@ -34,11 +36,18 @@ void Desk::restore(const JournalContents& stored) {
   std::deque<DecodedChain> closed;
   for (const std::string& bytes : stored.chains) {
     DecodedChain& chain = closed.emplace_back(bytes);
+    restored_unix_ns_ = std::max(restored_unix_ns_, chain.record.transact_unix_ns);
     if (sdk::has_ended(chain.record.state)) continue;
     restore_chain(chain);
     closed.pop_back();
   }
-  for (DecodedChain& chain : closed) restore_chain(chain);
+  for (DecodedChain& chain : closed) {
+    if (stored.has_dropped_chains && forgotten_unix_ns_ == 0 &&
+        chain.notes.awaits_feed_unix_ns == 0) {
+      forgotten_unix_ns_ = chain.record.transact_unix_ns;
+    }
+    restore_chain(chain);
+  }
 }
 
 void Desk::restore_chain(DecodedChain& stored) {
@@ -69,6 +78,7 @@ void Desk::restore_chain(DecodedChain& stored) {
   if (!ended) {
     OpenOrders::Facts& facts = *open_.follow(record).facts;
     facts.created_after_unix_ns = notes.created_after_unix_ns;
+    facts.created_unix_ns = notes.created_unix_ns;
     facts.other_terms = notes.other_terms;
     facts.restored = true;
     estimate_creation(record, facts);
@@ -112,7 +122,8 @@ std::size_t Desk::hand_over(std::unique_ptr<HostedChain>& successor, bool dry_ru
   return exported;
 }
 
-void Desk::apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) {
+void Desk::apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns, bool checks_totals,
+                 std::optional<std::size_t>& jump) {
   const std::int64_t now_unix_ns = chain_time();
   const ackline_chain_api& api = chain_->api();
   sdk::ErrorSlot error;
@@ -122,22 +133,75 @@ void Desk::apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) 
   };
   arrival_monotonic_ns_ = arrival_monotonic_ns;
   source_ = Source::execution;
-  for (const ackline_execution& execution : sdk::executions(batch)) {
+  const auto executions = sdk::executions(batch);
+  for (std::size_t index = 0; index < executions.size() && !jump; ++index) {
+    const ackline_execution& execution = executions[index];
     const bool is_latest = ended_.advance(view(execution.symbol), execution.transact_unix_ns);
     if (!settings_.accounts.contains(view(execution.account))) continue;
     note(sdk::guard(&error, [&]() -> ackline_status {
       if (!recall(execution, is_latest)) return ACKLINE_OK;
-      foreign_terms_ = has_foreign_terms(execution);
+      if (checks_totals && execution.cum_qty_scaled > execution.last_qty_scaled) {
+        const std::optional<Filled> known = filled(execution);
+        if (known && known->is_short_of(execution)) jump = index;
+        if (jump) return ACKLINE_OK;
+      }
+      read_facts(&execution);
       return api.apply_execution(chain_->get(), &execution, now_unix_ns, &error);
     }));
   }
   source_ = Source::other;
-  foreign_terms_ = false;
+  read_facts(nullptr);
   for (const ackline_cancel_reject& reject : sdk::cancel_rejects(batch)) {
-    note(api.apply_cancel_reject(chain_->get(), &reject, now_unix_ns, &error));
+    if (!jump) note(api.apply_cancel_reject(chain_->get(), &reject, now_unix_ns, &error));
   }
   arrival_monotonic_ns_ = 0;
   error.check(failure);
+}
+
+// The feed may bring it yet, so an order that it ends is kept as one that a search has ended.
+bool Desk::apply_fetched(const ackline_execution& execution) {
+  if (!recall(execution, false)) return false;
+  if (execution.transact_unix_ns <= forgotten_unix_ns_ && !filled(execution)) return false;
+  const std::uint64_t sequence = counters_.sequence;
+  sdk::ErrorSlot error;
+  read_facts(&execution);
+  source_ = Source::search;
+  const ackline_status status =
+      chain_->api().apply_execution(chain_->get(), &execution, chain_time(), &error);
+  source_ = Source::other;
+  read_facts(nullptr);
+  error.check(status);
+  return counters_.sequence != sequence;
+}
+
+std::optional<Desk::Filled> Desk::filled(const ackline_execution& report) const {
+  std::optional<Filled> known;
+  ackline_chain_query query = selecting(ACKLINE_SELECT_ONE);
+  query.exchange_order_id = report.exchange_order_id;
+  chain_->each(query, [&known](const ackline_chain_record& record) {
+    known = {record.cum_qty_scaled, record.transact_unix_ns};
+  });
+  if (known) return known;
+  // Until the exchange's id is known, an order bears its own id or its cancel's.
+  const std::string_view clord_id = view(report.clord_id);
+  for (const std::string_view id :
+       {clord_id, clord_id.substr(0, clord_id.rfind(sdk::cancel_infix))}) {
+    chain_->with(id, [&known](const ackline_chain_record& record) {
+      if (record.exchange_order_id.size == 0) known = Filled{};
+    });
+  }
+  return known;
+}
+
+bool Desk::has_forgotten(const ackline_execution& report) const {
+  return report.transact_unix_ns <= forgotten_unix_ns_ ||
+         ended_.contains(view(report.exchange_order_id));
+}
+
+// For the changes that the report is about to cause. Null once it has.
+void Desk::read_facts(const ackline_execution* report) {
+  foreign_terms_ = report != nullptr && has_foreign_terms(*report);
+  created_unix_ns_ = report != nullptr ? report->create_unix_ns : 0;
 }
 
 // The chain would take an order that it has forgotten for a new one, and answer it again.
@@ -167,7 +231,7 @@ bool Desk::has_foreign_terms(const ackline_execution& order) const {
   bool ours = false;
   chain_->with(view(order.clord_id),
                [&ours](const ackline_chain_record& record) { ours = record.user.size != 0; });
-  return !ours && other_terms_.are_in(order);
+  return !ours && feeds_.other_terms().are_in(order);
 }
 
 // For an order that a search shows to be as we hold it.
@@ -184,12 +248,12 @@ void Desk::note_terms(const ackline_execution& order) {
 bool Desk::reconcile(ackline_finding finding) {
   std::uint8_t differs = 0;
   sdk::ErrorSlot error;
-  foreign_terms_ = finding.order != nullptr && has_foreign_terms(*finding.order);
+  read_facts(finding.order);
   source_ = Source::search;
   const ackline_status status =
       chain_->api().reconcile(chain_->get(), &finding, chain_time(), &differs, &error);
   source_ = Source::other;
-  foreign_terms_ = false;
+  read_facts(nullptr);
   error.check(status);
   return differs != 0;
 }
@@ -210,10 +274,13 @@ void Desk::note_open(const ackline_chain_record& record, const OpenOrders::Chang
   OpenOrders::Facts& facts = *change.facts;
   const bool unsent = record.state == ACKLINE_STATE_PENDING && record.exchange_order_id.size == 0;
   if (!change.was_open && unsent && source_ == Source::other)
-    facts.created_after_unix_ns = exchange_clock_.at_least_unix_ns(now_.monotonic_ns);
+    facts.created_after_unix_ns =
+        feeds_.progress().earliest_creation_unix_ns(view(record.symbol), now_.monotonic_ns);
+  if (created_unix_ns_ != 0) facts.created_unix_ns = created_unix_ns_;
   estimate_creation(record, facts);
   facts.other_terms = facts.other_terms || foreign_terms_;
   notes.created_after_unix_ns = facts.created_after_unix_ns;
+  notes.created_unix_ns = facts.created_unix_ns;
   notes.other_terms = facts.other_terms;
 }
 
@@ -225,7 +292,7 @@ void Desk::note_ended(const ackline_chain_record& record, bool was_open, ChainNo
   if (!ahead_of_feed && ended_.awaited(exchange_order_id) == nullptr)
     return ended_.note(exchange_order_id);
   notes.awaits_feed_unix_ns = std::max<std::int64_t>(
-      {record.transact_unix_ns, exchange_clock_.at_least_unix_ns(now_.monotonic_ns), 1});
+      {record.transact_unix_ns, feeds_.progress().at_least_unix_ns(now_.monotonic_ns), 1});
   ended_.await_feed(record, encode(record), notes.awaits_feed_unix_ns);
 }
 

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "time_units.hpp"
-
 namespace ackline::runtime {
 namespace {
 
-// Each is a little over, since the exchange counts from when a call arrives.
+// A little over a second, since the exchange counts from when a call arrives.
 constexpr std::int64_t order_rate_period_ns = 1'050 * millisecond_ns;
-constexpr std::int64_t search_rate_period_ns = 61 * second_ns;
 constexpr std::size_t search_window = 8;
 // A shorter queue that is slow waits on a hiccup, and is no sign of overload.
 constexpr std::size_t long_queue = 256;
@@ -57,14 +54,17 @@ Dispatch::Kind Dispatch::kind_of(const ackline_command& command) noexcept {
     case ACKLINE_COMMAND_CANCEL: return cancels;
     case ACKLINE_COMMAND_INSERT: return inserts;
     case ACKLINE_COMMAND_SNAPSHOT:
-    case ACKLINE_COMMAND_LOOKUP: return searches;
+    case ACKLINE_COMMAND_LOOKUP:
+    case ACKLINE_COMMAND_EXECUTIONS: return searches;
     default: return replaces;
   }
 }
 
 void Dispatch::add(Waiting waiting) {
   const Kind kind = kind_of(*waiting.command);
-  Account& account = entry_of(accounts_, sdk::view(waiting.command->account));
+  // Searches share one queue, whichever account they ask about.
+  Account& account =
+      entry_of(accounts_, kind == searches ? "" : sdk::view(waiting.command->account));
   Queue& queue = account.queues[kind];
   Lane& lane = lanes_[kind];
   queue.account = &account;
@@ -150,8 +150,13 @@ std::vector<Dispatch::Waiting> Dispatch::withdraw(std::string_view account,
   return withdrawn;
 }
 
-void Dispatch::withdraw_searches() {
-  while (!lanes_[searches].turns.empty()) pop(searches, *lanes_[searches].turns.front());
+void Dispatch::withdraw_search(std::uint64_t command_id) {
+  Lane& lane = lanes_[searches];
+  if (lane.turns.empty()) return;
+  std::deque<Waiting>& waiting = lane.turns.front()->waiting;
+  lane.waiting -= std::erase_if(
+      waiting, [&](const Waiting& search) { return search.command->command_id == command_id; });
+  if (waiting.empty()) lane.turns.clear();
 }
 
 void Dispatch::returned(std::uint64_t command_id) {

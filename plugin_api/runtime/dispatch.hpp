@@ -11,8 +11,12 @@
 #include "by_text.hpp"
 #include "owned.hpp"
 #include "settings.hpp"
+#include "time_units.hpp"
 
 namespace ackline::runtime {
+
+// A little over a minute, since the exchange counts from when a call arrives.
+inline constexpr std::int64_t search_rate_period_ns = 61 * second_ns;
 
 // Holds calls to a limit in any one period. After a burst it spreads them evenly, so that no
 // account waits out a whole period that another has used up.
@@ -54,7 +58,7 @@ class Dispatch {
   std::optional<Waiting> take_late(std::int64_t now_ns);
   // Takes out the account's unsent places and replaces that match.
   std::vector<Waiting> withdraw(std::string_view account, const Matches& matches);
-  void withdraw_searches();
+  void withdraw_search(std::uint64_t command_id);
   void returned(std::uint64_t command_id);
 
   [[nodiscard]] bool has_left(std::uint64_t command_id) const { return left_.contains(command_id); }

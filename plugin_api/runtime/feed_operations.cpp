@@ -96,25 +96,34 @@ Steps or_undo(Steps steps, FeedSet& feeds, Slot slot, std::optional<Role> was) {
 }
 
 // A drain is no proof, but an id from both feeds is, for its partition.
-std::string report_proof(const Arbiter& arbiter, Operation& operation, bool drained) {
-  boost::json::array& unproven = operation.result["unproven_partitions"].emplace_array();
-  if (!drained) return {};
-  for (std::int32_t partition = 0; partition <= arbiter.highest_partition(); ++partition) {
-    if (!arbiter.proven_partitions().contains(partition)) unproven.emplace_back(partition);
+std::string report_proof(const FeedSet& feeds, Slot slot, Operation& operation, bool took_over) {
+  const FeedSet::Member& member = feeds[slot];
+  const Arbiter& arbiter = feeds.arbiter();
+  operation.result["proven"] = member.proof != Proof::none;
+  boost::json::array unproven;
+  boost::json::array proven;
+  std::string message;
+  if (member.proof == Proof::offsets) {
+    for (std::size_t partition = 0; partition < member.start_offsets.size(); ++partition)
+      proven.emplace_back(partition);
+    operation.result["proven_partitions"] = proven;
+    message = ". Their offsets prove that nothing lies between them";
+  } else if (member.proof == Proof::none && !took_over) {
+    for (std::int32_t partition = 0; partition <= arbiter.highest_partition(); ++partition)
+      (arbiter.proven_partitions().contains(partition) ? proven : unproven).emplace_back(partition);
+    operation.result["proven_partitions"] = proven;
+    message =
+        ". The swap is unproven: the old feed was drained for a set time, so only partitions on "
+        "which both feeds showed an execution are proven: " +
+        boost::json::serialize(proven);
   }
-  const boost::json::array proven(arbiter.proven_partitions().begin(),
-                                  arbiter.proven_partitions().end());
-  operation.result["proven_partitions"] = proven;
-  return cat(
-      ". The old feed was drained for a set time, so only partitions on which both feeds showed an "
-      "execution are proven: ",
-      boost::json::serialize(proven));
+  operation.result["unproven_partitions"] = unproven;
+  return message;
 }
 
 Steps retire_other(Runtime& runtime, Operation& operation, Slot slot, std::optional<Role> was) {
   FeedSet& feeds = runtime.feeds;
   const std::uint64_t gaps = feeds.gaps();
-  const bool was_covered = feeds.covered(slot);
   for (Steps step = or_undo(await_cover(runtime, operation, slot), feeds, slot, was);
        step.advance();)
     co_await next_poll;
@@ -122,9 +131,7 @@ Steps retire_other(Runtime& runtime, Operation& operation, Slot slot, std::optio
   if (const SupervisedFeed* const incumbent = feeds[other(slot)].feed.get()) {
     const bool took_over = feeds.gaps() != gaps;
     message += cat(" in the place of ", incumbent->name());
-    message +=
-        report_proof(feeds.arbiter(), operation,
-                     !was_covered && !took_over && !incumbent->has_flag(ACKLINE_FEED_HAS_BARRIER));
+    message += report_proof(feeds, slot, operation, took_over);
     if (took_over) message += ". A gap was counted meanwhile, so executions may have been lost";
     operation.result["gap"] = took_over;
     feeds.remove(other(slot));

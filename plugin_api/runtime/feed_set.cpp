@@ -8,6 +8,14 @@ using sdk::cat;
 // A feed alone and healthy for this long has shown whatever it was going to repeat.
 constexpr std::int64_t marks_lifetime_ns = 60 * second_ns;
 
+// Whether a feed that stands at the first offsets has lent all that comes before the second.
+bool has_reached(std::span<const std::int64_t> offsets, std::span<const std::int64_t> start) {
+  for (std::size_t partition = 0; partition < start.size(); ++partition) {
+    if (start[partition] > (partition < offsets.size() ? offsets[partition] : 0)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 FeedSet::FeedSet(Services& services, const FeedSettings& settings, Listener& listener)
@@ -17,6 +25,11 @@ FeedSet::FeedSet(Services& services, const FeedSettings& settings, Listener& lis
       arbiter_(settings.window_ids, settings.max_held),
       gaps_metric_(services.host().metric(ACKLINE_METRIC_COUNTER, "ackline_gaps_total",
                                           "Times executions may have been lost")),
+      gaps_repaired_metric_(
+          services.host().metric(ACKLINE_METRIC_COUNTER, "ackline_gaps_repaired_total",
+                                 "Gaps whose executions were fetched and delivered")),
+      gaps_left_metric_(services.host().metric(ACKLINE_METRIC_COUNTER, "ackline_gaps_left_total",
+                                               "Gaps that were not repaired")),
       repositioned_resyncs_(services.host().metric(
           ACKLINE_METRIC_COUNTER, "og_ep3_partition_repositioned_resyncs_total",
           "Resyncs after a feed moved past history that it could not read")) {}
@@ -38,9 +51,10 @@ std::vector<Slot> FeedSet::slots() const {
 Slot FeedSet::add(std::unique_ptr<SupervisedFeed> feed, Role role) {
   const Slot slot = members_[0].feed ? 1 : 0;
   const bool first = !members_[other(slot)].feed;
-  members_[slot] = {std::move(feed), role, 0, 0, first ? members_[slot].gap_at_start : ""};
+  members_[slot] = {std::move(feed), role, first ? members_[slot].gap_at_start : ""};
   arbiter_.reset(slot);
   if (first) arbiter_.cover(slot, {});
+  if (first) members_[slot].proof = Proof::first;
   services_.doorbell().ring();
   return slot;
 }
@@ -67,6 +81,7 @@ void FeedSet::remove(Slot slot) {
 void FeedSet::set_role(Slot slot, Role role) {
   drop_parity();
   members_[slot].role = role;
+  members_[slot].rewound = false;
   members_[slot].cover_barrier = 0;
   arbiter_.reset(slot);
 }
@@ -98,8 +113,8 @@ void FeedSet::tell_latch(const std::string& name) {
   listener_.on_latch(name, std::nullopt);
 }
 
-void FeedSet::gap_at_start(Slot slot, std::string cause) {
-  members_[slot].gap_at_start = std::move(cause);
+void FeedSet::gap_at_start(std::string cause) {
+  members_[leading_slot()].gap_at_start = std::move(cause);
 }
 
 void FeedSet::drop_parity() {
@@ -110,11 +125,20 @@ void FeedSet::poll(std::uint32_t max_batches, bool tick) {
   now_ns_ = services_.now().monotonic_ns;
   // The leader first, so that a shadow or a newcomer never delays an order.
   const Slot first = leading_slot();
+  const std::uint64_t delivered = delivered_;
   for (const Slot slot : {first, other(first)}) {
     SupervisedFeed* const feed = members_[slot].feed.get();
     if (feed == nullptr) continue;
     if (feed->advance(now_ns_)) started(slot);
-    drain(slot, max_batches);
+    // The host sends events once this returns, so a shadow waits for the next turn if it can.
+    Member& member = members_[slot];
+    if (member.role == Role::shadow && delivered_ != delivered &&
+        now_ns_ - member.drained_ns < 2 * tick_ns) {
+      services_.doorbell().ring();
+    } else {
+      member.drained_ns = now_ns_;
+      drain(slot, max_batches);
+    }
     if (tick || !feed->healthy() || feed->barrier_passed() < last_barrier_)
       feed->check_health(now_ns_);
     if (tick) feed->record_state();
@@ -122,7 +146,7 @@ void FeedSet::poll(std::uint32_t max_batches, bool tick) {
   }
   for (const Slot slot : {first, other(first)}) {
     if (members_[slot].feed && members_[slot].role == Role::active && !covered(slot))
-      seek_cover(slot, now_ns_);
+      seek_cover(slot);
   }
   if (!healthy() || (members_[0].feed && members_[1].feed)) unsettled_ns_ = now_ns_;
   if (tick && parity_) parity_->advance(now_ns_);
@@ -133,11 +157,12 @@ void FeedSet::started(Slot slot) {
   const SupervisedFeed& feed = *member.feed;
   moved_ = true;
   if (!covered(slot)) arbiter_.reset(slot);
+  if (!covered(slot) && member.role == Role::active) fix_start(slot);
   if (covered(slot)) other_terms_.learn(feed.schema());
   if (member.role == Role::shadow && !parity_)
     parity_ = std::make_unique<Parity>(feed.schema(), services_.host(), services_.threaded());
   if (!member.gap_at_start.empty()) {
-    count_gap(std::exchange(member.gap_at_start, {}));
+    count_gap(std::exchange(member.gap_at_start, {}), Remedy::repair);
     tell_latch(feed.name());
   } else if (covered(slot) && feed.resumed() && !feed.has_flag(ACKLINE_FEED_RESUMES_EXACTLY)) {
     listener_.on_doubt(cat("feed ", feed.name(), " resumed, and cannot say whether exactly"));
@@ -173,8 +198,7 @@ void FeedSet::arbitrate(Slot slot, std::int64_t arrival_ns, Offer offer) {
     sdk::ErrorSlot error;
   } delivery{arrival_ns, {}};
   const Arbiter::Outcome outcome = offer([this, &delivery](const ackline_batch& batch) {
-    if (const auto executions = sdk::executions(batch); executions.size() != 0)
-      exchange_clock_.see(executions[executions.size() - 1].transact_unix_ns, delivery.arrival_ns);
+    progress_.see(batch, delivery.arrival_ns);
     sdk::guard(&delivery.error, [&] { listener_.on_batch(batch, delivery.arrival_ns); });
   });
   const std::string& name = member.feed->name();
@@ -189,17 +213,20 @@ void FeedSet::arbitrate(Slot slot, std::int64_t arrival_ns, Offer offer) {
                          outcome.overflowed ? " filled its queue" : " fell behind the other",
                          ", and waits to be covered again");
   }
-  // What happened before the last gap is within that gap's resync.
+  // What happened before the last gap is within that gap's repair and its check.
   if (outcome.lost_unix_ns && *outcome.lost_unix_ns > gap_unix_ns_) {
     count_gap(
         "a feed showed executions that are too old to deliver and are not known to have been "
-        "delivered");
+        "delivered",
+        Remedy::repair, outcome.lost_unix_ns);
     gap_unix_ns_ = std::max(gap_unix_ns_, *outcome.lost_unix_ns);
   }
-  if (delivery.error.code != ACKLINE_OK) {
-    count_gap(cat("an execution could not be applied: ", delivery.error.message));
-    member.feed->halt(ACKLINE_FAILED_PRECONDITION, delivery.error.message, now_ns_);
-  }
+  if (delivery.error.code != ACKLINE_OK) stop_for_unapplied(slot, delivery.error.message);
+}
+
+void FeedSet::stop_for_unapplied(Slot slot, std::string_view cause) {
+  count_gap(cat("an execution could not be applied: ", cause), Remedy::resync);
+  members_[slot].feed->halt(ACKLINE_FAILED_PRECONDITION, std::string(cause), now_ns_);
 }
 
 void FeedSet::settle_failure(Slot slot) {
@@ -215,7 +242,7 @@ void FeedSet::settle_failure(Slot slot) {
     uncover(slot);
   } else if (failure->kind == Kind::gap) {
     repositioned_resyncs_.record(1);
-    count_gap(cat("feed ", feed.name(), ": ", failure->message));
+    count_gap(cat("feed ", feed.name(), ": ", failure->message), Remedy::repair);
   }
 }
 
@@ -227,37 +254,101 @@ void FeedSet::uncover(Slot slot) {
   members_[slot].feed->resume_from({});
 }
 
-void FeedSet::seek_cover(Slot slot, std::int64_t now_ns) {
+void FeedSet::fix_start(Slot slot) {
   Member& member = members_[slot];
-  const SupervisedFeed& incumbent = *members_[other(slot)].feed;
-  if (!member.feed->running()) return;
-  if (member.cover_barrier == 0) member.cover_barrier = request_barrier();
-  if (!member.feed->healthy()) return;
-  if (passed(member.cover_barrier)) {
-    if (!incumbent.has_flag(ACKLINE_FEED_HAS_BARRIER))
-      listener_.on_doubt(cat("feed ", incumbent.name(), " was drained, which proves nothing"));
-    cover(slot, now_ns);
-  } else if (incumbent.latch() || incumbent.unhealthy_for_ns(now_ns) >= settings_.takeover_ns) {
-    count_gap(cat("feed ", member.feed->name(), " took over from ", incumbent.name(),
-                  ", which had stopped: ", incumbent.detail()));
-    uncover(other(slot));
-    cover(slot, now_ns);
-    tell_latch(incumbent.name());
-  }
+  member.cover_barrier = request_barrier();
+  member.cover_sought_ns = now_ns_;
+  member.start_offsets = member.feed->bus_offsets();
 }
 
-void FeedSet::cover(Slot slot, std::int64_t now_ns) {
-  arbitrate(slot, now_ns,
+void FeedSet::seek_cover(Slot slot) {
+  Member& member = members_[slot];
+  SupervisedFeed& feed = *member.feed;
+  const SupervisedFeed& incumbent = *members_[other(slot)].feed;
+  if (!feed.running()) return;
+  if (member.cover_barrier == 0) fix_start(slot);
+  if (!feed.healthy()) return;
+  const bool has_barrier = incumbent.has_flag(ACKLINE_FEED_HAS_BARRIER);
+  const bool has_stopped =
+      incumbent.latch() || incumbent.unhealthy_for_ns(now_ns_) >= settings_.takeover_ns;
+  const bool on_one_bus = !has_barrier && incumbent.knows_the_bus() && feed.knows_the_bus();
+  const std::vector<std::int64_t> offsets =
+      on_one_bus ? incumbent.bus_offsets() : std::vector<std::int64_t>();
+
+  if (!offsets.empty() && offsets.size() <= member.start_offsets.size()) {
+    if (has_reached(offsets, member.start_offsets)) return cover(slot, Proof::offsets);
+    // Rather than wait for a feed that is stuck, the newcomer goes back for what that one owes.
+    const bool is_stuck = has_stopped || now_ns_ - member.cover_sought_ns >= settings_.drain_ns;
+    const std::string token = is_stuck && !member.rewound ? feed.token_at(offsets) : "";
+    if (!token.empty()) {
+      services_.host().log(ACKLINE_LOG_WARN, "feed ", incumbent.name(), " is behind, so feed ",
+                           feed.name(), " starts again where that one stands");
+      member.rewound = true;
+      return feed.restart_from(token);
+    }
+  } else if (passed(member.cover_barrier)) {
+    if (has_barrier) return cover(slot, Proof::barrier);
+    const std::string cause = cat("feed ", incumbent.name(), " was drained, which proves nothing");
+    // Between feeds that should have had a proof, its lack is treated as a loss.
+    if (on_one_bus) {
+      count_gap(cause + ", and its token does not give the topic's offsets", Remedy::repair);
+    } else {
+      listener_.on_doubt(cause);
+    }
+    return cover(slot, Proof::none);
+  }
+  if (!has_stopped) return;
+  count_gap(cat("feed ", feed.name(), " took over from ", incumbent.name(),
+                ", which had stopped: ", incumbent.detail()),
+            Remedy::repair);
+  uncover(other(slot));
+  cover(slot, Proof::none);
+  tell_latch(incumbent.name());
+}
+
+void FeedSet::cover(Slot slot, Proof proof) {
+  members_[slot].proof = proof;
+  arbitrate(slot, now_ns_,
             [&](const Arbiter::Deliver& deliver) { return arbiter_.cover(slot, deliver); });
   settle_failure(slot);
 }
 
-void FeedSet::count_gap(const std::string& cause) {
+void FeedSet::count_gap(const std::string& cause, Remedy remedy,
+                        std::optional<std::int64_t> lost_unix_ns) {
   ++gaps_;
   gaps_metric_.record(1);
-  gap_unix_ns_ = exchange_clock_.at_least_unix_ns(services_.now().monotonic_ns);
+  if (remedy != Remedy::repair) count_closed(remedy == Remedy::done, 1);
+  if (remedy == Remedy::repair || remedy == Remedy::resync)
+    gap_unix_ns_ = progress_.at_least_unix_ns(services_.now().monotonic_ns);
   services_.host().log(ACKLINE_LOG_ERROR, "executions may have been lost: ", cause);
-  listener_.on_gap(cause);
+  listener_.on_gap(cause, remedy, lost_unix_ns);
+}
+
+void FeedSet::close_gaps(bool repaired) {
+  count_closed(repaired, gaps_ - gaps_repaired_ - gaps_left_);
+}
+
+void FeedSet::count_closed(bool repaired, std::uint64_t count) {
+  (repaired ? gaps_repaired_ : gaps_left_) += count;
+  (repaired ? gaps_repaired_metric_ : gaps_left_metric_).record(static_cast<double>(count));
+}
+
+bool FeedSet::serving() const noexcept {
+  return healthy() || delivers_partly(0) || delivers_partly(1);
+}
+
+bool FeedSet::is_cut_off(std::string_view symbol) const {
+  if (healthy()) return false;
+  const std::int32_t partition = progress_.partition(symbol);
+  const auto reaches = [&](Slot slot) {
+    return delivers_partly(slot) &&
+           std::ranges::count(members_[slot].feed->troubled_partitions(), partition) == 0;
+  };
+  return !reaches(0) && !reaches(1);
+}
+
+bool FeedSet::start_is_fixed() const {
+  return serving() || (leader() != nullptr && !leader()->token().empty());
 }
 
 std::uint64_t FeedSet::request_barrier() {
@@ -279,7 +370,8 @@ bool FeedSet::passed(std::uint64_t barrier) const noexcept {
 Slot FeedSet::leading_slot() const noexcept {
   const auto rank = [this](Slot slot) {
     const bool exact = covered(slot) && members_[slot].feed->has_flag(ACKLINE_FEED_RESUMES_EXACTLY);
-    return std::array{covered(slot), delivers(slot), exact, slot == last_delivering_};
+    return std::array{covered(slot), delivers(slot), delivers_partly(slot), exact,
+                      slot == last_delivering_};
   };
   return rank(1) > rank(0) ? 1 : 0;
 }

@@ -26,6 +26,7 @@ class Journal {
   }
   void put_event(const ackline_event& event);
   void put_cursor(std::string cursor) { stage().cursor = std::move(cursor); }
+  void put_owed(std::string owed) { stage().owed = std::move(owed); }
   void put_selection(std::string selection) { stage().selection = std::move(selection); }
   void put_confirmed(std::uint64_t sequence) { stage().confirmed = sequence; }
   void put_latch(const std::string& feed, std::optional<Latch> latch) {

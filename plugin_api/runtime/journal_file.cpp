@@ -63,6 +63,7 @@ void JournalChanges::absorb(JournalChanges& later) {
   move_all(later.chains, chains);
   move_all(later.events, events);
   if (later.cursor) cursor = std::move(later.cursor);
+  if (later.owed) owed = std::move(later.owed);
   if (later.selection) selection = std::move(later.selection);
   if (later.confirmed) confirmed = later.confirmed;
   for (auto& [feed, latch] : later.latches) latches[feed] = std::move(latch);
@@ -86,6 +87,7 @@ void JournalChanges::clear() {
   chains.clear();
   events.clear();
   cursor.reset();
+  owed.reset();
   selection.reset();
   confirmed.reset();
   latches.clear();
@@ -196,6 +198,10 @@ void JournalFile::read(JournalContents& contents, bool host_confirms) {
   }
   last_closed_ =
       static_cast<std::uint64_t>(Statement(database, "SELECT max(closed) FROM chains").scalar());
+  contents.has_dropped_chains = last_closed_ > kept_closed_chains;
+  for (Statement rows(database, "SELECT value FROM settings WHERE name = 'owed'"); rows.step();) {
+    contents.owed = decode_owed(rows.bytes(0));
+  }
   for (Statement rows(database, "SELECT token FROM tokens WHERE name = 'cursor'"); rows.step();) {
     contents.cursor = encode(decode_cursor(rows.bytes(0)));
   }
@@ -247,6 +253,7 @@ bool JournalFile::commit(const JournalChanges& changes, std::int64_t now_unix_ns
       writes_->cancel_all.run(scope.first, scope.second, serial);
     for (const std::string& event : changes.events) write_event(event, now_unix_ns);
     if (changes.cursor) writes_->cursor.run(Blob{*changes.cursor});
+    if (changes.owed) writes_->setting.run("owed", Blob{*changes.owed});
     if (changes.selection) writes_->setting.run("selection", *changes.selection);
     if (changes.confirmed) writes_->setting.run("confirmed", *changes.confirmed);
     for (const auto& [feed, latch] : changes.latches) {

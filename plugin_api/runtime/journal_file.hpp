@@ -6,6 +6,7 @@
 
 #include "file_descriptor.hpp"
 #include "latch.hpp"
+#include "owed.hpp"
 #include "services.hpp"
 #include "settings.hpp"
 #include "sqlite.hpp"
@@ -26,6 +27,7 @@ struct JournalChanges {
   std::vector<Chain> chains;
   std::vector<std::string> events;
   std::optional<std::string> cursor;
+  std::optional<std::string> owed;
   std::optional<std::string> selection;
   std::optional<std::uint64_t> confirmed;
   std::map<std::string, std::optional<Latch>> latches;  // An empty one is cleared.
@@ -43,10 +45,12 @@ struct JournalContents {
   std::vector<std::string> chains;  // The lately closed, oldest first, then the open.
   std::vector<std::string> unconfirmed_events;
   std::string cursor;
+  Owed owed;
   std::string selection;
   std::map<std::string, Latch> latches;
   CancelAlls cancel_alls;
   std::uint64_t last_sequence = 0;
+  bool has_dropped_chains = false;  // Some that had ended are no longer kept.
 };
 
 // One thread at a time, and one connection that writes. In SQLite up to 3.51.2, a checkpoint on a

@@ -9,18 +9,29 @@
 #include <string>
 #include <vector>
 
+#include "time_span.hpp"
+
 namespace ackline::runtime {
 
 class OpenOrders {
  public:
   // What the runtime knows of an order and its record does not say.
   struct Facts {
-    std::int64_t created_after_unix_ns = 0;  // By the exchange's clock. 0 if unknown.
-    bool other_terms = false;                // See OtherTerms.
+    // By the exchange's clock, and 0 if unknown: our own bound, and the exchange's word.
+    std::int64_t created_after_unix_ns = 0;
+    std::int64_t created_unix_ns = 0;
+    bool other_terms = false;  // See OtherTerms.
     bool restored = false;
     bool missing = false;
     std::uint32_t cancel_calls = 0;            // Waiting or outstanding.
     std::int64_t cancel_returned_unix_ns = 0;  // By the chain's clock.
+
+    // A search may round the time.
+    [[nodiscard]] TimeSpan created() const noexcept {
+      if (created_unix_ns <= second_ns || created_unix_ns > INT64_MAX / 2)
+        return {created_after_unix_ns};
+      return {created_unix_ns - second_ns, created_unix_ns + second_ns};
+    }
   };
   struct Change {
     Facts* facts;  // Null once it has ended.

@@ -3,281 +3,235 @@
 namespace ackline::runtime {
 namespace {
 
-using sdk::str;
-using sdk::view;
-
-constexpr std::size_t max_single_lookups = 3;
-constexpr std::int64_t stall_timeouts = 6;
-constexpr std::int64_t resync_patience_ns = second_ns;
 constexpr std::int64_t doubt_patience_ns = second_ns;
-constexpr std::size_t orders_per_turn = 512;
-// The exchange's matching engines need not share a clock.
-constexpr std::int64_t clock_slack_ns = 300 * second_ns;
+
+// An audit leaves half the searches, and most of a burst, to what cannot wait.
+Pacer audit_pacer(std::size_t per_minute) {
+  return {std::max<std::size_t>(per_minute / 2, 1), search_rate_period_ns,
+          std::max<std::size_t>(per_minute / 4, 1)};
+}
 
 }  // namespace
 
-Recovery::Recovery(Services& services, const OrderSettings& settings, Desk& desk, FeedSet& feeds)
+Recovery::Recovery(Services& services, const OrderSettings& settings, Desk& desk, FeedSet& feeds,
+                   Journal* journal, const JournalContents& stored)
     : services_(services),
       settings_(settings),
       desk_(desk),
       feeds_(feeds),
-      searches_(services, settings, desk),
-      consider_(std::bind_front(&Recovery::consider, this)),
+      journal_(journal),
+      repair_(services, settings, desk, feeds),
+      every_order_(services, settings, desk, feeds, repair_, doubts_),
+      overdue_(services, settings, desk, feeds, repair_, doubts_),
+      audit_pacer_(audit_pacer(settings.searches_per_minute)),
       resyncs_metric_(services.host().metric(
           ACKLINE_METRIC_COUNTER, "ackline_resyncs_total",
-          "Checks of every open order against the exchange, the one at the start too")) {}
+          "Checks of every open order against the exchange, the one at the start too")),
+      owed_(stored.owed),
+      restored_gap_(owed_.repair),
+      journal_is_new_(journal != nullptr && stored.chains.empty() && stored.last_sequence == 0 &&
+                      owed_.squared_accounts.empty()) {
+  // The feed goes on without an account that is dropped, so it owes a snapshot if it comes back.
+  std::erase_if(owed_.squared_accounts,
+                [&](const std::string& account) { return !settings.accounts.contains(account); });
+  std::ranges::set_difference(settings.accounts, owed_.squared_accounts,
+                              std::inserter(unsquared_, unsquared_.end()));
+  if (owed_.complete_unix_ns == 0) owed_.complete_unix_ns = desk.restored_unix_ns();
+  if (owed_.complete_unix_ns == 0) owed_.complete_unix_ns = services.now().unix_ns;
+  if (owed_.repair) repair_.after_gap(earliest_loss_unix_ns());
+  save();
+}
 
-void Recovery::poll() {
-  for (Desk::Doubt& doubt : desk_.take_doubts()) {
-    if (doubt.on_the_feed) refused_on_feed_.insert(doubt.chain_id);
-    unexplained_.emplace(std::move(doubt.chain_id),
-                         services_.now().monotonic_ns + doubt_patience_ns);
+void Recovery::save() {
+  saved_complete_unix_ns_ = owed_.complete_unix_ns;
+  if (journal_ != nullptr) journal_->put_owed(encode(owed_));
+}
+
+void Recovery::offer(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) {
+  if (doubt_ && doubt_->span.until_unix_ns == TimeSpan::open_end && batch.execution_count != 0) {
+    // A feed that resumes may repeat a little, which says nothing of what it skips after that.
+    const std::int64_t unix_ns = sdk::executions(batch)[0].transact_unix_ns;
+    if (unix_ns > owed_.complete_unix_ns) doubt_->span.until_unix_ns = unix_ns;
   }
-  turn_orders_ = 0;
-  if (resync_wanted_ || !steps_.under_way()) begin_next();
+  repair_.offer(batch, arrival_monotonic_ns);
+}
+
+void Recovery::on_gap(Remedy remedy, std::optional<std::int64_t> lost_unix_ns) {
+  if (remedy == Remedy::done || remedy == Remedy::none) return;
+  if (remedy == Remedy::resync) return want_resync();
+  if (!repair_.is_possible()) {
+    feeds_.close_gaps(false);
+    return want_resync();
+  }
+  owed_.complete_unix_ns = std::min(owed_.complete_unix_ns, lost_unix_ns.value_or(INT64_MAX));
+  owed_.repair = true;
+  save();
+  repair_.after_gap(earliest_loss_unix_ns());
+}
+
+void Recovery::on_doubt() {
+  audit_wanted_ = true;
+  if (repair_.is_possible()) doubt_ = {{earliest_loss_unix_ns()}, feeds_.request_barrier()};
+}
+
+void Recovery::want_resync() {
+  every_order_.abandon();
+  overdue_.abandon();
+  task_ = Task::none;
+  unsquared_ = settings_.accounts;
+  owed_.squared_accounts.clear();
+  owed_.repair = repair_.in_gap();
+  save();
+}
+
+void Recovery::complete(const ackline_completion& completion) {
+  repair_.complete(completion);
+  every_order_.complete(completion);
+  overdue_.complete(completion);
+}
+
+void Recovery::poll(bool tick) {
+  for (Desk::Doubt& doubt : desk_.take_doubts()) {
+    if (doubt.on_the_feed) doubts_.refused_on_feed.insert(doubt.chain_id);
+    doubts_.due_ns.emplace(std::move(doubt.chain_id),
+                           services_.now().monotonic_ns + doubt_patience_ns);
+  }
+  follow_start();
+  follow_repair();
   sdk::ErrorSlot error;
-  if (sdk::guard(&error, [this] { steps_.advance(); }) != ACKLINE_OK) {
+  const ackline_status status = sdk::guard(&error, [this] {
+    if (!repair_.is_busy()) check_overdue();
+    if (!repair_.is_busy()) check_every_order();
+  });
+  if (status != ACKLINE_OK) {
     services_.host().log(
         ACKLINE_LOG_ERROR,
         "cannot square the orders with the exchange, so new ones are refused: ", error.message);
-    resync();
+    want_resync();
   }
-  desk_.set_recovering(!recovered());
+  if (tick) follow_feed();
+  tell_desk();
 }
 
-bool Recovery::turn_is_over() {
-  if (++turn_orders_ < orders_per_turn) return false;
-  services_.doorbell().ring();
+// The journal and a feed that resumes exactly prove the chains current, once it has caught up.
+void Recovery::follow_start() {
+  if (std::exchange(restored_gap_, false))
+    feeds_.count_gap("a gap from before the restart has yet to be repaired", Remedy::repair);
+  if (!catching_up_ || !feeds_.serving()) return;
+  if (start_barrier_ == 0) {
+    const SupervisedFeed& feed = *feeds_.leader();
+    if (must_resync() || !feed.resumed() || !feeds_.resumes_exactly() ||
+        !feed.has_flag(ACKLINE_FEED_HAS_BARRIER)) {
+      catching_up_ = false;
+      return want_resync();
+    }
+    start_barrier_ = feeds_.request_barrier();
+    services_.doorbell().ring();
+  }
+  if (!feeds_.passed(start_barrier_)) return;
+  catching_up_ = false;
+  audit_wanted_ = true;
+  services_.host().log(ACKLINE_LOG_INFO, "the feed has caught up with the exchange");
+}
+
+void Recovery::follow_repair() {
+  if (doubt_ && !repair_.is_busy() && feeds_.passed(doubt_->barrier))
+    repair_.fetch(std::exchange(doubt_, std::nullopt)->span, {});
+  const Repair::Outcome outcome = repair_.poll();
+  if (outcome == Repair::Outcome::none) return;
+  feeds_.close_gaps(outcome == Repair::Outcome::repaired);
+  if (outcome == Repair::Outcome::failed) {
+    repair_.suspend(true);
+    return want_resync();
+  }
+  services_.host().log(ACKLINE_LOG_INFO, "the gap is repaired");
+  owed_.repair = false;
+  save();
+  audit_wanted_ = true;  // Where the gap began is only an estimate.
+}
+
+void Recovery::check_overdue() {
+  const std::int64_t now_ns = services_.now().monotonic_ns;
+  if (!overdue_.under_way()) {
+    if (now_ns < overdue_check_ns_ || catching_up_ || must_resync() || !feeds_.healthy()) return;
+    overdue_.begin_overdue();
+  }
+  if (overdue_.advance()) return;
+  overdue_check_ns_ =
+      now_ns + (overdue_.has_searched() ? settings_.answer_timeout_ns
+                                        : std::min(second_ns, settings_.answer_timeout_ns));
+}
+
+void Recovery::check_every_order() {
+  // Subscribed first, or an execution could fall between the snapshot and the feed.
+  if (task_ == Task::none && !catching_up_ && feeds_.healthy()) begin_task();
+  if (task_ != Task::none && !every_order_.advance()) end_task();
+}
+
+void Recovery::begin_task() {
+  if (!unsquared_.empty()) {
+    task_ = must_resync() ? Task::resync : Task::square_account;
+    task_account_ = task_ == Task::resync ? "" : *unsquared_.begin();
+    audit_wanted_ = audit_wanted_ && task_ != Task::resync;
+    every_order_.begin_resync(task_account_);
+  } else if (std::exchange(audit_wanted_, false)) {
+    task_ = Task::audit;
+    every_order_.begin_audit([this] { return take_audit_turn(); });
+  }
+}
+
+bool Recovery::take_audit_turn() {
+  const std::int64_t now_ns = services_.now().monotonic_ns;
+  if (overdue_.searches().awaits_page() || !audit_pacer_.allows(now_ns)) return false;
+  audit_pacer_.count(now_ns);
   return true;
 }
 
-void Recovery::begin_next() {
-  const std::int64_t now_ns = services_.now().monotonic_ns;
-  const bool every_chain = resync_wanted_ || audit_wanted_;
-  if (!every_chain && now_ns < overdue_check_ns_) return;
-  searches_.abandon();
-  steps_ = {};
-  // Subscribed first, or an execution could fall between the snapshot and the feed.
-  if (!feeds_.healthy()) return;
-  sought_.clear();
-  findings_.clear();
-  absent_.clear();
-  resyncing_ = std::exchange(resync_wanted_, false);
-  audit_wanted_ = false;
-  overdue_check_ns_ = now_ns + std::min(second_ns, settings_.answer_timeout_ns);
-  steps_ = every_chain ? check_every_chain() : check_overdue();
-}
-
-Steps Recovery::check_every_chain() {
-  // Orders that open meanwhile come last, and must not keep the walk from ending.
-  OpenOrders::Place place;
-  for (std::size_t left = 2 * desk_.open().count(); left != 0;) {
-    const std::vector<std::string> chain_ids =
-        desk_.open().walk(place, std::min(left, orders_per_turn));
-    left = chain_ids.empty() ? 0 : left - chain_ids.size();
-    for (const std::string& chain_id : chain_ids) {
-      desk_.chain().with(chain_id, std::bind_front(&Recovery::seek, this));
-      if (turn_is_over()) co_await next_poll;
-    }
+void Recovery::end_task() {
+  services_.doorbell().ring();
+  if (std::exchange(task_, Task::none) == Task::square_account) {
+    owed_.squared_accounts.insert(unsquared_.extract(task_account_));
+    services_.host().log(ACKLINE_LOG_INFO, "the open orders of ", task_account_, " are adopted");
+    return save();
   }
-  const Searches::Query snapshot{ACKLINE_COMMAND_SNAPSHOT, {}, {}, 0};
-  for (Steps step = searches_.run(snapshot, consider_); step.advance();) co_await next_poll;
-  for (Steps step = keep_only_open(); step.advance();) co_await next_poll;
-  if (!findings_.empty() || !sought_.empty()) {
-    for (Steps step = apply_findings(); step.advance();) co_await next_poll;
-    for (Steps step = look_up(); step.advance();) co_await next_poll;
+  if (std::exchange(journal_is_new_, false) && every_order_.adopted() != 0) {
+    feeds_.count_gap(sdk::cat("the journal is new, yet the exchange has ", every_order_.adopted(),
+                              " open orders of these accounts; their cids and earlier fills are "
+                              "not known here"),
+                     Remedy::none);
   }
-  resyncing_ = false;
+  owed_.squared_accounts.merge(unsquared_);
+  save();
+  repair_.suspend(false);
   ++resyncs_;
   resyncs_metric_.record(1);
   services_.host().log(ACKLINE_LOG_INFO, "open orders are squared with the exchange");
 }
 
-bool Recovery::seek_overdue() {
-  ackline_chain_query overdue = selecting(ACKLINE_SELECT_OVERDUE);
-  overdue.before_unix_ns = now_unix_ns() - settings_.answer_timeout_ns;
-  sought_.clear();
-  desk_.chain().each(overdue, [&](const ackline_chain_record& record) {
-    if (!desk_.cancel_is_fresh(record, overdue.before_unix_ns)) seek(record);
-  });
-  const auto has_ended = [this](const std::string& id) { return desk_.open().find(id) == nullptr; };
-  std::erase_if(refused_on_feed_, has_ended);
-  std::erase_if(unexplained_, [&](const auto& entry) { return has_ended(entry.first); });
-  const std::int64_t now_ns = services_.now().monotonic_ns;
-  for (const auto& [chain_id, due_ns] : unexplained_) {
-    if (due_ns <= now_ns) desk_.chain().with(chain_id, std::bind_front(&Recovery::seek, this));
-  }
-  return !sought_.empty();
+// One partition can trail the others, so only a feed with nothing left to read moves this on.
+void Recovery::follow_feed() {
+  const std::int64_t latest_unix_ns = feeds_.progress().latest_unix_ns();
+  if (latest_unix_ns == 0 || owed_.repair || doubt_ || repair_.is_busy() || !feeds_.caught_up())
+    return;
+  owed_.complete_unix_ns = latest_unix_ns;
+  if (std::abs(latest_unix_ns - saved_complete_unix_ns_) >= second_ns) save();
 }
 
-Steps Recovery::check_overdue() {
-  if (!seek_overdue()) co_return;
-  // Searches are scarce, and a feed that was only late answers for nothing.
-  for (Steps step = catch_up(); step.advance();) co_await next_poll;
-  if (!seek_overdue()) co_return;
-  std::erase_if(unexplained_, [this](const auto& entry) { return sought_.contains(entry.first); });
-  for (Steps step = look_up(); step.advance();) co_await next_poll;
-  std::erase_if(refused_on_feed_,
-                [this](const std::string& id) { return !unexplained_.contains(id); });
-  overdue_check_ns_ = services_.now().monotonic_ns + settings_.answer_timeout_ns;
+void Recovery::tell_desk() {
+  const std::pair state(!why_not_ready().empty(), unsquared_.size());
+  if (std::exchange(told_desk_, state) == state) return;
+  for (const std::string& account : settings_.accounts)
+    desk_.set_recovering(account, state.first || owes_snapshot(account));
 }
 
-// Absent from a snapshot of open orders may mean filled, canceled or still on its way.
-Steps Recovery::look_up() {
-  for (Steps step = keep_only_open(); step.advance();) co_await next_poll;
-  if (sought_.size() > max_single_lookups) {
-    // Failing any date, the orders' age is unknown, and only the whole history can find them.
-    Searches::Query bulk{ACKLINE_COMMAND_LOOKUP, {}, {}, INT64_MAX};
-    for (const auto& [chain_id, chain] : sought_) {
-      bulk.since_unix_ns =
-          std::min(bulk.since_unix_ns,
-                   std::max(chain.created_after_unix_ns, clock_slack_ns) - clock_slack_ns);
-    }
-    for (Steps step = searches_.run(bulk, consider_); step.advance();) co_await next_poll;
-    for (const auto& [chain_id, chain] : sought_)
-      absent_.emplace_back(chain_id, searches_.began_unix_ns());
-    sought_.clear();
-  }
-  while (!sought_.empty()) {
-    const std::string chain_id = sought_.begin()->first;
-    Searches::Query single{
-        ACKLINE_COMMAND_LOOKUP, sought_.begin()->second.exchange_order_id, {}, 0};
-    if (single.exchange_order_id.empty()) single.clord_id = chain_id;
-    for (Steps step = searches_.run(single, consider_); step.advance();) co_await next_poll;
-    const std::int64_t searched_unix_ns = searches_.began_unix_ns();
-    // A cancel waits for no commit, so one from before a crash may have renamed the order.
-    const auto unfound = sought_.find(chain_id);
-    if (unfound != sought_.end() && !single.clord_id.empty() && unfound->second.restored) {
-      single.clord_id = sdk::cat(chain_id, sdk::cancel_infix, 1);
-      for (Steps step = searches_.run(single, consider_); step.advance();) co_await next_poll;
-    }
-    if (sought_.erase(chain_id) != 0) absent_.emplace_back(chain_id, searched_unix_ns);
-  }
-  if (findings_.empty() && absent_.empty()) co_return;
-  for (Steps step = apply_findings(); step.advance();) co_await next_poll;
+std::string_view Recovery::why_not_ready() const noexcept {
+  if (owed_.repair) return "executions that the feed lost are being fetched";
+  if (must_resync()) return "open orders are being squared with the exchange";
+  return catching_up_ ? "the feed is catching up" : "";
 }
 
-Steps Recovery::catch_up() {
-  const std::uint64_t barrier = feeds_.request_barrier();
-  while (!feeds_.passed(barrier)) co_await next_poll;
-}
-
-// A search can be ahead of the bus itself, where no barrier sees it. While orders flow, one always
-// finds some that are matched and not yet published, so the feed gets its usual time to tell them.
-// That time starts when it next delivers: with the exchange's broker down, a drop copy goes on
-// sending heartbeats and nothing else. New orders wait for a resync, so that gives only a moment,
-// and only to orders whose fills would otherwise pass for lost.
-Steps Recovery::await_publication() {
-  const std::uint64_t delivered = feeds_.delivered();
-  std::int64_t deadline_ns =
-      services_.now().monotonic_ns +
-      (resyncing_ ? resync_patience_ns : stall_timeouts * settings_.answer_timeout_ns);
-  for (auto& [exchange_order_id, finding] : findings_) {
-    if (turn_is_over()) co_await next_poll;
-    if (is_forgotten(finding) || (resyncing_ && finding.chain_id.empty())) continue;
-    if (refused_on_feed_.contains(finding.chain_id)) continue;
-    while (!is_forgotten(finding) && is_ahead_of_feed(finding) &&
-           services_.now().monotonic_ns < deadline_ns) {
-      if (feeds_.delivered() != delivered) {
-        deadline_ns =
-            std::min(deadline_ns, services_.now().monotonic_ns + settings_.answer_timeout_ns);
-      }
-      co_await next_poll;
-    }
-  }
-}
-
-bool Recovery::is_ahead_of_feed(const Finding& finding) {
-  bool ahead = true;
-  desk_.chain().with(finding.chain_id, [&](const ackline_chain_record& record) {
-    ahead = record.transact_unix_ns < finding.order->transact_unix_ns;
-  });
-  return ahead && reconcile(&*finding.order, {}, finding.searched_unix_ns, true);
-}
-
-// One that has since ended and been forgotten must not come back as a new order.
-bool Recovery::is_forgotten(Finding& finding) const {
-  std::string chain_id = chain_id_of(*finding.order);
-  if (chain_id.empty())
-    return !finding.chain_id.empty() ||
-           desk_.ended().contains(view(finding.order->exchange_order_id));
-  finding.chain_id = std::move(chain_id);
-  return false;
-}
-
-Steps Recovery::apply_findings() {
-  for (Steps step = await_publication(); step.advance();) co_await next_poll;
-  for (Steps step = catch_up(); step.advance();) co_await next_poll;
-  for (auto entry = findings_.begin(); entry != findings_.end(); entry = findings_.erase(entry)) {
-    if (turn_is_over()) co_await next_poll;
-    Finding& finding = entry->second;
-    if (!is_forgotten(finding)) reconcile(&*finding.order, {}, finding.searched_unix_ns, false);
-  }
-  for (const auto& [chain_id, searched_unix_ns] : absent_) {
-    if (turn_is_over()) co_await next_poll;
-    if (reconcile(nullptr, chain_id, searched_unix_ns, false)) continue;
-    // It was too young for a search's silence to mean anything. If pending, it will be overdue.
-    desk_.chain().with(chain_id, [this](const ackline_chain_record& record) {
-      if (!sdk::has_ended(record.state) && record.state != ACKLINE_STATE_PENDING &&
-          record.missing == 0)
-        unexplained_.emplace(view(record.chain_id), 0);
-    });
-  }
-  absent_.clear();
-}
-
-void Recovery::seek(const ackline_chain_record& record) {
-  const OpenOrders::Facts* const facts = desk_.open().find(view(record.chain_id));
-  if (facts == nullptr) return;
-  sought_[std::string(view(record.chain_id))] = {std::string(view(record.exchange_order_id)),
-                                                 facts->created_after_unix_ns, facts->restored};
-}
-
-Steps Recovery::keep_only_open() {
-  for (SoughtChains earlier = std::exchange(sought_, {}); !earlier.empty();
-       earlier.erase(earlier.begin())) {
-    desk_.chain().with(earlier.begin()->first, std::bind_front(&Recovery::seek, this));
-    if (turn_is_over()) co_await next_poll;
-  }
-}
-
-void Recovery::consider(const ackline_execution& order, std::int64_t searched_unix_ns) {
-  std::string chain_id = chain_id_of(order);
-  sought_.erase(chain_id);
-  desk_.note_terms(order);
-  if (!reconcile(&order, {}, searched_unix_ns, true)) return;
-  findings_.insert_or_assign(std::string(view(order.exchange_order_id)),
-                             Finding{Owned(order), std::move(chain_id), searched_unix_ns});
-}
-
-std::string Recovery::chain_id_of(const ackline_execution& order) const {
-  std::string chain_id;
-  ackline_chain_query query = selecting(ACKLINE_SELECT_ONE);
-  query.account = order.account;
-  query.exchange_order_id = order.exchange_order_id;
-  desk_.chain().each(query,
-                     [&](const ackline_chain_record& record) { chain_id = view(record.chain_id); });
-  if (chain_id.empty()) {
-    desk_.chain().with(view(order.clord_id), [&](const ackline_chain_record& record) {
-      if (record.exchange_order_id.size == 0) chain_id = view(record.chain_id);
-    });
-  }
-  return chain_id;
-}
-
-bool Recovery::reconcile(const ackline_execution* order, std::string_view chain_id,
-                         std::int64_t searched_unix_ns, bool dry_run) {
-  ackline_finding finding{sizeof finding, dry_run, order, str(chain_id),
-                          searched_unix_ns - settings_.answer_timeout_ns};
-  // A chain dates a cancel from when it asked, so it would count the wait in dispatch as overdue.
-  ackline_chain_query query = selecting(ACKLINE_SELECT_ONE);
-  query.order_id = finding.chain_id;
-  if (order != nullptr) query.exchange_order_id = order->exchange_order_id;
-  desk_.chain().each(query, [&](const ackline_chain_record& record) {
-    if (desk_.cancel_is_fresh(record, finding.conclusive_unix_ns))
-      finding.conclusive_unix_ns = std::min(finding.conclusive_unix_ns, record.cancel_sent_unix_ns);
-  });
-  return desk_.reconcile(finding);
+const std::string& Recovery::failure() const noexcept {
+  return owed_.repair ? repair_.failure() : every_order_.searches().failure();
 }
 
 }  // namespace ackline::runtime

@@ -1,88 +1,91 @@
-// Squares the chains with the exchange: at the start, after a gap, and when an answer is overdue.
-//
-// A search can be ahead of the feed. So what it finds is applied only once the feed has delivered
-// all that came before, and whatever the feed can tell, it tells first and in full.
+// Decides what must be done before orders are taken, at a start and after a gap, and what can be
+// done while they flow. docs/recovery.md gives the rules.
 #pragma once
 
-#include <unordered_map>
-
-#include "feed_set.hpp"
-#include "searches.hpp"
+#include "order_check.hpp"
+#include "owed.hpp"
 
 namespace ackline::runtime {
 
 class Recovery {
  public:
-  Recovery(Services& services, const OrderSettings& settings, Desk& desk, FeedSet& feeds);
+  // journal may be null.
+  Recovery(Services& services, const OrderSettings& settings, Desk& desk, FeedSet& feeds,
+           Journal* journal, const JournalContents& stored);
 
-  // Refuses new orders until it is done.
-  void resync() noexcept { resync_wanted_ = true; }
-  // The same check, while orders flow.
-  void audit() noexcept { audit_wanted_ = true; }
-  void poll();
-  void complete(const ackline_completion& completion) { searches_.complete(completion); }
+  void offer(const ackline_batch& batch, std::int64_t arrival_monotonic_ns);
+  // lost_unix_ns is the time of a lost execution, if one is known.
+  void on_gap(Remedy remedy, std::optional<std::int64_t> lost_unix_ns);
+  // The feed may have skipped what came before its next execution, and cannot tell.
+  void on_doubt();
+  void poll(bool tick);
+  void complete(const ackline_completion& completion);
 
-  [[nodiscard]] bool recovered() const noexcept { return !resync_wanted_ && !resyncing_; }
-  [[nodiscard]] const std::string& failure() const noexcept { return searches_.failure(); }
+  // Why new orders are refused, or empty. Fit for clients.
+  [[nodiscard]] std::string_view why_not_ready() const noexcept;
+  [[nodiscard]] const std::string& failure() const noexcept;
+  // Its orders are refused even while others' are taken.
+  [[nodiscard]] bool owes_snapshot(std::string_view account) const {
+    return !unsquared_.empty() && unsquared_.contains(account);
+  }
+  [[nodiscard]] const auto& unsquared_accounts() const noexcept { return unsquared_; }
+  [[nodiscard]] bool is_auditing() const noexcept { return audit_wanted_ || task_ == Task::audit; }
+  // The chains have yet to get these, so the cursor must not pass them.
+  [[nodiscard]] std::size_t held() const noexcept { return repair_.held(); }
   [[nodiscard]] std::uint64_t resyncs() const noexcept { return resyncs_; }
 
  private:
-  // An open chain that no search has shown yet.
-  struct Sought {
-    std::string exchange_order_id;
-    std::int64_t created_after_unix_ns;  // By the exchange's clock. 0 if unknown.
-    bool restored;
-  };
-  using SoughtChains = std::map<std::string, Sought, std::less<>>;
-  struct Finding {
-    Owned<ackline_execution> order;
-    std::string chain_id;  // Empty if we held no such chain.
-    std::int64_t searched_unix_ns;
+  enum class Task : std::uint8_t { none, resync, square_account, audit };
+  // A stretch that the feed may have skipped. It is fetched once the feed has passed the barrier.
+  struct Doubt {
+    TimeSpan span;
+    std::uint64_t barrier;
   };
 
-  void begin_next();
-  Steps check_every_chain();
-  Steps check_overdue();
-  Steps look_up();
-  Steps await_publication();
-  Steps apply_findings();
-  Steps catch_up();
-
-  void seek(const ackline_chain_record& record);
-  Steps keep_only_open();
-  bool seek_overdue();
-  bool is_forgotten(Finding& finding) const;
-  // Counts one order's work, and says when the owner thread is due back.
-  bool turn_is_over();
-  [[nodiscard]] std::int64_t now_unix_ns() const {
-    return services_.steady_unix_ns(services_.now());
+  [[nodiscard]] bool must_resync() const noexcept {
+    return unsquared_.size() == settings_.accounts.size();
   }
-  bool is_ahead_of_feed(const Finding& finding);
-  void consider(const ackline_execution& order, std::int64_t searched_unix_ns);
-  [[nodiscard]] std::string chain_id_of(const ackline_execution& order) const;
-  bool reconcile(const ackline_execution* order, std::string_view chain_id,
-                 std::int64_t searched_unix_ns, bool dry_run);
+  [[nodiscard]] std::int64_t earliest_loss_unix_ns() const noexcept {
+    return std::max<std::int64_t>(owed_.complete_unix_ns - settings_.answer_timeout_ns, 1);
+  }
+  void want_resync();
+  void follow_start();
+  void follow_repair();
+  void check_every_order();
+  void begin_task();
+  void end_task();
+  void check_overdue();
+  bool take_audit_turn();
+  void follow_feed();
+  void tell_desk();
+  void save();
 
   Services& services_;
   const OrderSettings& settings_;
   Desk& desk_;
   FeedSet& feeds_;
-  Searches searches_;
-  Searches::Visit consider_;
-  std::size_t turn_orders_ = 0;
-  bool resync_wanted_ = true;
-  bool resyncing_ = false;
+  Journal* journal_;
+  Repair repair_;
+  Doubts doubts_;
+  OrderCheck every_order_;
+  OrderCheck overdue_;
+  Pacer audit_pacer_;
+  sdk::Metric resyncs_metric_;
+
+  Owed owed_;
+  bool restored_gap_;  // Until the host has been told of it again.
+  std::int64_t saved_complete_unix_ns_ = 0;
+  std::set<std::string, std::less<>> unsquared_;  // The accounts that owed_ does not list.
+  bool journal_is_new_;
+  bool catching_up_ = true;
+  std::uint64_t start_barrier_ = 0;
+  std::optional<Doubt> doubt_;
+  Task task_ = Task::none;
+  std::string task_account_;
   bool audit_wanted_ = false;
   std::int64_t overdue_check_ns_ = 0;
   std::uint64_t resyncs_ = 0;
-  sdk::Metric resyncs_metric_;
-
-  SoughtChains sought_;
-  std::unordered_map<std::string, Finding> findings_;         // By exchange order id.
-  std::vector<std::pair<std::string, std::int64_t>> absent_;  // Chain ids, and when searched.
-  std::map<std::string, std::int64_t> unexplained_;  // Chain ids to look up, and from when.
-  std::set<std::string> refused_on_feed_;            // Those whose ending cannot be just late.
-  Steps steps_;
+  std::pair<bool, std::size_t> told_desk_{true, SIZE_MAX};
 };
 
 }  // namespace ackline::runtime

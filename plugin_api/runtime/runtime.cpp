@@ -41,7 +41,7 @@ Runtime::Runtime(const ackline_runtime_options& options, Settings read)
     desk.emplace(services, settings.orders, journal.get(), counters, feeds,
                  std::make_unique<HostedChain>(loader, selection.chain));
     desk->restore(stored);
-    recovery.emplace(services, settings.orders, *desk, feeds);
+    recovery.emplace(services, settings.orders, *desk, feeds, journal.get(), stored);
   } else if (!stored.chains.empty()) {
     sdk::fail(ACKLINE_FAILED_PRECONDITION,
               "the journal holds orders, and with no \"chain\" its cursor would pass their fills");
@@ -56,8 +56,11 @@ Runtime::Runtime(const ackline_runtime_options& options, Settings read)
 }
 
 Runtime::~Runtime() {
-  if (cursor_keeper_)
-    sdk::guard(nullptr, [this] { cursor_keeper_->follow(feeds, counters.sequence, true); });
+  if (cursor_keeper_) sdk::guard(nullptr, [this] { save_cursor(true); });
+}
+
+void Runtime::save_cursor(bool tick) {
+  if (!recovery || recovery->held() == 0) cursor_keeper_->follow(feeds, counters.sequence, tick);
 }
 
 Selection Runtime::choose_selection(const std::string& stored) {
@@ -80,7 +83,7 @@ void Runtime::start_feeds(const Selection& selection, const Cursor& cursor,
                           std::map<std::string, Latch>& latches) {
   if (selection.feeds.empty()) {
     if (!cursor.token.empty())
-      feeds.gap_at_start(0, "a feed added while running does not resume from the stored position");
+      feeds.gap_at_start("a feed added while running does not resume from the stored position");
     return;
   }
   const auto add = [&](const std::string& name, Role role) {
@@ -109,11 +112,11 @@ void Runtime::start_feeds(const Selection& selection, const Cursor& cursor,
     lost = cat("the stored position is feed ", cursor.feed,
                "'s, which cannot be loaded: ", error.message);
   }
-  const Slot first = add(names.front(), Role::active);
+  add(names.front(), Role::active);
   if (lost.empty()) {
     feeds.restore(cursor);
   } else {
-    feeds.gap_at_start(first, lost);
+    feeds.gap_at_start(lost);
   }
   if (names.size() > 1) add(names.back(), Role::active);
   if (!selection.shadow.empty()) add(selection.shadow, Role::shadow);
@@ -130,7 +133,7 @@ void Runtime::poll(std::uint32_t max_batches) {
   if (desk) desk->advance();
   feeds.poll(journal && journal->backed_up() ? 0 : max_batches, ticked_);
   if (recovery) {
-    recovery->poll();
+    recovery->poll(ticked_);
     count_silent_loss();
     if (ticked_) desk->tick();
     desk->advance();
@@ -154,22 +157,22 @@ void Runtime::repeat_unconfirmed() {
 
 void Runtime::end_call() {
   if (!journal) return;
-  cursor_keeper_->follow(feeds, counters.sequence, std::exchange(ticked_, false));
+  save_cursor(std::exchange(ticked_, false));
   journal->seal();
 }
 
 void Runtime::on_batch(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) {
   const ackline_runtime_options& host = services.callbacks();
   if (host.on_batch != nullptr) host.on_batch(host.context, &batch, ++counters.sequence);
-  if (desk) desk->apply(batch, arrival_monotonic_ns);
+  if (recovery) recovery->offer(batch, arrival_monotonic_ns);
 }
 
-// A clamped token or too short a drain loses executions with no error. Only the orders show it.
+// A total is restated when fills were lost in silence and cannot be fetched, or after a bust.
 void Runtime::count_silent_loss() {
   if (desk->take_restated() && !resyncing_gap_) {
-    feeds.count_gap("an order has filled more or less than the feed told");
+    feeds.count_gap("an order has filled more or less than the feed told", Remedy::resync);
   }
-  resyncing_gap_ = resyncing_gap_ && !recovery->recovered();
+  resyncing_gap_ = resyncing_gap_ && !recovery->why_not_ready().empty();
 }
 
 // As a gap too, since a host with no journal keeps the cursor itself.
@@ -177,23 +180,26 @@ void Runtime::report_chain_latch() {
   if (desk->latch().code == ACKLINE_OK || chain_latch_reported_) return;
   feeds.count_gap(
       cat("an output of chain ", desk->chain().module().name,
-          " was lost, so new orders are refused until a restart: ", desk->latch().message));
+          " was lost, so new orders are refused until a restart: ", desk->latch().message),
+      Remedy::resync);
   chain_latch_reported_ = true;
 }
 
-void Runtime::on_gap(const std::string& cause) {
+void Runtime::on_gap(const std::string& cause, Remedy remedy,
+                     std::optional<std::int64_t> lost_unix_ns) {
   resyncing_gap_ = true;
   ++counters.sequence;  // A host that confirms is told again until it has confirmed what follows.
   const ackline_runtime_options& host = services.callbacks();
   if (host.on_gap != nullptr) host.on_gap(host.context, sdk::str(cause));
-  if (recovery) recovery->resync();
+  if (recovery) return recovery->on_gap(remedy, lost_unix_ns);
+  feeds.close_gaps(false);
 }
 
 void Runtime::on_doubt(std::string_view cause) {
   resyncing_gap_ = false;  // What is found lost from now on may be a loss of its own.
   services.host().log(ACKLINE_LOG_INFO, cause,
                       recovery ? "; checking open orders against a snapshot" : "");
-  if (recovery) recovery->audit();
+  if (recovery) recovery->on_doubt();
 }
 
 void Runtime::on_latch(const std::string& feed, const std::optional<Latch>& latch) {
@@ -209,7 +215,10 @@ Desk& Runtime::need_desk() {
 
 ackline_status Runtime::submit(const ackline_request& request, ackline_error* error) {
   repeat_unconfirmed();
-  const ackline_status status = need_desk().submit(request, why_not_ready(), error);
+  std::string_view not_ready = why_not_ready();
+  if (not_ready.empty() && recovery && recovery->owes_snapshot(sdk::view(request.account)))
+    not_ready = "the account's open orders are being squared with the exchange";
+  const ackline_status status = need_desk().submit(request, not_ready, error);
   desk->advance();
   return status;
 }
@@ -235,15 +244,15 @@ const std::string& Runtime::why_not_ready() {
   not_ready_detail_.clear();
   if (desk && desk->latch().code != ACKLINE_OK) {
     because("the order chain is latched until a restart", desk->latch().message);
-  } else if (leader != nullptr && !feeds.healthy()) {
+  } else if (leader != nullptr && !feeds.serving()) {
     because(cat("feed ", leader->name(), leader->latch() ? " is latched" : " is not healthy"),
             leader->detail());
   } else if (journal && !journal->healthy()) {
     because("the journal cannot write", journal->failure());
   } else if (journal && journal->backed_up()) {
     because("the journal is far behind", {});
-  } else if (recovery && !recovery->recovered()) {
-    because("open orders are being squared with the exchange", recovery->failure());
+  } else if (recovery && !recovery->why_not_ready().empty()) {
+    because(std::string(recovery->why_not_ready()), recovery->failure());
   } else if (desk && desk->ended().awaited_count() >= max_ended_ahead_of_feed) {
     because("the feed is far behind what searches have shown", {});
   }

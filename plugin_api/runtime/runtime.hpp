@@ -49,13 +49,15 @@ class Runtime final : FeedSet::Listener {
 
  private:
   void on_batch(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) override;
-  void on_gap(const std::string& cause) override;
+  void on_gap(const std::string& cause, Remedy remedy,
+              std::optional<std::int64_t> lost_unix_ns) override;
   void on_doubt(std::string_view cause) override;
   void on_latch(const std::string& feed, const std::optional<Latch>& latch) override;
 
   Selection choose_selection(const std::string& stored);
   void start_feeds(const Selection& selection, const Cursor& cursor,
                    std::map<std::string, Latch>& latches);
+  void save_cursor(bool tick);
   void repeat_unconfirmed();
   void count_silent_loss();
   // Returns the summary, which is empty while orders are taken.

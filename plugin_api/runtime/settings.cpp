@@ -118,6 +118,17 @@ DispatchSettings read_dispatch(Config config) {
   return dispatch;
 }
 
+RepairSettings read_repair(Config config) {
+  RepairSettings repair;
+  repair.search_lag_ns = span_ns(config, "search_lag_ms", 1'000);
+  repair.timeout_ns = span_ns(config, "timeout_ms", 90'000);
+  repair.max_executions = config.count("max_executions", 65'536, 1, 16 * mebibyte);
+  if (repair.timeout_ns <= repair.search_lag_ns)
+    config.refuse("timeout_ms", "must be more than search_lag_ms");
+  config.finish();
+  return repair;
+}
+
 OrderSettings read_orders(Config config, bool has_chain) {
   OrderSettings orders;
   for (std::string& account : config.texts("accounts")) orders.accounts.insert(std::move(account));
@@ -134,6 +145,7 @@ OrderSettings read_orders(Config config, bool has_chain) {
   orders.answer_timeout_ns = span_ns(config, "answer_timeout_ms", 10'000);
   orders.max_commands = config.count("max_commands", 65'536, 1, 16 * mebibyte);
   orders.dispatch = read_dispatch(config.section("dispatch"));
+  orders.repair = read_repair(config.section("repair"));
   config.finish();
   return orders;
 }

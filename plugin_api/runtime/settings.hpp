@@ -50,6 +50,12 @@ struct DispatchSettings {
   std::size_t max_waiting = 0;
 };
 
+struct RepairSettings {
+  std::int64_t search_lag_ns = 0;
+  std::int64_t timeout_ns = 0;
+  std::size_t max_executions = 0;
+};
+
 struct OrderSettings {
   std::set<std::string, std::less<>> accounts;
   std::map<std::string, std::int64_t, std::less<>> ticks_scaled;  // Empty: any symbol and price.
@@ -57,6 +63,7 @@ struct OrderSettings {
   std::int64_t answer_timeout_ns = 0;
   std::size_t max_commands = 0;
   DispatchSettings dispatch;
+  RepairSettings repair;
 };
 
 struct JournalSettings {

@@ -170,22 +170,21 @@ std::size_t StandingCancels::name(std::string_view account_name, std::string_vie
     for (; !book.spared.empty(); ++named) name(book.spared.front());
   };
   if (symbol.empty()) {
-    account.names_newcomers = recovering_;
+    account.names_newcomers = account.recovering;
     for (auto& [each, book] : account.books) name_all(book);
-  } else if (recovering_ || account.books.contains(symbol)) {
+  } else if (account.recovering || account.books.contains(symbol)) {
     Book& book = book_of(account_name, symbol);
-    book.names_newcomers = recovering_;
+    book.names_newcomers = account.recovering;
     name_all(book);
   }
   return named;
 }
 
-void StandingCancels::set_recovering(bool recovering) {
-  if (std::exchange(recovering_, recovering) == recovering) return;
-  for (auto& [account_name, account] : accounts_) {
-    account.names_newcomers = false;
-    for (auto& [symbol, book] : account.books) book.names_newcomers = false;
-  }
+void StandingCancels::set_recovering(std::string_view account_name, bool recovering) {
+  Account& account = entry_of(accounts_, account_name);
+  if (std::exchange(account.recovering, recovering) == recovering) return;
+  account.names_newcomers = false;
+  for (auto& [symbol, book] : account.books) book.names_newcomers = false;
 }
 
 std::vector<std::string_view> StandingCancels::accounts() const {

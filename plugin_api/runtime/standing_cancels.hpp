@@ -38,7 +38,7 @@ class StandingCancels {
   // follows those not named before. Returns how many that is.
   std::size_t name(std::string_view account, std::string_view symbol, std::uint64_t owner);
   // While the chains may lack orders that the exchange has, a cancel-all names those that turn up.
-  void set_recovering(bool recovering);
+  void set_recovering(std::string_view account, bool recovering);
 
   // The accounts that may have a cancel due.
   [[nodiscard]] std::vector<std::string_view> accounts() const;
@@ -107,6 +107,7 @@ class StandingCancels {
     std::size_t calls = 0;
     double allowance = most_calls;
     std::int64_t paused_until_ns = 0;
+    bool recovering = true;
     bool names_newcomers = false;
   };
   static constexpr double most_calls = 1'024;
@@ -130,7 +131,6 @@ class StandingCancels {
   std::uint64_t last_serial_ = 0;
   std::size_t count_ = 0;
   std::size_t refused_count_ = 0;
-  bool recovering_ = true;
 };
 
 }  // namespace ackline::runtime

@@ -33,6 +33,8 @@ object describe(const FeedSet& feeds, Slot slot) {
   json["covered"] = feeds.covered(slot);
   json["healthy"] = feed.healthy();
   json["detail"] = feed.detail();
+  json["troubled_partitions"] =
+      array(feed.troubled_partitions().begin(), feed.troubled_partitions().end());
   json["lag_records"] = feed.health().lag_records;
   json["silence_ms"] = feed.health().silence_ns / millisecond_ns;
   json["held"] = feeds.covered(slot) ? 0 : feeds.arbiter().held();
@@ -55,6 +57,13 @@ object describe(const Desk& desk) {
                       ? value()
                       : describe(Latch{desk.latch().code, desk.latch().message, {}});
   return json;
+}
+
+object describe(const Recovery& recovery) {
+  const auto& accounts = recovery.unsquared_accounts();
+  return {{"auditing", recovery.is_auditing()},
+          {"held", recovery.held()},
+          {"accounts_owing_snapshot", array(accounts.begin(), accounts.end())}};
 }
 
 value number(double figure) { return std::isfinite(figure) ? value(figure) : value(); }
@@ -105,6 +114,9 @@ object describe(Runtime& runtime) {
   status["parity"] =
       runtime.feeds.parity() == nullptr ? value() : value(runtime.feeds.parity()->report());
   status["gaps"] = runtime.feeds.gaps();
+  status["gaps_repaired"] = runtime.feeds.gaps_repaired();
+  status["gaps_left"] = runtime.feeds.gaps_left();
+  status["recovery"] = runtime.recovery ? value(describe(*runtime.recovery)) : value();
   status["resyncs"] = runtime.recovery ? runtime.recovery->resyncs() : 0;
   status["latency"] = describe_latency(runtime.services.host());
   return status;

@@ -12,6 +12,7 @@ namespace {
 constexpr std::int64_t first_backoff_ns = 100 * millisecond_ns;
 constexpr std::int64_t longest_backoff_ns = 5 * second_ns;
 constexpr std::size_t max_barriers = 64;
+constexpr std::size_t max_partitions = 65'536;
 
 ackline_feed_schema schema_of(const FeedInstance& feed) {
   auto schema = sdk::sized<ackline_feed_schema>();
@@ -54,6 +55,7 @@ SupervisedFeed::SupervisedFeed(Services& services, const FeedSettings& settings,
     : services_(services),
       settings_(settings),
       instance_(std::move(instance)),
+      optional_(sdk::widened(*instance_.api)),
       schema_(schema_of(instance_)),
       schema_sha256_(schema_sha256_of(instance_)),
       metrics_(services.host(), name()) {}
@@ -62,6 +64,43 @@ void SupervisedFeed::restore_latch(Latch latch) {
   state_ = State::latched;
   detail_ = latch.message;
   latch_ = std::move(latch);
+}
+
+void SupervisedFeed::resume_from(std::string token) {
+  token_ = std::move(token);
+  stopped_offsets_ = offsets_of(token_);
+}
+
+void SupervisedFeed::restart_from(std::string token) {
+  if (!running()) return;
+  resume_from(std::move(token));
+  state_ = State::waiting;
+  retry_at_ns_ = INT64_MIN;
+  health_.healthy = 0;
+  troubled_partitions_.clear();
+  detail_ = "it is starting again from an earlier position";
+  stop_elsewhere({});
+}
+
+std::vector<std::int64_t> SupervisedFeed::offsets_of(std::string_view token) const {
+  if (token.empty() || !knows_the_bus()) return {};
+  const auto read = [&](std::vector<std::int64_t>& offsets) {
+    return optional_.bus_offsets(instance_.get(), sdk::str(token), offsets.data(), offsets.size());
+  };
+  std::vector<std::int64_t> offsets;
+  offsets.resize(std::min(read(offsets), max_partitions));
+  return read(offsets) == offsets.size() ? offsets : std::vector<std::int64_t>();
+}
+
+std::vector<std::int64_t> SupervisedFeed::bus_offsets() const {
+  return running() ? offsets_of(token()) : stopped_offsets_;
+}
+
+std::string SupervisedFeed::token_at(std::span<const std::int64_t> offsets) const {
+  std::string token;
+  if (running() && optional_.token_at != nullptr)
+    optional_.token_at(instance_.get(), offsets.data(), offsets.size(), sdk::append_to(token));
+  return token;
 }
 
 bool SupervisedFeed::advance(std::int64_t now_ns) {
@@ -123,7 +162,7 @@ std::string SupervisedFeed::token() const {
 void SupervisedFeed::halt(ackline_status code, const std::string& message, std::int64_t now_ns) {
   if (!running()) return;
   // With no position, a restart begins at the live edge and would skip what came meanwhile.
-  token_ = token();
+  resume_from(token());
   if (token_.empty() && code != ACKLINE_DATA_LOSS && code != ACKLINE_FAILED_PRECONDITION)
     code = ACKLINE_OUT_OF_RANGE;
   std::string records;
@@ -140,6 +179,7 @@ void SupervisedFeed::fail(ackline_status code, const std::string& message, std::
                        (code == ACKLINE_OUT_OF_RANGE && !gap);
   if (healthy() && now_ns - healthy_since_ns_ >= longest_backoff_ns) backoff_ns_ = 0;
   health_.healthy = 0;
+  troubled_partitions_.clear();
   unhealthy_since_ns_ = unhealthy_since_ns_.value_or(now_ns);
   state_ = State::waiting;
   detail_ = sdk::cat(sdk::status_name(code), ": ", message);
@@ -184,6 +224,10 @@ void SupervisedFeed::check_health(std::int64_t now_ns) {
     health_.detail = sdk::str("it cannot report its health");
   }
   detail_ = healthy() ? "" : sdk::view(health_.detail);
+  const bool partly = !healthy() && health_.troubled_partitions != nullptr;
+  troubled_partitions_.assign(
+      health_.troubled_partitions,
+      health_.troubled_partitions + (partly ? health_.troubled_partition_count : 0));
   if (healthy()) {
     if (!was_healthy) healthy_since_ns_ = now_ns;
     unhealthy_since_ns_.reset();

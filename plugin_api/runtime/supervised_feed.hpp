@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 
 #include "latch.hpp"
 #include "loader.hpp"
@@ -31,8 +32,15 @@ class SupervisedFeed {
   void halt(ackline_status code, const std::string& message, std::int64_t now_ns);
 
   // Before it starts: where from, and whether at all.
-  void resume_from(std::string token) { token_ = std::move(token); }
+  void resume_from(std::string token);
   void restore_latch(Latch latch);
+  // Stops it, if it runs, and starts it again from the token.
+  void restart_from(std::string token);
+
+  // See the functions of these names in feed.h. Each is empty if the feed cannot tell.
+  [[nodiscard]] bool knows_the_bus() const noexcept { return optional_.bus_offsets != nullptr; }
+  [[nodiscard]] std::vector<std::int64_t> bus_offsets() const;
+  [[nodiscard]] std::string token_at(std::span<const std::int64_t> offsets) const;
 
   void request_barrier(std::uint64_t barrier, std::int64_t now_ns);
   [[nodiscard]] std::uint64_t barrier_passed() const noexcept { return barrier_passed_; }
@@ -42,6 +50,10 @@ class SupervisedFeed {
   [[nodiscard]] State state() const noexcept { return state_; }
   [[nodiscard]] bool running() const noexcept { return state_ == State::running; }
   [[nodiscard]] bool healthy() const noexcept { return running() && health_.healthy != 0; }
+  // Empty unless it is unhealthy for these alone.
+  [[nodiscard]] const std::vector<std::int32_t>& troubled_partitions() const noexcept {
+    return troubled_partitions_;
+  }
   [[nodiscard]] std::int64_t unhealthy_for_ns(std::int64_t now_ns) const noexcept {
     return unhealthy_since_ns_ ? now_ns - *unhealthy_since_ns_ : 0;
   }
@@ -79,11 +91,13 @@ class SupervisedFeed {
 
   void fail(ackline_status code, const std::string& message, std::int64_t now_ns);
   void stop_elsewhere(std::string failed_records);
+  [[nodiscard]] std::vector<std::int64_t> offsets_of(std::string_view token) const;
   void pass_drained_barriers();
 
   Services& services_;
   const FeedSettings& settings_;
   FeedInstance instance_;
+  ackline_feed_api optional_;  // With null for what an older plugin lacks.
   ackline_feed_schema schema_;
   std::string schema_sha256_;
   Metrics metrics_;
@@ -95,6 +109,8 @@ class SupervisedFeed {
   std::string detail_ = "it has not connected yet";
   ackline_batch batch_{};
   ackline_feed_health health_{};
+  std::vector<std::int32_t> troubled_partitions_;
+  std::vector<std::int64_t> stopped_offsets_;  // Of token_, as no call may overlap a start or stop.
   std::size_t failed_starts_ = 0;
   std::int64_t backoff_ns_ = 0;
   std::int64_t retry_at_ns_ = INT64_MIN;

@@ -2,6 +2,7 @@
 #include <ackline/sdk/feed_plugin.hpp>
 #include <ackline/sdk/records.hpp>
 
+#include "feed_dropcopy/bus_offsets.hpp"
 #include "feed_dropcopy/subscription.hpp"
 
 namespace ackline::dropcopy {
@@ -71,6 +72,9 @@ class DropCopyFeed {
   static void request_barrier(std::uint64_t /*barrier*/) {}
   ackline_feed_schema schema() { return protocol_.schema(); }
   static std::string failed_records() { return {}; }
+  static std::vector<std::int64_t> bus_offsets(std::string_view token) {
+    return read_bus_offsets(token);
+  }
 
  private:
   void end_with(const sdk::Error& error) {

@@ -207,9 +207,51 @@ TEST(Swap, TakingOverFromADeadFeedCountsAGap) {
   EXPECT_EQ(host.delivered, "e2 ");
 }
 
+TEST(Swap, FromTheDropCopyEndsAsSoonAsItsOffsetsReachTheNewcomers) {
+  TestHost host(R"({"feed":"dropcopy"})");
+  ASSERT_EQ(host.start(), "");
+  host.dropcopy.visible = 0;
+  publish(host, {"e1"});
+  EXPECT_TRUE(host.control(to_kafka).is_null());
+  host.dropcopy.visible = SIZE_MAX;
+  host.run_ms(50);
+  EXPECT_EQ(host.result.at("proven"), true);
+  EXPECT_EQ(host.delivered, "e1 ");
+  EXPECT_EQ(host.kafka.starts, 1);
+}
+
+TEST(Swap, KafkaGoesBackForWhatAStalledOrDeadDropCopyOwes) {
+  using Spoil = void (*)(Wire&);
+  for (const char* keys : {R"({"feed":"dropcopy"})", R"({"feed":"dropcopy","shadow":"kafka"})"}) {
+    for (const Spoil spoil : std::initializer_list<Spoil>{
+             [](Wire& wire) { wire.visible = 1; }, [](Wire& wire) { wire.poisoned = 1; },
+             [](Wire& wire) { wire.poll_status = wire.start_status = ACKLINE_UNAVAILABLE; }}) {
+      TestHost host(keys);
+      ASSERT_EQ(host.start(), "");
+      publish(host, {"e1"});
+      spoil(host.dropcopy);
+      publish(host, {"e2"});
+      host.control(to_kafka, 50);
+      publish(host, {"e3"});
+      host.run_ms(6'000);
+      EXPECT_EQ(host.result.at("proven"), true);
+      EXPECT_EQ(host.delivered, "e1 e2 e3 ");
+      EXPECT_TRUE(host.gaps.empty());
+    }
+  }
+}
+
+TEST(Swap, ADropCopyTokenWithNoOffsetsMakesItAGap) {
+  TestHost host(R"({"feed":"dropcopy"})");
+  host.dropcopy.gives_offsets = false;
+  ASSERT_EQ(host.start(), "");
+  EXPECT_EQ(host.control(to_kafka, 6'000).at("gap"), true);
+  EXPECT_EQ(host.result.at("proven"), false);
+}
+
 TEST(Swap, ADrainThatWasTooShortIsReportedAndAudited) {
   TestHost host(TestHost::trading);
-  host.configure(R"({"feed":"dropcopy"})");
+  host.configure(R"({"feed":"foreign"})");
   ASSERT_EQ(host.start(), "");
   host.answers_snapshots = false;
   host.control(to_kafka);
@@ -218,14 +260,16 @@ TEST(Swap, ADrainThatWasTooShortIsReportedAndAudited) {
   host.publish("e2", ACKLINE_EXECUTION_NEW, "O2", 0, 0, "S");
   host.run_ms(6'000);
   EXPECT_EQ(boost::json::serialize(host.result.at("unproven_partitions")), "[0]");
-  ASSERT_EQ(host.commands.size(), 1);
+  EXPECT_EQ(host.result.at("proven"), false);
+  ASSERT_EQ(host.commands.size(), 2);
   EXPECT_EQ(host.commands.front()->kind, ACKLINE_COMMAND_SNAPSHOT);
+  EXPECT_EQ(host.commands.back()->kind, ACKLINE_COMMAND_EXECUTIONS);
   EXPECT_TRUE(host.health().ready);
 }
 
 TEST(Swap, SilenceDoesNotCountTowardsADrain) {
   TestHost host;
-  host.configure(R"({"feed":"dropcopy"})");
+  host.configure(R"({"feed":"foreign"})");
   ASSERT_EQ(host.start(), "");
   host.dropcopy.silence_ns = 2'000'000'000;
   EXPECT_TRUE(host.control(to_kafka, 6'000).is_null());
@@ -236,7 +280,7 @@ TEST(Swap, SilenceDoesNotCountTowardsADrain) {
 
 TEST(Swap, ADrainReadsAllThatASilenceHeldBack) {
   TestHost host;
-  host.configure(R"({"feed":"dropcopy"})");
+  host.configure(R"({"feed":"foreign"})");
   ASSERT_EQ(host.start(), "");
   host.dropcopy.silence_ns = 2'000'000'000;
   host.dropcopy.visible = 0;
@@ -351,6 +395,18 @@ TEST(Shadow, DeliversNothingAndItsLatchStopsNothing) {
   EXPECT_EQ(host.status("/feeds/1/state"), "latched");
   EXPECT_TRUE(host.health().ready);
   EXPECT_EQ(host.health().latch, ACKLINE_OK);
+}
+
+TEST(Shadow, IsNotReadInATurnThatHasEventsForTheHost) {
+  TestHost host(R"({"shadow":"dropcopy"})");
+  ASSERT_EQ(host.start(), "");
+  host.dropcopy.poisoned = 0;
+  host.publish("e1");
+  ASSERT_EQ(ackline_runtime_poll(host.runtime, 16, nullptr), ACKLINE_OK);
+  EXPECT_EQ(host.delivered, "e1 ");
+  EXPECT_EQ(host.status("/feeds/1/state"), "running");
+  ASSERT_EQ(ackline_runtime_poll(host.runtime, 16, nullptr), ACKLINE_OK);
+  EXPECT_EQ(host.status("/feeds/1/state"), "latched");
 }
 
 TEST(Shadow, ItsLatchDoesNotStopAnActiveNamesakeAfterARestart) {

@@ -65,7 +65,8 @@ TEST(Recovery, ReadsEveryPageBeforeItTakesOrdersAndCancelsWorkMeanwhile) {
   ASSERT_EQ(host.start(), "");
   host.rest("O0");
   host.answers_snapshots = false;
-  ASSERT_EQ(host.crash(), "");
+  host.forget_what_is_owed();
+  ASSERT_EQ(host.start(), "");
   EXPECT_EQ(host.exposures["O0"], 100);
   const Execution ours = TestHost::order("O0", ACKLINE_STATE_ACCEPTED, 0);
   const Execution unknown = TestHost::order("Q0", ACKLINE_STATE_ACCEPTED, 40);
@@ -84,7 +85,7 @@ TEST(Recovery, FillsMadeWhileDownAreLoggedOnceThoughTheSnapshotIsFirst) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
   host.rest("O0");
-  host.stop();
+  host.forget_what_is_owed();
   host.publish("fill1", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 30, 30);
   host.kafka.visible = 1;
   host.answers_snapshots = false;
@@ -105,6 +106,7 @@ TEST(Recovery, AResyncGivesTheBusAMomentToPublishWhatTheSnapshotShows) {
     ASSERT_EQ(host.start(), "");
     host.rest("O0");
     host.answers_snapshots = false;
+    host.forget_what_is_owed();
     ASSERT_EQ(host.start(), "");
     host.publish("fill1", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 30, 30);
     Execution fill = std::move(host.log.back());
@@ -177,7 +179,7 @@ TEST(Recovery, AFillThatWasLostSilentlyCountsOneGap) {
   host.rest("O0");
   host.answers_snapshots = false;
   host.publish("fill2", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 50, 20);
-  host.run_ms(100);
+  host.run_ms(1'200);
   EXPECT_EQ(host.gaps.size(), 1);
   const Execution order = TestHost::order("O0", ACKLINE_STATE_PARTIALLY_FILLED, 60);
   host.complete(ACKLINE_OK, {&order});
@@ -194,12 +196,13 @@ TEST(Recovery, AnOrderThatACancelRenamedJustBeforeACrashIsFound) {
   host.run_ms(50);
   host.commands.clear();
   ASSERT_EQ(host.crash(), "");
+  host.run_ms(11'000);
   host.complete();
   host.run_ms(100);
   ASSERT_EQ(cat(host.commands.at(0)->clord_id), "O0-X1");
   const Execution order = TestHost::order("O0-X1", ACKLINE_STATE_CANCELED, 30);
   host.complete(ACKLINE_OK, {&order});
-  host.run_ms(100);
+  host.run_ms(61'000);
   EXPECT_EQ(host.events, "O0:accepted O0:restated:30:3 O0:ended ");
 }
 

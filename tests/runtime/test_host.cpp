@@ -84,7 +84,8 @@ class TestHost::Feed final : public simulation::ScriptedFeed {
       wire_.rejects.pop_front();
       return sdk::batch_of({}, {&**reject_, 1});
     }
-    if (!wire_.healthy || position_ >= std::min(wire_.visible, log_.size()))
+    if (position_ == wire_.skipped) ++position_;
+    if (!wire_.healthy || position_ >= std::min({wire_.visible, wire_.published, log_.size()}))
       return sdk::sized<ackline_batch>();
     if (position_ == wire_.poisoned) sdk::fail(ACKLINE_DATA_LOSS, "a poison record");
     lent_ = *log_[position_++];
@@ -96,7 +97,10 @@ class TestHost::Feed final : public simulation::ScriptedFeed {
 
   ackline_feed_health health() override {
     auto health = sdk::sized<ackline_feed_health>();
-    health.healthy = wire_.healthy;
+    health.healthy = wire_.healthy && wire_.troubled_partitions.empty();
+    health.troubled_partitions = wire_.troubled_partitions.data();
+    health.troubled_partition_count = wire_.troubled_partitions.size();
+    health.lag_records = tag_ == 'k' ? std::ssize(log_) - static_cast<std::int64_t>(position_) : -1;
     health.silence_ns = wire_.silence_ns;
     health.detail = str("it is silent");
     for (const auto& [barrier, end] : barriers_) {
@@ -105,7 +109,17 @@ class TestHost::Feed final : public simulation::ScriptedFeed {
     return health;
   }
 
-  void request_barrier(std::uint64_t barrier) override { barriers_[barrier] = log_.size(); }
+  void request_barrier(std::uint64_t barrier) override {
+    barriers_[barrier] = std::min(log_.size(), wire_.published);
+  }
+
+  std::vector<std::int64_t> bus_offsets(std::string_view token) override {
+    if (!wire_.gives_offsets) return {};
+    return {std::stol(std::string(token.substr(1)))};
+  }
+  std::string token_at(std::span<const std::int64_t> offsets) override {
+    return tag_ == 'k' ? cat(tag_, offsets[0]) : "";
+  }
 
  private:
   const std::deque<Execution>& log_;
@@ -131,7 +145,9 @@ TestHost::TestHost(std::string_view keys) : options(callbacks(*this)) {
   config = {{"feed", "kafka"},
             {"threads", false},
             {"plugin_dir", ACKLINE_BUILD_DIR "/tests/simulation/plugins"},
-            {"plugins", boost::json::object{{"feed_kafka", source}, {"feed_dropcopy", source}}}};
+            {"plugins",
+             boost::json::object{
+                 {"feed_kafka", source}, {"feed_dropcopy", source}, {"feed_foreign", source}}}};
   configure(keys);
 }
 
@@ -172,6 +188,11 @@ std::string TestHost::crash() {
   return start();
 }
 
+void TestHost::forget_what_is_owed() {
+  stop();
+  std::ignore = sql("DELETE FROM settings WHERE name = 'owed'");
+}
+
 void TestHost::poll() {
   pollfd readable{ackline_runtime_fd(runtime), POLLIN, 0};
   do {
@@ -180,6 +201,9 @@ void TestHost::poll() {
     if (answers_snapshots && !commands.empty() &&
         commands.front()->kind == ACKLINE_COMMAND_SNAPSHOT)
       complete();
+    if (commands.empty() || commands.front()->kind != ACKLINE_COMMAND_EXECUTIONS) continue;
+    if (executions == Executions::unimplemented) complete(ACKLINE_UNIMPLEMENTED);
+    if (executions == Executions::from_log) complete_from_log();
   } while (::poll(&readable, 1, 0) > 0);
 }
 
@@ -217,6 +241,7 @@ void TestHost::publish(const std::string& id, std::int32_t type, const std::stri
   execution.symbol = str(symbol);
   execution.last_qty_scaled = last_qty;
   execution.transact_unix_ns = ++now.unix_ns + skew_ns;
+  execution.create_unix_ns = created_unix_ns;
   log.emplace_back(execution);
 }
 
@@ -261,6 +286,20 @@ std::string TestHost::sent() const {
   std::string ids;
   for (const Command& command : commands) ids += cat(command->clord_id, ' ');
   return ids;
+}
+
+void TestHost::complete_from_log() {
+  const ackline_command& query = *commands.at(0);
+  std::vector<const Execution*> found;
+  for (const Execution& each : log) {
+    if (each->transact_unix_ns >= query.since_unix_ns &&
+        (query.until_unix_ns == 0 || each->transact_unix_ns <= query.until_unix_ns) &&
+        (query.exchange_order_id.size == 0 ||
+         view(query.exchange_order_id) == view(each->exchange_order_id))) {
+      found.push_back(&each);
+    }
+  }
+  complete(ACKLINE_OK, found);
 }
 
 void TestHost::complete(ackline_status status, const std::vector<const Execution*>& orders,

@@ -19,12 +19,16 @@ using Command = runtime::Owned<ackline_command>;
 
 // One transport's view of the exchange's log. A token is a position in it.
 struct Wire {
-  std::size_t visible = SIZE_MAX;   // Later executions are late.
-  std::size_t oldest = 0;           // A reader behind this has a gap.
-  std::size_t poisoned = SIZE_MAX;  // This one cannot be read.
+  std::size_t visible = SIZE_MAX;    // Later executions are late.
+  std::size_t published = SIZE_MAX;  // Later ones are not on the bus yet, so no barrier waits.
+  std::size_t skipped = SIZE_MAX;    // This one is passed over with no word.
+  std::size_t oldest = 0;            // A reader behind this has a gap.
+  std::size_t poisoned = SIZE_MAX;   // This one cannot be read.
   ackline_status start_status = ACKLINE_OK;
   ackline_status poll_status = ACKLINE_OK;  // Once.
   bool healthy = true;
+  std::vector<std::int32_t> troubled_partitions;
+  bool gives_offsets = true;
   std::int64_t silence_ns = 0;
   int starts = 0;
   std::deque<runtime::Owned<ackline_cancel_reject>> rejects;  // Each is lent once, after the log.
@@ -47,6 +51,8 @@ class TestHost : simulation::FeedSource {
   void stop();
   // Starts again on the journal as it is on disk now.
   std::string crash();
+  // Stops, and leaves the journal as 0.1.0 would have.
+  void forget_what_is_owed();
   void run_ms(std::int64_t span_ms);
 
   // Of symbol S and account A. The order id is "E" and the clord id.
@@ -62,6 +68,8 @@ class TestHost : simulation::FeedSource {
   void reject_cancel(std::int32_t reason);
   // The clord ids of the commands that have left and not returned, each followed by a space.
   [[nodiscard]] std::string sent() const;
+  // Answers the oldest command, a search for executions, from the log.
+  void complete_from_log();
   // Completes the oldest command.
   void complete(ackline_status status = ACKLINE_OK,
                 const std::vector<const Execution*>& orders = {}, std::string_view next_page = "");
@@ -81,7 +89,8 @@ class TestHost : simulation::FeedSource {
   ackline_runtime_options options{};
   ackline_runtime* runtime = nullptr;
   ackline_time now{1'000'000'000, 1'700'000'000'000'000'000};
-  std::int64_t skew_ns = 0;  // How far the exchange's clock is ahead of that.
+  std::int64_t skew_ns = 0;          // How far the exchange's clock is ahead of that.
+  std::int64_t created_unix_ns = 0;  // Of the orders in what is published.
   Wire kafka;
   Wire dropcopy;
   std::deque<Execution> log;
@@ -98,6 +107,7 @@ class TestHost : simulation::FeedSource {
   std::map<std::string, std::int64_t> exposures;
   boost::json::value result;
   bool answers_snapshots = true;  // With no orders.
+  enum class Executions { unimplemented, from_log, by_hand } executions = Executions::unimplemented;
   std::function<void()> during_batch;
   std::function<void()> during_event;
 

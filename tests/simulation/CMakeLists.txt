@@ -12,14 +12,18 @@ function(stage_plugin target name)
 endfunction()
 
 add_custom_target(simulation_plugins)
-foreach(transport kafka dropcopy)
-  ackline_add_plugin(scripted_${transport} feed_module.cpp)
-  target_compile_definitions(scripted_${transport} PRIVATE
-    FEED_TRANSPORT=${transport} FEED_NAME="feed_${transport}")
-  target_compile_options(scripted_${transport} PRIVATE -O0)
-  target_link_libraries(scripted_${transport} PRIVATE Ackline::sdk)
-  stage_plugin(scripted_${transport} feed_${transport})
-endforeach()
+function(scripted_feed name)
+  ackline_add_plugin(scripted_${name} feed_module.cpp)
+  target_compile_definitions(scripted_${name} PRIVATE
+    FEED_TRANSPORT=${name} FEED_NAME="feed_${name}" ${ARGN})
+  target_compile_options(scripted_${name} PRIVATE -O0)
+  target_link_libraries(scripted_${name} PRIVATE Ackline::sdk)
+  stage_plugin(scripted_${name} feed_${name})
+endfunction()
+scripted_feed(kafka FEED_GIVES_OFFSETS)
+scripted_feed(dropcopy FEED_GIVES_OFFSETS)
+# Somebody else's drop copy, as ABI 1.0 allowed it.
+scripted_feed(foreign)
 ackline_add_plugin(scripted_chain chain_module.cpp)
 target_compile_options(scripted_chain PRIVATE -O0)
 target_link_libraries(scripted_chain PRIVATE ackline_chain_core)
@@ -28,7 +32,8 @@ stage_plugin(chain_pipelined chain_pipelined)
 stage_plugin(chain_depth1 chain_depth1)
 
 find_package(SQLite3 REQUIRED)
-add_library(ackline_simulation STATIC bus.cpp dispatch_checks.cpp host.cpp ledger.cpp order_entry.cpp run.cpp)
+add_library(ackline_simulation STATIC bus.cpp dispatch_checks.cpp feed_checks.cpp host.cpp
+  ledger.cpp order_entry.cpp run.cpp)
 target_compile_definitions(ackline_simulation PRIVATE SIMULATION_PLUGIN_DIR="${plugin_dir}")
 target_compile_options(ackline_simulation PRIVATE -O1)
 target_link_libraries(ackline_simulation PUBLIC

@@ -78,16 +78,24 @@ class Bus::Feed final : public ScriptedFeed {
         timeline_(bus.timeline_),
         link_(bus.link(transport)),
         is_kafka_(transport == Transport::kafka),
+        is_foreign_(transport == Transport::foreign),
         host_(host),
         lags_until_ns_(link_.lanes.size()) {
     bus_.hosts_.push_back(&host_);
+    bus_.foreign_feeds_ += is_foreign_ ? 1 : 0;
   }
-  ~Feed() override { std::erase(bus_.hosts_, &host_); }
+  ~Feed() override {
+    std::erase(bus_.hosts_, &host_);
+    bus_.foreign_feeds_ -= is_foreign_ ? 1 : 0;
+  }
 
   void start(std::string_view token) override {
     if (!token.empty() && token[0] != tag())
       sdk::fail(ACKLINE_FAILED_PRECONDITION, "foreign token");
-    if (is_cut() || is_silent()) sdk::fail(ACKLINE_UNAVAILABLE, "cannot connect");
+    if (is_cut() || is_silent()) {
+      link_.failed_ns = timeline_.now_ns();
+      sdk::fail(ACKLINE_UNAVAILABLE, "cannot connect");
+    }
     offsets_ = token.empty() ? ends() : sim::decode_token(token.substr(1)).value();
     if (!is_kafka_) {
       // The drop copy is itself a reader of the bus, so its live edge can be in the past.
@@ -121,7 +129,7 @@ class Bus::Feed final : public ScriptedFeed {
         lent = read((first + i) % offsets_.size());
       }
     }
-    bus_.has_failed_ = bus_.has_failed_ || failure_ != ACKLINE_OK;
+    if (failure_ != ACKLINE_OK) link_.failed_ns = timeline_.now_ns();
     if (lent) return sdk::batch_of(executions_, rejects_);
     if (failure_ != ACKLINE_OK) sdk::fail(failure_, "a scripted failure");
     return sdk::sized<ackline_batch>();
@@ -140,13 +148,38 @@ class Bus::Feed final : public ScriptedFeed {
     auto health = sdk::sized<ackline_feed_health>();
     health.silence_ns = timeline_.now_ns() - answered_ns_;
     health.healthy = failure_ == ACKLINE_OK && health.silence_ns < silence_noticed_ns;
-    health.lag_records = -1;
+    health.lag_records = is_kafka_ ? 0 : -1;
+    troubled_.clear();
+    for (std::size_t index = 0; is_kafka_ && index < offsets_.size(); ++index) {
+      const Lane& lane = link_.lanes[index];
+      health.lag_records += std::ssize(lane.events) - offsets_[index];
+      if (timeline_.now_ns() < lane.leaderless_until_ns)
+        troubled_.push_back(static_cast<std::int32_t>(index));
+    }
+    if (health.healthy != 0 && troubled_.size() < offsets_.size()) {
+      health.troubled_partitions = troubled_.data();
+      health.troubled_partition_count = troubled_.size();
+    }
+    if (!troubled_.empty()) health.healthy = 0;
+    if (health.healthy == 0) link_.failed_ns = timeline_.now_ns();
     health.barrier_passed = barrier_passed_;
     return health;
   }
 
   void request_barrier(std::uint64_t barrier) override {
     if (is_kafka_) barriers_.emplace_back(barrier, ends());
+  }
+
+  std::vector<std::int64_t> bus_offsets(std::string_view token) override {
+    if (token[0] != tag()) return {};
+    const sim::Offsets offsets = sim::decode_token(token.substr(1)).value();
+    return is_kafka_ ? offsets : bus_.dropcopy_offsets_.at(static_cast<std::size_t>(offsets[0]));
+  }
+
+  std::string token_at(std::span<const std::int64_t> offsets) override {
+    if (!is_kafka_) return {};
+    timeline_.count("rewind");
+    return tag() + sim::encode_token({offsets.begin(), offsets.end()});
   }
 
  private:
@@ -173,10 +206,10 @@ class Bus::Feed final : public ScriptedFeed {
     std::int64_t& offset = offsets_[index];
     const auto next = [&offset] { return static_cast<std::size_t>(offset); };
     if (now_ns < lane.stalled_until_ns) {
-      if (!is_kafka_) hide_until(lane.events.size());
+      if (!is_kafka_ && bus_.foreign_feeds_ != 0) hide_until(lane.events.size());
       return false;
     }
-    if (now_ns < lags_until_ns_[index]) return false;
+    if (now_ns < std::max(lags_until_ns_[index], lane.leaderless_until_ns)) return false;
     if (next() == lane.events.size()) {
       // Each instance lags in its own way, so that either of two can be first.
       const std::int64_t lag_ns = timeline_.draw(1, is_kafka_ ? 5 : 30) * ms;
@@ -186,6 +219,7 @@ class Bus::Feed final : public ScriptedFeed {
     if (is_kafka_ && next() < lane.oldest) {
       timeline_.count("out of range", index, ": ", offset, " to ", lane.events.size());
       offset = std::ssize(lane.events);
+      ++bus_.out_of_range_count_;
       failure_ = ACKLINE_OUT_OF_RANGE;
       return false;
     }
@@ -207,6 +241,7 @@ class Bus::Feed final : public ScriptedFeed {
     for (const sim::Execution& execution : event.executions) {
       timeline_.trace(tag(), " lends ", execution.id);
       executions_.emplace_back(flat_view(execution)).partition = is_kafka_ ? event.partition : -1;
+      bus_.on_lend(executions_.back());
     }
     if (event.cancel_reject) {
       timeline_.trace(tag(), " lends the reject of ", event.cancel_reject->clord_id);
@@ -216,8 +251,9 @@ class Bus::Feed final : public ScriptedFeed {
 
   Bus& bus_;
   Timeline& timeline_;
-  const Link& link_;
+  Link& link_;
   bool is_kafka_;
+  bool is_foreign_;
   sdk::Host host_;
   std::vector<std::int64_t> lags_until_ns_;
   sim::Offsets offsets_;
@@ -225,6 +261,7 @@ class Bus::Feed final : public ScriptedFeed {
   std::int64_t answered_ns_ = 0;
   std::deque<std::pair<std::uint64_t, sim::Offsets>> barriers_;
   std::uint64_t barrier_passed_ = 0;
+  std::vector<std::int32_t> troubled_;
   std::vector<ackline_execution> executions_;
   std::vector<ackline_cancel_reject> rejects_;
 };
@@ -252,6 +289,9 @@ void Bus::publish(sim::Events events) {
     timeline_.after(published_ns_ - now_ns, [this, &event] {
       kafka_.lanes.at(static_cast<std::size_t>(event.partition)).events.push_back(&event);
       dropcopy_.lanes[0].events.push_back(&event);
+      dropcopy_offsets_.emplace_back();
+      for (const Lane& lane : kafka_.lanes)
+        dropcopy_offsets_.back().push_back(std::ssize(lane.events));
     });
   }
 }
@@ -263,13 +303,11 @@ Bus::Lane& Bus::any_lane(Transport transport) {
 
 void Bus::cut(Transport transport, std::int64_t for_ns) {
   timeline_.count("cut feed", transport == Transport::kafka ? 'K' : 'D', ' ', for_ns / ms);
-  has_failed_ = true;
   link(transport).cut_until_ns = timeline_.now_ns() + for_ns;
 }
 
 void Bus::black_hole(Transport transport, std::int64_t for_ns) {
   timeline_.count("black hole", transport == Transport::kafka ? 'K' : 'D', ' ', for_ns / ms);
-  has_failed_ = true;
   link(transport).silent_until_ns = timeline_.now_ns() + for_ns;
 }
 
@@ -278,9 +316,21 @@ void Bus::stall(Transport transport, std::int64_t for_ns) {
   any_lane(transport).stalled_until_ns = timeline_.now_ns() + for_ns;
 }
 
+void Bus::lose_leader(std::int64_t for_ns) {
+  timeline_.count("lost leader", for_ns / ms);
+  any_lane(Transport::kafka).leaderless_until_ns = timeline_.now_ns() + for_ns;
+}
+
+bool Bus::has_just_failed(Transport transport) const {
+  // The runtime's longest backoff. A latched feed is no longer asked, and an operator is that
+  // quick.
+  constexpr std::int64_t restart_ns = 5'100 * ms;
+  const Link& its = transport == Transport::kafka ? kafka_ : dropcopy_;
+  return its.failed_ns != 0 && timeline_.now_ns() - its.failed_ns < restart_ns;
+}
+
 void Bus::hold(std::int64_t for_ns) {
   timeline_.count("late feed", for_ns / ms);
-  has_held_ = true;
   published_ns_ = std::max(published_ns_, timeline_.now_ns() + for_ns);
 }
 

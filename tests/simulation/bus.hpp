@@ -31,6 +31,8 @@ class Bus final : public FeedSource {
   void black_hole(Transport transport, std::int64_t for_ns);
   // Nothing comes, yet the transport seems healthy.
   void stall(Transport transport, std::int64_t for_ns);
+  // One of Kafka's partitions has no leader, and the feed says so.
+  void lose_leader(std::int64_t for_ns);
   // The exchange matches on, and publishes nothing for that long. No barrier can tell.
   void hold(std::int64_t for_ns);
   // Retention takes a lane's records. Kafka says so to a reader that is behind; the drop copy
@@ -45,14 +47,16 @@ class Bus final : public FeedSource {
   [[nodiscard]] bool was_redelivered(std::int64_t transact_ns) const {
     return redelivered_.contains(transact_ns);
   }
-  [[nodiscard]] bool has_redelivered() const { return !redelivered_.empty(); }
-  [[nodiscard]] bool has_held() const { return has_held_; }
-  // A clamp skipped it or a stall held it past a drain, so no runtime could know of its loss.
+  // A clamp skipped it or a stall held it past a foreign feed's drain, so no runtime could know of
+  // its loss.
   [[nodiscard]] bool was_hidden(std::int64_t transact_ns) const {
     return hidden_.contains(transact_ns);
   }
-  // Whether either transport has ever failed, as opposed to being late or repeating itself.
-  [[nodiscard]] bool has_failed() const { return has_failed_ || !hidden_.empty(); }
+  // Whether its feed has had cause to stop, now or within the time that it takes to start again.
+  [[nodiscard]] bool has_just_failed(Transport transport) const;
+  [[nodiscard]] int out_of_range_count() const { return out_of_range_count_; }
+
+  std::function<void(const ackline_execution&)> on_lend;
 
   // For the test of the checks themselves: both transports skip every event with a fill.
   bool loses_fills = false;
@@ -67,11 +71,13 @@ class Bus final : public FeedSource {
     std::size_t poisoned = 0;
     std::int64_t poisoned_until_ns = 0;
     std::int64_t stalled_until_ns = 0;
+    std::int64_t leaderless_until_ns = 0;
   };
   struct Link {
     std::vector<Lane> lanes;
     std::int64_t cut_until_ns = 0;
     std::int64_t silent_until_ns = 0;
+    std::int64_t failed_ns = 0;  // When a feed of it was last stopped or unhealthy.
   };
 
   Link& link(Transport transport) { return transport == Transport::kafka ? kafka_ : dropcopy_; }
@@ -85,8 +91,11 @@ class Bus final : public FeedSource {
   std::vector<const sdk::Host*> hosts_;
   std::set<std::int64_t> redelivered_;
   std::set<std::int64_t> hidden_;
-  bool has_failed_ = false;
-  bool has_held_ = false;
+  // For each place in the drop copy, where that is on Kafka.
+  std::vector<std::vector<std::int64_t>> dropcopy_offsets_{
+      std::vector<std::int64_t>(partition_count)};
+  int out_of_range_count_ = 0;
+  int foreign_feeds_ = 0;
 };
 
 }  // namespace ackline::simulation

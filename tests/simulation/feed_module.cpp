@@ -31,6 +31,10 @@ class Feed {
     return {sizeof(ackline_feed_schema), {}, {}, {}, paths, std::size(paths)};
   }
   static std::string failed_records() { return {}; }
+#ifdef FEED_GIVES_OFFSETS
+  auto bus_offsets(std::string_view token) { return feed_->bus_offsets(token); }
+  std::string token_at(std::span<const std::int64_t> offsets) { return feed_->token_at(offsets); }
+#endif
 
  private:
   std::unique_ptr<ScriptedFeed> feed_;

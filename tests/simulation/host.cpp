@@ -83,6 +83,7 @@ void Host::crash_after(int callbacks) {
 
 void Host::crash() {
   timeline_.count(controls_.empty() ? "crash" : "crash during a control request");
+  if (std::exchange(repairing_, false)) timeline_.count("crash during a repair");
   fs::copy(directory_ / "journal", directory_ / "at_crash");
   crashed_ = true;
   ++crashes_;
@@ -108,7 +109,14 @@ void Host::poll() {
   sdk::ErrorSlot error;
   error.check(ackline_runtime_poll(runtime_, timeline_.pick({1U, 4U, 64U}), &error));
   if (!journal_lock_ && !crashed_) ledger_.dispatch.set_journal_stalled(false);
-  ledger_.on_health(health());
+  if (!crashed_) ledger_.feeds.on_turn_end();
+  const bool was_repairing = repairing_;
+  repairing_ = sdk::view(health().summary).ends_with("being fetched");
+  if (repairing_ && !was_repairing && crashes_in_repairs && timeline_.chance(30)) {
+    timeline_.after(timeline_.draw(0, 3 * search_lag_ns), [this] {
+      if (crashes_in_repairs) crash_after(timeline_.pick({0, 1, 3, 10}));
+    });
+  }
   if (confirms_ && !crashed_ && timeline_.chance(5)) {
     error.check(ackline_runtime_confirm(runtime_, last_sequence_, &error));
   }
@@ -148,7 +156,7 @@ ackline_health Host::health() const {
 
 void Host::on_batch(const ackline_batch* batch, std::uint64_t sequence) {
   last_sequence_ = sequence;
-  ledger_.on_batch(*batch);
+  ledger_.feeds.on_batch(*batch);
 }
 
 void Host::on_event(const ackline_event* event) {

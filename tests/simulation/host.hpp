@@ -23,7 +23,10 @@ class Host {
   void stop();
   // The process dies at that callback from now, or at once for 0. It restarts a little later.
   void crash_after(int callbacks);
-  void cancel_crash() { callbacks_left_ = 0; }
+  void cancel_crashes() {
+    callbacks_left_ = 0;
+    crashes_in_repairs = false;
+  }
 
   // No commit ends for that long, and none fails: another connection holds the write lock.
   void stall_journal(std::int64_t for_ns);
@@ -38,6 +41,8 @@ class Host {
   [[nodiscard]] ackline_health health() const;
   [[nodiscard]] std::string journal_path() const { return directory_ / "journal/ackline.db"; }
 
+  bool crashes_in_repairs = false;  // Too rare to be left to chance.
+
  private:
   ackline_runtime_options options();
   // Passes a callback on, unless the process has died or dies at this one.
@@ -47,7 +52,7 @@ class Host {
   void bury();
 
   void on_batch(const ackline_batch* batch, std::uint64_t sequence);
-  void on_gap(ackline_str cause) { ledger_.on_gap(sdk::view(cause)); }
+  void on_gap(ackline_str cause) { ledger_.feeds.on_gap(sdk::view(cause)); }
   void on_event(const ackline_event* event);
   void on_reply(const ackline_reply* reply) { ledger_.on_reply(*reply); }
   void on_command(const ackline_command* command);
@@ -62,6 +67,7 @@ class Host {
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> journal_lock_{nullptr, sqlite3_close};
   bool confirms_ = timeline_.chance(30);
   std::uint64_t last_sequence_ = 0;
+  bool repairing_ = false;
   int crashes_ = 0;
   int callbacks_left_ = 0;
   bool crashed_ =

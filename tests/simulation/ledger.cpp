@@ -67,6 +67,7 @@ void Ledger::on_refusal(const ackline_request& request) {
 
 void Ledger::on_crash() {
   dispatch.on_crash();
+  feeds.on_crash();
   for (auto& [id, version] : versions_) {
     version.may_go_unanswered = !version.sent;
     version.answers_since_crash = 0;
@@ -74,44 +75,7 @@ void Ledger::on_crash() {
   open_requests_.clear();
   open_controls_.clear();
   event_ids_.clear();
-  execution_ids_.clear();
-  latest_ns_by_symbol_.clear();
   margin_.clear();
-}
-
-void Ledger::on_batch(const ackline_batch& batch) {
-  for (const ackline_execution& execution : sdk::executions(batch)) {
-    timeline_.trace("delivered ", execution.id);
-    const bool is_repeat = bus_.was_redelivered(execution.transact_unix_ns);
-    if (!execution_ids_.insert(text(execution.id)).second && !(is_repeat && tight_limits_)) {
-      violate("execution ", execution.id, " was delivered twice");
-    }
-    std::int64_t& latest_ns = latest_ns_by_symbol_[text(execution.symbol)];
-    // A repeat is the first sight of what came before a restart or was lost in a gap.
-    if (execution.transact_unix_ns < latest_ns && !is_repeat) {
-      violate("execution ", execution.id, " came after a later one of its symbol");
-    }
-    latest_ns = std::max(latest_ns, execution.transact_unix_ns);
-  }
-}
-
-void Ledger::on_gap(std::string_view cause) {
-  timeline_.count("gap", cause);
-  // A repeat of what came before a restart looks like an execution that was skipped.
-  const bool is_repeat = bus_.has_redelivered() && cause.starts_with("a feed showed executions");
-  const bool is_late = bus_.has_held() && cause.starts_with("an order has filled");
-  if (!bus_.has_failed() && !tight_limits_ && !is_repeat && !is_late) {
-    violate("a gap with both feeds sound: ", cause);
-  }
-  resyncing_ = true;
-  reports_before_gap_ = truth_.end_cursor();
-  if (!cause.starts_with("an order has filled")) reports_before_known_gap_ = reports_before_gap_;
-}
-
-// What a gap's resync finds is put down to that gap.
-void Ledger::on_health(const ackline_health& health) {
-  if (resyncing_) reports_before_gap_ = truth_.end_cursor();
-  resyncing_ = resyncing_ && health.ready == 0;
 }
 
 void Ledger::on_event(const ackline_event& event) {
@@ -120,6 +84,10 @@ void Ledger::on_event(const ackline_event& event) {
                   order.state, ' ', order.cum_qty_scaled, '/', order.qty_scaled, ' ', event.text);
   if (!event_ids_.insert(text(event.id)).second) violate("event ", event.id, " came twice");
   if (event.type == ACKLINE_EVENT_FILL) told_fills_.insert(text(event.id));
+  if (event.type == ACKLINE_EVENT_FILL && event.arrival_monotonic_ns == 0)
+    timeline_.count("fetched fill");
+  if (event.type == ACKLINE_EVENT_RESTATED && repairs_)
+    violate(order.chain_id, " was restated, though its fills could be fetched");
   if (is_answer(event.type)) {
     on_answer(event, event.type == ACKLINE_EVENT_REPLACE_REFUSED ? *event.related : order);
   }
@@ -225,19 +193,15 @@ Problems Ledger::differences(ackline_runtime* runtime) const {
 
 void Ledger::check_fills(const std::map<std::string, std::int64_t>& logged) {
   std::size_t found = 0;
-  std::uint64_t cursor = 0;
   for (const sim::Report& report : truth_.search_reports({}).items) {
-    ++cursor;
     const auto* fill = std::get_if<sim::Execution>(&report);
     if (fill == nullptr || fill->last_qty == 0 || !is_hosts(*fill->order)) continue;
     const auto row = logged.find(fill->id);
     if (row == logged.end()) {
       timeline_.count("fill lost in a gap", fill->id);
-      // A late feed's backlog can overrun tight limits after the gap that its lateness caused.
-      const bool hidden = bus_.was_hidden(fill->transact_ns) || (tight_limits_ && bus_.has_held());
-      if (cursor > (hidden ? reports_before_gap_ : reports_before_known_gap_)) {
+      if (repairs_) violate("the fill ", fill->id, " is not in order_log");
+      if (!repairs_ && !feeds.is_in_a_gap(fill->id))
         violate("the fill ", fill->id, " is not in order_log, and no gap accounts for it");
-      }
       continue;
     }
     ++found;

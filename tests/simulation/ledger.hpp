@@ -6,6 +6,7 @@
 #include <set>
 
 #include "dispatch_checks.hpp"
+#include "feed_checks.hpp"
 #include "simulator/history.hpp"
 
 namespace ackline::simulation {
@@ -14,14 +15,13 @@ using Problems = std::vector<std::string>;
 
 class Ledger {
  public:
-  // With tight limits the arbiter's window and queue are smaller than a run can need.
-  Ledger(Timeline& timeline, const Bus& bus, const sim::History& truth, const Limits& limits,
-         bool tight_limits)
+  Ledger(Timeline& timeline, Bus& bus, const sim::History& truth, const Limits& limits)
       : dispatch(timeline, limits, [this](const std::string& what) { violate(what); }),
+        feeds(timeline, bus, truth, limits.window_ids,
+              [this](const std::string& what) { violate(what); }),
         timeline_(timeline),
-        bus_(bus),
         truth_(truth),
-        tight_limits_(tight_limits) {}
+        repairs_(limits.repairs) {}
 
   // Before the call, since its reply and events can come from inside it.
   void on_submit(const ackline_request& request);
@@ -29,9 +29,6 @@ class Ledger {
   void on_control_request(std::uint64_t control_id) { open_controls_.insert(control_id); }
   void on_crash();
 
-  void on_batch(const ackline_batch& batch);
-  void on_gap(std::string_view cause);
-  void on_health(const ackline_health& health);
   void on_event(const ackline_event& event);
   void on_reply(const ackline_reply& reply);
   void on_command(const ackline_command& command);
@@ -51,6 +48,7 @@ class Ledger {
 
   Problems violations;
   DispatchChecks dispatch;
+  FeedChecks feeds;
 
  private:
   struct Version {
@@ -72,24 +70,16 @@ class Ledger {
   void check_fills(const std::map<std::string, std::int64_t>& logged);
 
   Timeline& timeline_;
-  const Bus& bus_;
   const sim::History& truth_;
-  bool tight_limits_;
+  bool repairs_;
   std::map<std::string, Version> versions_;
   std::map<std::string, Told> told_;  // By chain id.
   std::set<std::string> told_fills_;
-  // How much the exchange had reported at the last gap of any kind, and at the last that the
-  // runtime knew of without help from the orders.
-  std::uint64_t reports_before_gap_ = 0;
-  std::uint64_t reports_before_known_gap_ = 0;
-  bool resyncing_ = false;
 
   // A crash forgets these.
   std::set<std::uint64_t> open_requests_;
   std::set<std::uint64_t> open_controls_;
   std::set<std::string> event_ids_;
-  std::set<std::string> execution_ids_;
-  std::map<std::string, std::int64_t> latest_ns_by_symbol_;
   std::map<std::string, Exposure> margin_;
 };
 

@@ -59,14 +59,23 @@ OrderEntry::Work OrderEntry::search_for(const ackline_command& command) {
                    .start_ns = command.since_unix_ns,
                    .cursor = std::stoull('0' + text(command.page_token)),
                    .limit = page_size_};
+  if (command.until_unix_ns != 0) query.end_ns = command.until_unix_ns;
   if (command.kind == ACKLINE_COMMAND_SNAPSHOT) query.open = true;
-  return [this, query] { return Answer{.page = history().search_orders(query)}; };
+  if (command.kind != ACKLINE_COMMAND_EXECUTIONS)
+    return [this, query] { return Answer{.page = history().search_orders(query)}; };
+  return [this, query]() mutable {
+    query.with_cancel_rejects = false;
+    query.end_ns = std::min(query.end_ns, exchange_ns() - search_lag_ns_);
+    const sim::Page<sim::Report> reports = history().search_reports(query);
+    Answer answer{.page = {{}, reports.cursor, reports.more}, .of_executions = true};
+    for (const sim::Report& report : reports.items)
+      answer.page.items.push_back(std::get<sim::Execution>(report));
+    return answer;
+  };
 }
 
 OrderEntry::Work OrderEntry::work_for(const ackline_command& command) {
-  if (command.kind == ACKLINE_COMMAND_SNAPSHOT || command.kind == ACKLINE_COMMAND_LOOKUP) {
-    return search_for(command);
-  }
+  if (command.kind > ACKLINE_COMMAND_CANCEL) return search_for(command);
   sim::Order order{.symbol = text(command.symbol),
                    .account = text(command.account),
                    .side = command.side == ACKLINE_SIDE_BUY ? sim::Side::buy : sim::Side::sell,
@@ -125,7 +134,9 @@ void OrderEntry::call(const ackline_command& command, const Done& done) {
       there_ns = rpc_deadline_ns + timeline_.draw(1, answer_timeout_ns / 2);
   }
 
-  if (completion.status == ACKLINE_OK && is_over_rate(command.kind)) {
+  if (command.kind == ACKLINE_COMMAND_EXECUTIONS && !limits_.repairs) {
+    fails("unknown command", ACKLINE_UNIMPLEMENTED, false);
+  } else if (completion.status == ACKLINE_OK && is_over_rate(command.kind)) {
     fails("call over the rate", ACKLINE_RESOURCE_EXHAUSTED, false);
   } else if (completion.status == ACKLINE_OK && command.kind == ACKLINE_COMMAND_CANCEL &&
              !refuses_on_feed_ && timeline_.now_ns() < halted_until_ns_[text(command.symbol)]) {
@@ -140,6 +151,7 @@ void OrderEntry::call(const ackline_command& command, const Done& done) {
     std::vector<ackline_execution> orders;
     for (const sim::Execution& last : answer->page.items) {
       ackline_execution& order = orders.emplace_back(flat_view(last));
+      if (answer->of_executions) continue;
       order.id = order.trade_id = order.text = {};
       order.type = order.aggressor = order.unsolicited = 0;
       order.last_price_scaled = order.last_qty_scaled = 0;

@@ -14,19 +14,30 @@ inline const std::vector<std::string> symbols = {"EUR", "GBP", "XAU"};
 inline constexpr std::int64_t rpc_deadline_ns = 200 * ms;
 // No request reaches the exchange later than this after its RPC has returned.
 inline constexpr std::int64_t answer_timeout_ns = 1'000 * ms;
+// No search for executions trails the matching engine by more than this.
+inline constexpr std::int64_t search_lag_ns = 100 * ms;
 
-// What the exchange and the runtime's dispatch are set to in one run.
+// What the exchange and the runtime are set to in one run.
 struct Limits {
   explicit Limits(Timeline& timeline)
       : per_second(timeline.pick({0, 0, 15, 60})),
         paced(per_second != 0 && timeline.chance(50)),
         window(timeline.pick({2, 8, 128})),
-        deadline_ns(timeline.pick({100 * ms, 2'000 * ms})) {}
+        deadline_ns(timeline.pick({100 * ms, 2'000 * ms})),
+        repairs(timeline.chance(70)) {
+    if (!timeline.chance(20)) return;
+    window_ids = timeline.pick<std::size_t>({32, 128});
+    max_held = timeline.pick<std::size_t>({32, 128});
+  }
 
   int per_second;  // Of each kind of call, past which the exchange refuses. 0 for no limit.
   bool paced;      // The runtime has been told that rate.
   int window;
   std::int64_t deadline_ns;
+  bool repairs;  // The host knows how to search for executions.
+  // The arbiter's. In some runs they are smaller than it can need.
+  std::size_t window_ids = 4'096;
+  std::size_t max_held = 4'096;
 };
 
 class OrderEntry {
@@ -53,6 +64,7 @@ class OrderEntry {
   struct Answer {
     std::string exchange_order_id{};
     sim::Page<sim::Execution> page{};
+    bool of_executions = false;
   };
   using Work = std::function<Answer()>;
 
@@ -68,6 +80,7 @@ class OrderEntry {
   sim::Exchange exchange_;
   std::int64_t skew_ns_;
   std::size_t page_size_;
+  std::int64_t search_lag_ns_ = timeline_.pick({0 * ms, search_lag_ns});
   std::int64_t busy_until_ns_ = 0;
   bool refuses_on_feed_ = timeline_.chance(50);
   std::map<std::string, std::int64_t> halted_until_ns_;

@@ -24,15 +24,14 @@ std::filesystem::path scratch_directory() {
   return cat(given != nullptr ? given : "/dev/shm", "/ackline-simulation-", getpid());
 }
 
-std::string draw_config(Timeline& timeline, FeedSource& source, const Limits& limits,
-                        bool tight_limits) {
+std::string draw_config(Timeline& timeline, FeedSource& source, const Limits& limits) {
   const std::string feed = cat(R"({"source":)", std::bit_cast<std::int64_t>(&source), '}');
   std::string config = R"({"threads":false,"plugin_dir":")" SIMULATION_PLUGIN_DIR R"(",)";
   config += cat(R"("journal":{"path":"journal/ackline.db"},"plugins":{"feed_kafka":)", feed,
-                R"(,"feed_dropcopy":)", feed, "},");
+                R"(,"feed_dropcopy":)", feed, R"(,"feed_foreign":)", feed, "},");
   config +=
       timeline.pick({R"("feed":"kafka")", R"("feed":"dropcopy")", R"("feed":["kafka","dropcopy"])",
-                     R"("feed":"dropcopy","shadow":"kafka")"});
+                     R"("feed":"dropcopy","shadow":"kafka")", R"("feed":"foreign")"});
   config += cat(R"(,"chain":")", timeline.pick({"pipelined", "pipelined", "depth1"}));
   config += cat(R"(","chains":{"margin":")", timeline.pick({"head", "worst_case"}));
   config += cat(R"(","max_depth":)", timeline.pick({3, 16}));
@@ -45,17 +44,18 @@ std::string draw_config(Timeline& timeline, FeedSource& source, const Limits& li
                                 limits.paced ? limits.per_second : 0, '}');
   config += cat(R"(,"dispatch":{"insert":)", calls, R"(,"replace":)", calls, R"(,"cancel":)", calls,
                 R"(,"deadline_ms":)", limits.deadline_ns / ms, '}');
+  config += cat(R"(,"repair":{"search_lag_ms":)", search_lag_ns / ms, '}');
   config += cat(R"(},"feeds":{"drain_ms":200,"swap_timeout_ms":1200,"takeover_ms":300,)",
-                R"("window_ids":)", tight_limits ? timeline.pick({32, 128}) : 4'096);
-  return config + cat(R"(,"max_held":)", tight_limits ? timeline.pick({32, 128}) : 4'096, "}}");
+                R"("window_ids":)", limits.window_ids);
+  return config + cat(R"(,"max_held":)", limits.max_held, "}}");
 }
 
 class Run {
  public:
   Run(const RunOptions& options, Tally& tally)
       : timeline_(options.seed, options.traced, tally),
-        host_(timeline_, order_entry_, ledger_,
-              draw_config(timeline_, bus_, limits_, tight_limits_), scratch_directory()) {
+        host_(timeline_, order_entry_, ledger_, draw_config(timeline_, bus_, limits_),
+              scratch_directory()) {
     bus_.loses_fills = options.loses_fills;
   }
 
@@ -109,6 +109,7 @@ class Run {
         {1, [](Run& run) { run.bus_.cut(run.any_transport(), run.fault_ns()); }},
         {1, [](Run& run) { run.bus_.black_hole(run.any_transport(), run.fault_ns()); }},
         {1, [](Run& run) { run.bus_.stall(run.any_transport(), run.fault_ns()); }},
+        {1, [](Run& run) { run.bus_.lose_leader(run.fault_ns()); }},
         {6, [](Run& run) { run.bus_.trim(run.any_transport()); }},
         {1, [](Run& run) { run.bus_.poison(run.fault_ns()); }},
         {1,
@@ -135,6 +136,7 @@ class Run {
     int total_weight = 0;
     for (const Activity& activity : activities) total_weight += activity.weight;
     order_entry_.fault_percent = timeline_.pick({0, 5, 20});
+    host_.crashes_in_repairs = timeline_.chance(30);
     pass(50 * ms);
     for (int step = 0; step < steps; ++step) {
       std::int64_t roll = timeline_.draw(0, total_weight - 1);
@@ -147,7 +149,7 @@ class Run {
       pass(timeline_.draw(0, lull ? 200'000 : 4'000) * us);
     }
     order_entry_.fault_percent = 0;
-    host_.cancel_crash();
+    host_.cancel_crashes();
     pass(longest_fault_ns, 100 * ms);
   }
 
@@ -254,7 +256,8 @@ class Run {
   }
 
   void change_feeds() {
-    const char* name = timeline_.pick({"kafka", "kafka", "dropcopy", "dropcopy", "absent"});
+    const char* name =
+        timeline_.pick({"kafka", "kafka", "dropcopy", "dropcopy", "foreign", "absent"});
     switch (timeline_.draw(0, 7)) {
       case 0: return control("add", "feed", name);
       case 1: return control("add", "feed", name, R"(,"role":"active")");
@@ -287,6 +290,7 @@ class Run {
   }
 
   void retry(bool skip) {
+    if (skip) ledger_.feeds.on_skip_request();
     host_.control(cat(R"({"op":"retry","kind":"feed","skip":)", skip ? "true}" : "false}"));
   }
 
@@ -294,8 +298,7 @@ class Run {
   Bus bus_{timeline_};
   Limits limits_{timeline_};
   OrderEntry order_entry_{timeline_, bus_, limits_};
-  bool tight_limits_ = timeline_.chance(20);
-  Ledger ledger_{timeline_, bus_, order_entry_.history(), limits_, tight_limits_};
+  Ledger ledger_{timeline_, bus_, order_entry_.history(), limits_};
   Host host_;
   std::deque<Chain> chains_;
 };

@@ -6,10 +6,12 @@
 #include <ackline/sdk/host.hpp>
 
 #include <memory>
+#include <span>
+#include <vector>
 
 namespace ackline::simulation {
 
-enum class Transport { kafka, dropcopy };
+enum class Transport { kafka, dropcopy, foreign };  // The last reads the drop copy too.
 
 // The calls of feed.h. A failure is an sdk::Error.
 class ScriptedFeed {
@@ -21,6 +23,8 @@ class ScriptedFeed {
   virtual std::string token() = 0;
   virtual ackline_feed_health health() = 0;
   virtual void request_barrier(std::uint64_t barrier) = 0;
+  virtual std::vector<std::int64_t> bus_offsets(std::string_view token) = 0;
+  virtual std::string token_at(std::span<const std::int64_t> offsets) = 0;
 };
 
 class FeedSource {

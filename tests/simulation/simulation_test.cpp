@@ -56,6 +56,11 @@ TEST_P(Simulation, EveryRunKeepsEveryPromise) {
                            "never sent: it could not leave for the exchange in time",
                            "never sent: the order was canceled first",
                            "gap",
+                           "fetched fill",
+                           "unknown command",
+                           "crash during a repair",
+                           "lost leader",
+                           "rewind",
                            "crash",
                            "crash during a control request",
                            "feed swap",
@@ -64,7 +69,8 @@ TEST_P(Simulation, EveryRunKeepsEveryPromise) {
                            "chain swap that failed"}) {
     EXPECT_GT(tally[what], 0) << "no run had a " << what;
   }
-  // Gaps excuse lost fills, so they must be the exception for the check to mean anything.
+  // With no repair, gaps excuse lost fills, so they must be the exception for the check to mean
+  // anything.
   EXPECT_LT(tally["fill lost in a gap"] * 10, tally["fill"]);
 }
 

@@ -87,7 +87,8 @@ enum {
   ACKLINE_COMMAND_INSERT = 1,
   ACKLINE_COMMAND_REPLACE = 2,
   ACKLINE_COMMAND_CANCEL = 3,
-  /* One page of the open orders of all the host's accounts. */
+  /* One page of the open orders of all the host's accounts. Since 1.1 it is narrowed by account
+   * where that is set; a host that ignores it only reads more. */
   ACKLINE_COMMAND_SNAPSHOT = 4,
   /* One page of the host's orders in any state, narrowed by exchange_order_id, clord_id,
    * since_unix_ns and until_unix_ns where they are set. */

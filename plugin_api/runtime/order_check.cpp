@@ -1,0 +1,336 @@
+#include "order_check.hpp"
+
+#include <ranges>
+
+namespace ackline::runtime {
+namespace {
+
+using sdk::str;
+using sdk::view;
+
+constexpr std::size_t max_lookup_spans = 6;
+constexpr std::int64_t stall_timeouts = 6;
+constexpr std::int64_t resync_patience_ns = second_ns;
+constexpr std::size_t orders_per_turn = 512;
+
+}  // namespace
+
+OrderCheck::OrderCheck(Services& services, const OrderSettings& settings, Desk& desk,
+                       FeedSet& feeds, Repair& repair, Doubts& doubts)
+    : services_(services),
+      settings_(settings),
+      desk_(desk),
+      feeds_(feeds),
+      repair_(repair),
+      doubts_(doubts),
+      searches_(services, settings, desk) {}
+
+void OrderCheck::abandon() {
+  searches_.abandon();
+  steps_ = {};
+  sought_.clear();
+  findings_.clear();
+  absent_.clear();
+  resyncing_ = has_searched_ = false;
+  account_.clear();
+  adopted_ = 0;
+}
+
+void OrderCheck::begin_resync(std::string account) {
+  abandon();
+  resyncing_ = true;
+  account_ = std::move(account);
+  steps_ = check_every_chain({});
+}
+
+void OrderCheck::begin_audit(std::function<bool()> take_turn) {
+  abandon();
+  steps_ = check_every_chain(std::move(take_turn));
+}
+
+void OrderCheck::begin_overdue() {
+  abandon();
+  steps_ = check_overdue();
+}
+
+bool OrderCheck::advance() {
+  turn_orders_ = 0;
+  return steps_.advance();
+}
+
+bool OrderCheck::turn_is_over() {
+  if (++turn_orders_ < orders_per_turn) return false;
+  services_.doorbell().ring();
+  return true;
+}
+
+Steps OrderCheck::check_every_chain(std::function<bool()> take_turn) {
+  // An audit leaves a place that has no answer yet to be looked up when it is overdue.
+  const auto seek_if_wanted = [&](const ackline_chain_record& record) {
+    if (covers(record.account) && (resyncing_ || record.state != ACKLINE_STATE_PENDING))
+      seek(record);
+  };
+  // Orders that open meanwhile come last, and must not keep the walk from ending.
+  OpenOrders::Place place;
+  for (std::size_t left = 2 * desk_.open().count(); left != 0;) {
+    const std::vector<std::string> chain_ids =
+        desk_.open().walk(place, std::min(left, orders_per_turn));
+    left = chain_ids.empty() ? 0 : left - chain_ids.size();
+    for (const std::string& chain_id : chain_ids) {
+      desk_.chain().with(chain_id, seek_if_wanted);
+      if (turn_is_over()) co_await next_poll;
+    }
+  }
+  const Searches::Query snapshot{ACKLINE_COMMAND_SNAPSHOT, account_};
+  Searches::Reader pages = reader();
+  pages.take_turn = std::move(take_turn);
+  for (Steps step = searches_.run(snapshot, pages); step.advance();) co_await next_poll;
+  for (Steps step = keep_only_open(); step.advance();) co_await next_poll;
+  if (findings_.empty() && sought_.empty()) co_return;
+  for (Steps step = apply_findings(); step.advance();) co_await next_poll;
+  for (Steps step = look_up(); step.advance();) co_await next_poll;
+}
+
+bool OrderCheck::seek_overdue() {
+  ackline_chain_query overdue = selecting(ACKLINE_SELECT_OVERDUE);
+  overdue.before_unix_ns = now_unix_ns() - settings_.answer_timeout_ns;
+  sought_.clear();
+  desk_.chain().each(overdue, [&](const ackline_chain_record& record) {
+    if (!desk_.cancel_is_fresh(record, overdue.before_unix_ns)) seek(record);
+  });
+  const auto has_ended = [this](const std::string& id) { return desk_.open().find(id) == nullptr; };
+  std::erase_if(doubts_.refused_on_feed, has_ended);
+  std::erase_if(doubts_.due_ns, [&](const auto& entry) { return has_ended(entry.first); });
+  const std::int64_t now_ns = services_.now().monotonic_ns;
+  for (const auto& [chain_id, due_ns] : doubts_.due_ns) {
+    if (due_ns <= now_ns) desk_.chain().with(chain_id, std::bind_front(&OrderCheck::seek, this));
+  }
+  return !sought_.empty();
+}
+
+Steps OrderCheck::check_overdue() {
+  if (!seek_overdue()) co_return;
+  // Searches are scarce, and a feed that was only late answers for nothing.
+  for (Steps step = catch_up(); step.advance();) co_await next_poll;
+  if (!seek_overdue()) co_return;
+  std::erase_if(doubts_.due_ns,
+                [this](const auto& entry) { return sought_.contains(entry.first); });
+  for (Steps step = look_up(); step.advance();) co_await next_poll;
+  std::erase_if(doubts_.refused_on_feed,
+                [this](const std::string& id) { return !doubts_.due_ns.contains(id); });
+  has_searched_ = true;
+}
+
+// Absent from a snapshot of open orders may mean filled, canceled or still on its way.
+Steps OrderCheck::look_up() {
+  for (Steps step = keep_only_open(); step.advance();) co_await next_poll;
+  std::vector<std::pair<TimeSpan, std::string>> by_age;
+  for (const auto& [chain_id, chain] : sought_) by_age.emplace_back(chain.created, chain_id);
+  std::ranges::stable_sort(by_age, {}, [](const auto& each) { return each.first.since_unix_ns; });
+  std::vector<TimeSpan> spans(by_age.size());
+  std::ranges::copy(std::views::keys(by_age), spans.begin());
+
+  std::size_t next = 0;
+  for (const std::size_t end : group_ends(spans, max_lookup_spans)) {
+    std::vector<std::string> chain_ids;
+    TimeSpan span{INT64_MAX, 0};
+    for (; next < end; ++next) {
+      span = span.joined(spans[next]);
+      chain_ids.push_back(std::move(by_age[next].second));
+    }
+    // Of several groups each takes one search, unless it is one order.
+    if (chain_ids.size() > 1 && by_age.size() > max_single_searches) {
+      for (Steps step = look_up_span(chain_ids, span); step.advance();) co_await next_poll;
+      continue;
+    }
+    for (const std::string& chain_id : chain_ids) {
+      for (Steps step = look_up_one(chain_id); step.advance();) co_await next_poll;
+    }
+  }
+  if (findings_.empty() && absent_.empty()) co_return;
+  for (Steps step = apply_findings(); step.advance();) co_await next_poll;
+}
+
+Steps OrderCheck::look_up_span(std::vector<std::string> chain_ids, TimeSpan span) {
+  const Searches::Query query{.kind = ACKLINE_COMMAND_LOOKUP, .span = span};
+  Searches::Reader pages = reader();
+  pages.has_enough = [&] {
+    std::erase_if(chain_ids, [this](const std::string& id) { return !sought_.contains(id); });
+    return chain_ids.empty();
+  };
+  for (Steps step = searches_.run(query, pages); step.advance();) co_await next_poll;
+  for (const std::string& chain_id : chain_ids) {
+    if (sought_.erase(chain_id) != 0) absent_.emplace_back(chain_id, searches_.began_unix_ns());
+  }
+}
+
+Steps OrderCheck::look_up_one(std::string chain_id) {
+  if (!sought_.contains(chain_id)) co_return;
+  const Sought chain = sought_.at(chain_id);
+  Searches::Query query{ACKLINE_COMMAND_LOOKUP, {}, chain.exchange_order_id};
+  if (query.exchange_order_id.empty()) query.clord_id = chain_id;
+  for (Steps step = searches_.run(query, reader()); step.advance();) co_await next_poll;
+  const std::int64_t searched_unix_ns = searches_.began_unix_ns();
+  // A cancel waits for no commit, so one from before a crash may have renamed the order.
+  if (sought_.contains(chain_id) && !query.clord_id.empty() && chain.restored) {
+    query.clord_id = sdk::cat(chain_id, sdk::cancel_infix, 1);
+    for (Steps step = searches_.run(query, reader()); step.advance();) co_await next_poll;
+  }
+  if (sought_.erase(chain_id) != 0) absent_.emplace_back(chain_id, searched_unix_ns);
+}
+
+Steps OrderCheck::catch_up() {
+  const std::uint64_t barrier = feeds_.request_barrier();
+  while (!feeds_.passed(barrier)) co_await next_poll;
+}
+
+// A search can be ahead of the bus itself, where no barrier sees it. While orders flow, one always
+// finds some that are matched and not yet published, so the feed gets its usual time to tell them.
+// That time starts when it next delivers: with the exchange's broker down, a drop copy goes on
+// sending heartbeats and nothing else. New orders wait for a resync, so that gives only a moment,
+// and only to orders whose fills would otherwise pass for lost.
+Steps OrderCheck::await_publication() {
+  const std::uint64_t delivered = feeds_.delivered();
+  std::int64_t deadline_ns =
+      services_.now().monotonic_ns +
+      (resyncing_ ? resync_patience_ns : stall_timeouts * settings_.answer_timeout_ns);
+  for (auto& [exchange_order_id, finding] : findings_) {
+    if (turn_is_over()) co_await next_poll;
+    if (is_forgotten(finding) || (resyncing_ && finding.chain_id.empty())) continue;
+    if (doubts_.refused_on_feed.contains(finding.chain_id)) continue;
+    while (!is_forgotten(finding) && is_ahead_of_feed(finding) &&
+           services_.now().monotonic_ns < deadline_ns) {
+      if (feeds_.delivered() != delivered) {
+        deadline_ns =
+            std::min(deadline_ns, services_.now().monotonic_ns + settings_.answer_timeout_ns);
+      }
+      co_await next_poll;
+    }
+  }
+}
+
+bool OrderCheck::is_ahead_of_feed(const Finding& finding) {
+  bool ahead = true;
+  desk_.chain().with(finding.chain_id, [&](const ackline_chain_record& record) {
+    ahead = record.transact_unix_ns < finding.order->transact_unix_ns;
+  });
+  return ahead && reconcile(&*finding.order, {}, finding.searched_unix_ns, true);
+}
+
+// One that has since ended and been forgotten must not come back as a new order.
+bool OrderCheck::is_forgotten(Finding& finding) const {
+  std::string chain_id = chain_id_of(*finding.order);
+  if (chain_id.empty())
+    return !finding.chain_id.empty() ||
+           desk_.ended().contains(view(finding.order->exchange_order_id));
+  finding.chain_id = std::move(chain_id);
+  return false;
+}
+
+// A resync adopts an order that no chain holds as it stands, since its past is from before us.
+Steps OrderCheck::fetch_executions() {
+  Repair::Targets targets;
+  std::optional<TimeSpan> span;
+  for (auto& [exchange_order_id, finding] : findings_) {
+    if (turn_is_over()) co_await next_poll;
+    if (is_forgotten(finding) || (resyncing_ && finding.chain_id.empty())) continue;
+    const ackline_execution& order = *finding.order;
+    const Desk::Filled known = desk_.filled(order).value_or(Desk::Filled{});
+    const bool dated = order.transact_unix_ns != 0;
+    if (!known.is_short_of(order) && !(dated && is_ahead_of_feed(finding))) continue;
+    targets.emplace_back(order);
+    if (!dated) continue;
+    // An order can rest for days, so a hole further back is left for its total to show.
+    const TimeSpan own{known.transact_unix_ns == 0 && order.create_unix_ns != 0
+                           ? order.create_unix_ns
+                           : std::max(known.transact_unix_ns,
+                                      order.transact_unix_ns - settings_.answer_timeout_ns),
+                       order.transact_unix_ns};
+    span = own.joined(span.value_or(own));
+  }
+  if (targets.empty()) co_return;
+  repair_.fetch(span, std::move(targets));
+  while (repair_.is_busy()) co_await next_poll;
+}
+
+Steps OrderCheck::apply_findings() {
+  for (Steps step = await_publication(); step.advance();) co_await next_poll;
+  for (Steps step = catch_up(); step.advance();) co_await next_poll;
+  for (Steps step = fetch_executions(); step.advance();) co_await next_poll;
+  for (auto entry = findings_.begin(); entry != findings_.end(); entry = findings_.erase(entry)) {
+    if (turn_is_over()) co_await next_poll;
+    Finding& finding = entry->second;
+    if (is_forgotten(finding)) continue;
+    const bool is_news = reconcile(&*finding.order, {}, finding.searched_unix_ns, false);
+    if (is_news && finding.chain_id.empty()) ++adopted_;
+  }
+  for (const auto& [chain_id, searched_unix_ns] : absent_) {
+    if (turn_is_over()) co_await next_poll;
+    if (reconcile(nullptr, chain_id, searched_unix_ns, false)) continue;
+    // It was too young for a search's silence to mean anything. If pending, it will be overdue.
+    desk_.chain().with(chain_id, [this](const ackline_chain_record& record) {
+      if (!sdk::has_ended(record.state) && record.state != ACKLINE_STATE_PENDING &&
+          record.missing == 0)
+        doubts_.due_ns.emplace(view(record.chain_id), 0);
+    });
+  }
+  absent_.clear();
+}
+
+void OrderCheck::seek(const ackline_chain_record& record) {
+  const OpenOrders::Facts* const facts = desk_.open().find(view(record.chain_id));
+  if (facts == nullptr) return;
+  sought_[std::string(view(record.chain_id))] = {std::string(view(record.exchange_order_id)),
+                                                 facts->created(), facts->restored};
+}
+
+Steps OrderCheck::keep_only_open() {
+  for (SoughtChains earlier = std::exchange(sought_, {}); !earlier.empty();
+       earlier.erase(earlier.begin())) {
+    desk_.chain().with(earlier.begin()->first, std::bind_front(&OrderCheck::seek, this));
+    if (turn_is_over()) co_await next_poll;
+  }
+}
+
+void OrderCheck::consider(const ackline_execution& order) {
+  if (!covers(order.account)) return;
+  const std::int64_t searched_unix_ns = searches_.began_unix_ns();
+  std::string chain_id = chain_id_of(order);
+  sought_.erase(chain_id);
+  desk_.note_terms(order);
+  if (!reconcile(&order, {}, searched_unix_ns, true)) return;
+  findings_.insert_or_assign(std::string(view(order.exchange_order_id)),
+                             Finding{Owned(order), std::move(chain_id), searched_unix_ns});
+}
+
+std::string OrderCheck::chain_id_of(const ackline_execution& order) const {
+  std::string chain_id;
+  ackline_chain_query query = selecting(ACKLINE_SELECT_ONE);
+  query.account = order.account;
+  query.exchange_order_id = order.exchange_order_id;
+  desk_.chain().each(query,
+                     [&](const ackline_chain_record& record) { chain_id = view(record.chain_id); });
+  if (chain_id.empty()) {
+    desk_.chain().with(view(order.clord_id), [&](const ackline_chain_record& record) {
+      if (record.exchange_order_id.size == 0) chain_id = view(record.chain_id);
+    });
+  }
+  return chain_id;
+}
+
+bool OrderCheck::reconcile(const ackline_execution* order, std::string_view chain_id,
+                           std::int64_t searched_unix_ns, bool dry_run) {
+  ackline_finding finding{sizeof finding, dry_run, order, str(chain_id),
+                          searched_unix_ns - settings_.answer_timeout_ns};
+  // A chain dates a cancel from when it asked, so it would count the wait in dispatch as overdue.
+  ackline_chain_query query = selecting(ACKLINE_SELECT_ONE);
+  query.order_id = finding.chain_id;
+  if (order != nullptr) query.exchange_order_id = order->exchange_order_id;
+  desk_.chain().each(query, [&](const ackline_chain_record& record) {
+    if (desk_.cancel_is_fresh(record, finding.conclusive_unix_ns))
+      finding.conclusive_unix_ns = std::min(finding.conclusive_unix_ns, record.cancel_sent_unix_ns);
+  });
+  return desk_.reconcile(finding);
+}
+
+}  // namespace ackline::runtime
