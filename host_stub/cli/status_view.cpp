@@ -175,8 +175,10 @@ std::string status_text(const json::object& status) {
   text += line("under way", shown(status, "operation"));
   text += feeds_text(items(status, "feeds")) + '\n' + plugins_text(status);
   text += line("chosen by", noted(shown(status, "selection"), shown(status, "selection_detail")));
-  text += line("so far", cat(shown(status, "gaps"), " gaps, ", shown(status, "resyncs"),
-                             " resyncs, ", shown(status, "swaps"), " swaps"));
+  text +=
+      line("so far", cat(shown(status, "gaps"), " gaps (", shown(status, "gaps_repaired"),
+                         " repaired, ", shown(status, "gaps_left"), " left), ",
+                         shown(status, "resyncs"), " resyncs, ", shown(status, "swaps"), " swaps"));
   if (!child(status, "parity").empty()) text += '\n' + parity_text(child(status, "parity"));
   return text + latency_text(items(status, "latency"));
 }

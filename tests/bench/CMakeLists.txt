@@ -8,8 +8,8 @@ target_link_libraries(ackline_reference_synthesis
   PUBLIC ackline_abi PRIVATE ackline_exchange_render Boost::headers)
 
 add_executable(ackline-bench
-  acks.cpp bus.cpp chain.cpp heap.cpp main.cpp record.cpp replaces.cpp report.cpp run.cpp state.cpp
-  synthesis.cpp)
+  acks.cpp bus.cpp chain.cpp heap.cpp main.cpp record.cpp replaces.cpp report.cpp restart.cpp
+  run.cpp state.cpp synthesis.cpp)
 target_compile_definitions(ackline-bench PRIVATE
   ACKLINE_START_KAFKA="${PROJECT_SOURCE_DIR}/tests/support/start-kafka")
 target_link_libraries(ackline-bench PRIVATE
@@ -18,6 +18,7 @@ target_link_libraries(ackline-bench PRIVATE
 add_dependencies(ackline-bench ackline_product)
 
 # Nothing in these is timed.
-set_source_files_properties(main.cpp report.cpp run.cpp state.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cpp report.cpp restart.cpp run.cpp state.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)
 # Inlined beside its callers, the counting allocator could be optimised away.
 set_source_files_properties(heap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

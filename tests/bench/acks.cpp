@@ -195,8 +195,9 @@ Figures measure_throughput(Run& run) {
   floor.trader.max_unacked = 400;
   const std::int64_t start_ns = monotonic_ns();
   const std::int64_t end_ns = start_ns + run.full_or_quick(10, 1) * ns_per_s;
+  // On a busy machine, the backlog of the paced orders can outlast the whole span.
   floor.trader.trade(
-      100'000, [&] { return monotonic_ns() > end_ns; }, &flat_out_ms);
+      100'000, [&] { return monotonic_ns() > end_ns && !flat_out_ms.empty(); }, &flat_out_ms);
   const double rate =
       static_cast<double>(flat_out_ms.size()) * 1000 / to_ms(monotonic_ns() - start_ns);
   floor.audit();

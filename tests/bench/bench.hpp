@@ -100,6 +100,7 @@ Figures measure_idle(Run& run);
 Figures measure_acks(Run& run);
 Figures measure_swaps(Run& run);
 Figures measure_throughput(Run& run);
+Figures measure_restart(Run& run);
 
 // Gives the broker's compiler work to learn from, so that it does not compile during a row.
 void warm_up(const Run& run, const std::string& brokers);

@@ -42,6 +42,7 @@ inline constexpr std::array rows{
     Row{"gateway_share_p99", measure_acks, "us", Goal::under, 250},
     Row{"swap_p99", measure_swaps, "ms", Goal::ratio, 1.2},
     Row{"throughput", measure_throughput, "orders/s", Goal::at_least, 5000},
+    Row{"restart", measure_restart, "s", Goal::under, 2},
 };
 
 struct Result {

@@ -28,6 +28,7 @@ BESIDE_AN_AIM = {
     "idle_cpu",
     "gateway_share_p99",
     "throughput",
+    "restart",
 }
 
 
