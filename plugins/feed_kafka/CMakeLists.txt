@@ -4,8 +4,8 @@ add_library(ackline_bus STATIC bus.cpp record.cpp split_message.cpp subscription
 target_link_libraries(ackline_bus PUBLIC ackline_ep3)
 
 # The librdkafka edge. `ackline capture` reads raw records through it.
-add_library(ackline_kafka STATIC client.cpp connection.cpp handle.cpp queries.cpp settings.cpp
-  statistics.cpp)
+add_library(ackline_kafka STATIC client.cpp connection.cpp handle.cpp queries.cpp refill.cpp
+  settings.cpp statistics.cpp)
 target_link_libraries(ackline_kafka PUBLIC ackline_bus PRIVATE PkgConfig::RDKAFKA Threads::Threads)
 
 ackline_add_plugin(feed_kafka plugin.cpp)

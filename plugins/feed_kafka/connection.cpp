@@ -1,6 +1,7 @@
-// The errand thread, and a shutdown that cannot hang its caller.
+// The survey on opening, and the errand thread.
 #include "feed_kafka/connection.hpp"
 
+#include "feed_kafka/closing.hpp"
 #include "feed_kafka/queries.hpp"
 
 namespace ackline::kafka {
@@ -8,7 +9,6 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr milliseconds close_timeout{3000};
 // How long the leaders who have answered are kept waiting for one who has not.
 constexpr milliseconds straggler_wait{200};
 
@@ -92,16 +92,7 @@ void Connection::make_survey(Clock::time_point deadline, Need need) {
 
 void Connection::Close::operator()(Connection* connection) const noexcept {
   connection->host_.mute();
-  sdk::guard(nullptr, [connection] {
-    std::packaged_task<void()> close([connection] { delete connection; });
-    const std::future<void> closed = close.get_future();
-    std::thread thread(std::move(close));
-    if (closed.wait_for(close_timeout) == std::future_status::ready) {
-      thread.join();
-    } else {
-      thread.detach();  // The module is never unmapped.
-    }
-  });
+  delete_in_bounded_time([connection] { delete connection; });
 }
 
 // What waits is merged with what comes, so it is bounded by the number of partitions.

@@ -20,7 +20,6 @@ class Connection {
   enum class Need : std::uint8_t { every_partition, some_partition };
 
   struct Close {
-    // Waits for a bounded time, since librdkafka can hang after a topic has been deleted.
     void operator()(Connection* connection) const noexcept;
   };
   using Pointer = std::unique_ptr<Connection, Close>;

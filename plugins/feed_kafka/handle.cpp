@@ -50,7 +50,10 @@ rd_kafka_resp_err_t note_response(rd_kafka_t* /*handle*/, int /*socket*/, const 
                                   std::int16_t /*version*/, std::int32_t /*correlation*/,
                                   std::size_t /*size*/, std::int64_t /*round_trip*/,
                                   rd_kafka_resp_err_t error, void* opaque) {
-  if (api_key == fetch_api_key && error == RD_KAFKA_RESP_ERR_NO_ERROR) {
+  if (api_key != fetch_api_key) return RD_KAFKA_RESP_ERR_NO_ERROR;
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    listener_of(opaque).fetch_failed = true;
+  } else {
     sdk::guard(nullptr, [&] {
       const std::lock_guard lock(listener_of(opaque).mutex);
       listener_of(opaque).fetch_answered_ns[broker] = monotonic_ns();

@@ -60,6 +60,8 @@ class Handle {
   void check_connected();
   // True if a broker has denied knowing the topic, or some partition, since the last call.
   bool take_unknown();
+  // True once any fetch has ended with no response.
+  [[nodiscard]] bool has_failed_fetch() const noexcept { return listener_.fetch_failed; }
   // What the fetches have shown, if there is a new sample. Never blocks.
   std::optional<bus::Sample> take_sample();
 
@@ -67,7 +69,7 @@ class Handle {
   struct Listener {
     const HostLine* host = nullptr;
     std::string topic, oauth_token_file;
-    std::atomic<bool> lost = false, unknown = false, sampled = false;
+    std::atomic<bool> lost = false, unknown = false, fetch_failed = false, sampled = false;
 
     std::mutex mutex{};  // For the rest.
     int last_error = 0;

@@ -6,6 +6,7 @@
 #include <ackline/sdk/records.hpp>
 
 #include "feed_kafka/connection.hpp"
+#include "feed_kafka/refill.hpp"
 #include "feed_kafka/subscription.hpp"
 
 namespace ackline::kafka {
@@ -47,19 +48,9 @@ class KafkaFeed {
     bus_.resume(token);
     stream_ = {};
     has_position_ = true;
-    const std::optional<std::string> gap = bus_.fit_to(survey.leaders.size());
-    const std::int64_t now_ns = monotonic_ns();
-    subscription_.emplace(
-        bus_, survey.leaders,
-        bus::Subscription::Timing{ns(settings_.stale_after), ns(settings_.fetch_wait)}, now_ns);
     connection_ = std::move(connection);
-    sdk::guard(nullptr, [&] {  // The first poll reports it.
-      keeping_failure([&] {
-        if (gap) throw sdk::Error(ACKLINE_OUT_OF_RANGE, *gap);
-        subscription_->note_news(survey.news, now_ns);
-        review(now_ns);
-      });
-    });
+    // The first poll reports a failure from here on.
+    sdk::guard(nullptr, [&] { keeping_failure([&] { subscribe(survey); }); });
     host_.wake();
   }
 
@@ -156,6 +147,18 @@ class KafkaFeed {
       end_subscription();
       throw;
     }
+  }
+
+  void subscribe(const Connection::Survey& survey) {
+    if (const auto gap = bus_.fit_to(survey.leaders.size())) {
+      throw sdk::Error(ACKLINE_OUT_OF_RANGE, *gap);
+    }
+    refill_windows(bus_, survey.news.offsets, settings_, host_);
+    const std::int64_t now_ns = monotonic_ns();
+    const bus::Subscription::Timing timing{ns(settings_.stale_after), ns(settings_.fetch_wait)};
+    subscription_.emplace(bus_, survey.leaders, timing, now_ns);
+    subscription_->note_news(survey.news, now_ns);
+    review(now_ns);
   }
 
   void end_subscription() {

@@ -172,6 +172,33 @@ def test_memory_is_bounded_whatever_the_compression(kafka, exchange, start_gatew
     assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 1 << 20
 
 
+@pytest.mark.parametrize(
+    "codec, padding_bytes", [("none", 0), ("none", 500_000), ("zstd", 500_000)]
+)
+def test_a_long_window_is_refilled_whatever_its_batches(
+    kafka, start_simulator, make_feed, codec, padding_bytes
+):
+    simulator = start_simulator("--brokers", kafka.brokers, "--compression", codec)
+    first = make_feed(simulator).start()
+
+    def rest_in_small_batches(listing):
+        for _ in range(15):
+            simulator.insert(listing["symbol"], "buy", 1, listing["price_scaled"], count=100)
+            simulator.flush()
+
+    rest_in_small_batches(simulator.symbols[2])
+    simulator.control("sweep", makers=5, padding_bytes=padding_bytes)  # Padded, it ends a refill.
+    rest_in_small_batches(simulator.symbols[0])
+    first.catch_up(simulator.reports())
+    first.stop()
+    simulator.control("redeliver", messages=100)
+    later = rest(simulator, 3) + rest(simulator, 3, partition=4)
+
+    second = make_feed(simulator).start(first.token())
+    second.catch_up(later)
+    assert second.metrics["ackline_kafka_duplicates_total"] == 100
+
+
 def test_a_message_of_64_mb(exchange, make_feed):
     feed = make_feed(exchange).start()
     exchange.control("sweep", makers=100, padding_bytes=64 << 20)
@@ -223,7 +250,8 @@ def test_an_oauth_token_is_read_from_its_file_and_renewed(kafka, exchange, make_
     (tmp_path / "next").write_text(unsigned_token(READER, 3600))
     feed = make_feed(exchange, **keys)
     threading.Timer(1, (tmp_path / "next").rename, [path]).start()
-    feed.start().catch_up(rest(exchange, 3), retry=True)
+    feed.start().resume()  # The first stream may yet report those refusals.
+    feed.catch_up(rest(exchange, 3))
 
 
 def test_a_missing_topic_is_named_and_not_created(kafka, exchange, make_feed):
