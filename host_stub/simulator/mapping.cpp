@@ -44,7 +44,12 @@ std::map<std::string, Mapping::Names> read_names(sdk::Config by_type) {
   std::map<std::string, Mapping::Names> all;
   for (const std::string& type : by_type.keys()) {
     sdk::Config names = by_type.section(type);
-    for (const std::string& ours : names.keys()) all[type][ours] = names.text(ours, "");
+    for (const std::string& ours : names.keys()) {
+      std::string& theirs = all[type][ours];
+      if (!names.has(ours)) continue;
+      theirs = names.text(ours);
+      if (theirs.empty()) names.refuse(ours, "is empty; if there is none, write null");
+    }
   }
   return all;
 }

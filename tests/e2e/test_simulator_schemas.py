@@ -74,6 +74,7 @@ def test_a_schema_that_it_cannot_speak_is_refused_with_every_cause(tmp_path):
     [
         ("schema.binpb", "syntax = 3", "not a FileDescriptorSet"),
         ("mapping.json", "{", "valid JSON"),
+        ("mapping.json", '{"fields": {"a.B": {"c": ""}}}', "is empty"),
     ],
 )
 def test_a_file_of_another_kind_is_refused(tmp_path, name, text, cause):
