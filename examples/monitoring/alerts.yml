@@ -32,11 +32,19 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Feed {{ $labels.feed }} is {{ $value }} records behind"
+      # A gap at the very first start is counted before any scrape, so no increase shows it.
       - alert: AcklineGap
-        expr: increase(ackline_gaps_total[15m]) > 0
+        expr: >-
+          increase(ackline_gaps_left_total[15m]) > 0
+          or (ackline_gaps_left_total > 0 unless last_over_time(ackline_gaps_left_total[1h] offset 15m))
         labels: {severity: page}
         annotations:
-          summary: "Executions may have been lost; open orders were checked against a snapshot"
+          summary: "Executions may have been lost, and could not be fetched"
+      - alert: AcklineGapRepaired
+        expr: increase(ackline_gaps_repaired_total[15m]) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "The feed lost executions, which were fetched and delivered"
       - alert: AcklineMissedFills
         expr: increase(ackline_missed_fills_total[15m]) > 0
         labels: {severity: page}

@@ -50,12 +50,30 @@ tests:
   - name: AcklineGap fires alone
     interval: 15s
     input_series:
-      - series: 'ackline_gaps_total'
+      - series: 'ackline_gaps_left_total'
         values: 0x4 1x40
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 10m
         exp_samples: [{labels: '{alertname="AcklineGap"}', value: 1}]
+  - name: AcklineGap fires for a gap before the first scrape
+    interval: 15s
+    input_series:
+      - series: 'ackline_gaps_left_total'
+        values: 1x44
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineGap"}', value: 1}]
+  - name: AcklineGapRepaired fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_gaps_repaired_total'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineGapRepaired"}', value: 1}]
   - name: AcklineMissedFills fires alone
     interval: 15s
     input_series:

@@ -20,6 +20,11 @@ ackline_feed_schema schema_of(const FeedInstance& feed) {
                                                              : sdk::sized<ackline_feed_schema>();
 }
 
+// A 1.0 plugin that wraps a newer one may have copied that one's size along with its table.
+ackline_feed_api table_of(const FeedInstance& feed) {
+  return feed.module.plugin->abi_minor == 0 ? ackline_feed_api{} : sdk::widened(*feed.api);
+}
+
 }  // namespace
 
 std::string schema_sha256_of(const FeedInstance& feed) {
@@ -55,7 +60,7 @@ SupervisedFeed::SupervisedFeed(Services& services, const FeedSettings& settings,
     : services_(services),
       settings_(settings),
       instance_(std::move(instance)),
-      optional_(sdk::widened(*instance_.api)),
+      optional_(table_of(instance_)),
       schema_(schema_of(instance_)),
       schema_sha256_(schema_sha256_of(instance_)),
       metrics_(services.host(), name()) {}

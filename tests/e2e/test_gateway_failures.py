@@ -3,8 +3,10 @@
 import random
 import resource
 import signal
+import sqlite3
 import threading
 from collections import Counter
+from contextlib import closing
 
 import pytest
 import websocket
@@ -115,6 +117,8 @@ def test_while_it_recovers_it_is_alive_and_takes_cancels_but_not_orders(start_si
     site = start_site()
     oid = site.session().rest(site.symbol)
     assert site.gateway.stop() == 0
+    with closing(sqlite3.connect(site.simulator.directory / "journal.db")) as journal, journal:
+        journal.execute("DELETE FROM settings WHERE name = 'owed'")  # As 0.1.0 leaves it.
     site.simulator.fault("search_orders", "delay", ms=60_000)
     site.gateway.start(wait=False)
     site.await_held_call()
@@ -312,8 +316,9 @@ def test_two_gateways_share_an_exchange_and_keep_to_their_own_accounts(
         assert logged == {simulator.accounts[account]["exchange_account"]}
 
 
-def test_clients_hear_of_a_fill_that_the_bus_left_out(simulator, start_gateway):
+def test_clients_hear_the_total_of_a_lost_fill_that_cannot_be_fetched(simulator, start_gateway):
     site = Site(simulator, start_gateway(simulator.config_path))
+    simulator.fault("search_executions", "fail", code="PermissionDenied")
     session = site.session()
     oid = session.rest(site.symbol, qty=5)
     simulator.control("poison", damage="omitted")

@@ -3,7 +3,7 @@ target_link_libraries(feeds_test_events PUBLIC ackline_bus ackline_reference_syn
 target_compile_options(feeds_test_events PRIVATE -O0)
 
 ackline_add_test(feeds_test SOURCES allocation_test.cpp bus_test.cpp conversion_test.cpp
-  subscription_test.cpp synthesis_test.cpp LIBRARIES feeds_test_events)
+  dropcopy_token_test.cpp subscription_test.cpp synthesis_test.cpp LIBRARIES feeds_test_events)
 
 # tests/e2e/test_feed_linking.py runs it.
 add_executable(protobuf_host protobuf_host.cpp)

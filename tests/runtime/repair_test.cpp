@@ -45,6 +45,7 @@ TEST_F(Repair, LiveEventsWaitAndAllComeInOrderWithTheirOwnTerms) {
   ackline_execution lost = *host.log.back();
   lost.trade_id = sdk::str("T1");
   lost.last_price_scaled = 9;
+  lost.commission_scaled = 7;
   host.log.back() = Execution(lost);
   trim();
   fill("live", 50, 20);
@@ -58,6 +59,7 @@ TEST_F(Repair, LiveEventsWaitAndAllComeInOrderWithTheirOwnTerms) {
   EXPECT_EQ(host.events, "newX0 fillX0 lost live ");
   EXPECT_EQ(host.sql("SELECT trade_id || last_price_scaled FROM order_log WHERE event_id = 'lost'"),
             "T19 ");
+  EXPECT_EQ(host.commissions_scaled, 7);
   EXPECT_EQ(gap_counts(), "1 1 0");
   EXPECT_EQ(host.metric("ackline_executions_fetched_total"), 3);
   EXPECT_TRUE(host.health().ready);
