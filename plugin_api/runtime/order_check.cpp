@@ -159,6 +159,16 @@ Steps OrderCheck::look_up_span(std::vector<std::string> chain_ids, TimeSpan span
     return chain_ids.empty();
   };
   for (Steps step = searches_.run(query, pages); step.advance();) co_await next_poll;
+  // EP3 does not say which of an order's times the bounds are on, so only an open end is a proof.
+  if (span.until_unix_ns != TimeSpan::open_end && !pages.has_enough()) {
+    if (chain_ids.size() > max_single_searches) {
+      Steps again = look_up_span(chain_ids, {span.since_unix_ns});
+      while (again.advance()) co_await next_poll;
+    }
+    for (const std::string& chain_id : chain_ids) {
+      for (Steps step = look_up_one(chain_id); step.advance();) co_await next_poll;
+    }
+  }
   for (const std::string& chain_id : chain_ids) {
     if (sought_.erase(chain_id) != 0) absent_.emplace_back(chain_id, searches_.began_unix_ns());
   }
@@ -245,7 +255,7 @@ Steps OrderCheck::fetch_executions() {
                            ? order.create_unix_ns
                            : std::max(known.transact_unix_ns,
                                       order.transact_unix_ns - settings_.answer_timeout_ns),
-                       order.transact_unix_ns};
+                       order.transact_unix_ns + millisecond_ns};  // A schema may round it down.
     span = own.joined(span.value_or(own));
   }
   if (targets.empty()) co_return;

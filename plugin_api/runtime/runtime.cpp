@@ -244,7 +244,7 @@ const std::string& Runtime::why_not_ready() {
   not_ready_detail_.clear();
   if (desk && desk->latch().code != ACKLINE_OK) {
     because("the order chain is latched until a restart", desk->latch().message);
-  } else if (leader != nullptr && !feeds.serving()) {
+  } else if (leader != nullptr && !(desk ? feeds.serving() : feeds.healthy())) {
     because(cat("feed ", leader->name(), leader->latch() ? " is latched" : " is not healthy"),
             leader->detail());
   } else if (journal && !journal->healthy()) {

@@ -68,7 +68,7 @@ def exercise(gateway, session, simulator):
 def test_promtool_fires_each_alert():
     run("promtool", "test", "rules", MONITORING / "alerts_test.yml")
     fired = re.findall(r'alertname="(\w+)"', (MONITORING / "alerts_test.yml").read_text())
-    assert fired == re.findall(r"alert: (\w+)", RULES)
+    assert list(dict.fromkeys(fired)) == re.findall(r"alert: (\w+)", RULES)
 
 
 def test_prometheus_scrapes_a_rollout_and_every_query_has_data(simulator, start_gateway, cleanup):

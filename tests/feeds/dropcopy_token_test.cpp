@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include "feed_dropcopy/bus_offsets.hpp"
-#include "simulator/resume_token.hpp"
 
 namespace ackline::dropcopy {
 namespace {
@@ -12,9 +11,8 @@ using Pairs = std::vector<std::pair<std::int64_t, std::int64_t>>;
 std::string token_of_pairs(const Pairs& pairs, bool big_endian = true) {
   std::string token;
   const auto add = [&](std::int64_t value, std::size_t width) {
-    std::string bytes = sim::big_endian(value, width);
-    if (!big_endian) std::ranges::reverse(bytes);
-    token += bytes;
+    for (std::size_t byte = 0; byte < width; ++byte)
+      token += static_cast<char>(value >> 8 * (big_endian ? width - 1 - byte : byte));
   };
   for (const auto& [partition, offset] : pairs) {
     add(partition, 4);

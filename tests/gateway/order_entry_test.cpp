@@ -202,6 +202,14 @@ TEST(OrderEntry, ASearchNamesOurAccountsAndItsPageIsRead) {
               HasSubstr("damaged"));
 }
 
+TEST(OrderEntry, ASnapshotCanBeOfOneAccount) {
+  ackline_command command = command_of(ACKLINE_COMMAND_SNAPSHOT);
+  command.account = str("B");
+  api::SearchOrdersRequest request;
+  ASSERT_TRUE(request.ParseFromString(codec_for(stand_in()).encode(command).request));
+  EXPECT_THAT(request.accounts(), testing::ElementsAre("B"));
+}
+
 TEST(OrderEntry, ASearchOfExecutionsGivesTheirWholeViewsUntilEof) {
   Codec codec = codec_for(stand_in());
   EXPECT_EQ(codec.why_no_repair(), "");

@@ -167,6 +167,25 @@ TEST(Lookup, OfOldOrdersReadsAroundTheirCreationAndStopsOnceItHasThem) {
   EXPECT_EQ(host.status("/chain/open_chains"), 0);
 }
 
+TEST(Lookup, AnOrderThatItsOwnSpanLacksIsSoughtByIdBeforeItIsCalledMissing) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  host.created_unix_ns = host.now.unix_ns;
+  std::deque<Execution> orders;
+  for (int n = 0; n < 4; ++n) {
+    host.rest(cat('O', n));
+    orders.push_back(TestHost::order(cat('O', n), ACKLINE_STATE_ACCEPTED, 0));
+  }
+  host.run_ms(11'000);
+  ASSERT_EQ(host.crash(), "");
+  host.complete(ACKLINE_OK, {&orders[0], &orders[1], &orders[2]});
+  host.run_ms(50);
+  EXPECT_EQ(cat(host.commands.at(0)->exchange_order_id), "EO3");
+  host.complete(ACKLINE_OK, {&orders[3]});
+  host.run_ms(100);
+  EXPECT_EQ(host.status("/chain/missing_chains"), 0);
+}
+
 TEST(Lookup, SpansAreSplitAtTheWidestStretchesBetweenThem) {
   const auto at = [](std::int64_t since_s, std::int64_t until_s) {
     return runtime::TimeSpan{since_s * second_ns, until_s * second_ns};

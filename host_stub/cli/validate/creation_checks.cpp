@@ -7,11 +7,12 @@
 namespace ackline::validate {
 namespace {
 
-// Each table is a size, with a feed's flags, and then nothing but functions.
+// Each table is a size, with a feed's flags, and then nothing but functions. Only ABI 1.0's must be
+// set.
 template <class Api>
 void check_table(const void* table, std::string_view name) {
   const Api& api = sdk::whole(static_cast<const Api*>(table), name.data());
-  for (std::size_t at = offsetof(Api, create); at < sizeof api; at += sizeof api.create) {
+  for (std::size_t at = offsetof(Api, create); at < sdk::least_size<Api>; at += sizeof api.create) {
     void (*function)() = nullptr;
     std::memcpy(&function, static_cast<const char*>(table) + at, sizeof function);
     require(function != nullptr, "function ", at / sizeof function, " of ", name, " is null");

@@ -172,7 +172,10 @@ void Codec::put_paging(std::string& out, const Paging& paging,
                        const ackline_command& command) const {
   paging.page_size.put(out, page_size);
   paging.page_token.put(out, view(command.page_token));
-  for (const std::string& account : exchange_accounts_) paging.accounts.put(out, account);
+  for (const std::string& account : exchange_accounts_) {
+    if (command.account.size == 0 || view(command.account) == account)
+      paging.accounts.put(out, account);
+  }
   if (command.kind == ACKLINE_COMMAND_SNAPSHOT) return;
   paging.order_id.put(out, view(command.exchange_order_id));
   if (command.since_unix_ns > 0)

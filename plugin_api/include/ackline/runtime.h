@@ -79,7 +79,9 @@ ACKLINE_EXPORT ackline_status ackline_runtime_poll(ackline_runtime* runtime, uin
 typedef struct ackline_health {
   uint32_t struct_size;
   uint8_t feed_healthy; /* a feed that delivers is hearing from its source */
-  uint8_t ready;        /* and, with a chain, places and replaces are taken */
+  /* The same with no chain. With one, places and replaces are taken, though since 1.1 perhaps not
+   * for a symbol whose partition is in trouble, or an account that has just been added. */
+  uint8_t ready;
   /* Not OK when no feed can deliver, or the chain cannot be trusted, until an operator acts. */
   ackline_status latch;
   /* Why it is not ready, for operators: it can name any firm's orders. Valid until the next call.
