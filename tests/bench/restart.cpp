@@ -28,7 +28,7 @@ class Bidder {
 
   // Returns with at most `unacked` still to be acknowledged.
   void place(std::size_t orders, std::size_t unacked = 0) {
-    constexpr std::size_t window = 500;
+    constexpr std::size_t window = 200;
     for (const std::size_t end = sent_ + orders; sent_ < end; ++sent_) {
       await(window);
       const rig::Instrument& instrument = market_.instruments[sent_ % market_.instruments.size()];
@@ -82,7 +82,7 @@ Figures measure_restart(Run& run) {
     stack.gateway().stop(SIGTERM);
     clean_s.push_back(restart_s());
     Bidder burst(stack);
-    burst.place(2'000, 400);
+    burst.place(2'000, 200);
     stack.gateway().stop(SIGKILL);
     killed_s.push_back(restart_s());
   }

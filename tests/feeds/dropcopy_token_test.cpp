@@ -24,16 +24,17 @@ std::string token_of_pairs(const Pairs& pairs, bool big_endian = true) {
 TEST(DropCopyToken, GivesItsOffsetsInEitherByteOrderAndAnyOrderOfPartitions) {
   for (const bool big_endian : {true, false}) {
     EXPECT_THAT(read_bus_offsets(token_of_pairs({{2, 1LL << 40}, {0, 7}, {1, 0}}, big_endian)),
-                testing::ElementsAre(7, 0, 1LL << 40));
+                ::testing::ElementsAre(7, 0, 1LL << 40));
   }
 }
 
 TEST(DropCopyToken, GivesNoneWhereItWouldHaveToGuess) {
   for (const Pairs& pairs :
        std::vector<Pairs>{{}, {{0, 7}}, {{0, 7}, {0, 8}}, {{0, 7}, {2, 8}}, {{0, 7}, {1, -1}}}) {
-    EXPECT_THAT(read_bus_offsets(token_of_pairs(pairs)), testing::IsEmpty());
+    EXPECT_THAT(read_bus_offsets(token_of_pairs(pairs)), ::testing::IsEmpty());
   }
-  EXPECT_THAT(read_bus_offsets("ADRP1234" + token_of_pairs({{0, 7}, {1, 8}})), testing::IsEmpty());
+  EXPECT_THAT(read_bus_offsets("ADRP1234" + token_of_pairs({{0, 7}, {1, 8}})),
+              ::testing::IsEmpty());
 }
 
 }  // namespace

@@ -172,9 +172,9 @@ void Codec::put_paging(std::string& out, const Paging& paging,
                        const ackline_command& command) const {
   paging.page_size.put(out, page_size);
   paging.page_token.put(out, view(command.page_token));
+  const bool of_one = command.kind == ACKLINE_COMMAND_SNAPSHOT && command.account.size != 0;
   for (const std::string& account : exchange_accounts_) {
-    if (command.account.size == 0 || view(command.account) == account)
-      paging.accounts.put(out, account);
+    if (!of_one || view(command.account) == account) paging.accounts.put(out, account);
   }
   if (command.kind == ACKLINE_COMMAND_SNAPSHOT) return;
   paging.order_id.put(out, view(command.exchange_order_id));
