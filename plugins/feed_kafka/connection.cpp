@@ -83,6 +83,8 @@ void Connection::make_survey(Clock::time_point deadline, Need need) {
     }
     std::this_thread::sleep_until(next_round);
   }
+  // Or the stream could begin by reporting an outage that ended during the survey.
+  lanes_[leaders_lane].wait();
   for (const auto& [partition, answer] : answers) {
     survey_.news.offsets.push_back(answer);
     if (need != Need::every_partition) continue;

@@ -231,6 +231,7 @@ std::vector<std::int32_t> Handle::query_leaders(Clock::time_point deadline) {
   {
     const std::lock_guard lock(listener_.mutex);
     listener_.last_error = 0;
+    listener_.lost = rd_kafka_fatal_error(handle_, nullptr, 0) != RD_KAFKA_RESP_ERR_NO_ERROR;
   }
   if (metadata->topic_cnt != 1) fail_query(RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC);
   const rd_kafka_metadata_topic_t& topic = *metadata->topics;

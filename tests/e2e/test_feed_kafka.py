@@ -1,6 +1,7 @@
 """feed_kafka, as a shared object, on the simulator's embedded broker."""
 
 import json
+import threading
 import time
 
 import pytest
@@ -148,6 +149,16 @@ def test_a_cut_link_is_transient_and_loses_nothing(simulator, make_feed, start_p
     proxy.restore()
     feed.resume()
     feed.catch_up(simulator.reports(), retry=True)
+
+
+def test_an_outage_that_ends_during_a_start_is_forgotten(simulator, make_feed, start_proxy):
+    proxy = start_proxy(simulator.brokers, kafka=True)
+    feed = make_feed(brokers=proxy.address, start_timeout_ms=30_000)
+    proxy.cut()
+    threading.Timer(0.5, proxy.restore).start()
+    feed.start()
+    rest(simulator, 3)
+    feed.catch_up(simulator.reports())
 
 
 def test_refuses_the_token_of_another_topic(make_feed):

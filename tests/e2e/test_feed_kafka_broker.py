@@ -250,8 +250,7 @@ def test_an_oauth_token_is_read_from_its_file_and_renewed(kafka, exchange, make_
     (tmp_path / "next").write_text(unsigned_token(READER, 3600))
     feed = make_feed(exchange, **keys)
     threading.Timer(1, (tmp_path / "next").rename, [path]).start()
-    feed.start().resume()  # The first stream may yet report those refusals.
-    feed.catch_up(rest(exchange, 3))
+    feed.start().catch_up(rest(exchange, 3))
 
 
 def test_a_missing_topic_is_named_and_not_created(kafka, exchange, make_feed):
