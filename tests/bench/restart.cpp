@@ -71,7 +71,8 @@ Figures measure_restart(Run& run) {
     stack.restart_gateway();
     const double ready_s = to_ms(monotonic_ns() - start_ns) / 1000;
     Bidder(stack).place(1);
-    const boost::json::object status = cli::control(stack.control_socket(), {{"op", "status"}});
+    const boost::json::object status =
+        cli::control(stack.control_socket(), {{"op", "status"}}).at("status").as_object();
     const auto held = rig::number_at(status.at("chain").as_object(), "open_chains");
     if (std::cmp_less(held, stack.open_order_ids().size()) || rig::number_at(status, "gaps") != 0)
       sdk::fail(ACKLINE_DATA_LOSS, "the restart lost orders, or counted a gap");
