@@ -191,10 +191,13 @@ void JournalFile::migrate(const sdk::Host& host) {
 
 void JournalFile::read(JournalContents& contents, bool host_confirms) {
   const Database& database = *database_;
-  for (Statement rows(database, "SELECT record FROM chains ORDER BY closed NULLS LAST");
-       rows.step();) {
-    const DecodedChain intact(rows.bytes(0));
-    contents.chains.emplace_back(rows.bytes(0));
+  // One query would sort every open chain for nothing.
+  for (const char* which : {"NOT NULL ORDER BY closed", "NULL"}) {
+    for (Statement rows(database, cat("SELECT record FROM chains WHERE closed IS ", which));
+         rows.step();) {
+      const DecodedChain intact(rows.bytes(0));
+      contents.chains.emplace_back(rows.bytes(0));
+    }
   }
   last_closed_ =
       static_cast<std::uint64_t>(Statement(database, "SELECT max(closed) FROM chains").scalar());
