@@ -139,7 +139,12 @@ Steps OrderCheck::look_up() {
       chain_ids.push_back(std::move(by_age[next].second));
     }
     // Of several groups each takes one search, unless it is one order.
-    if (chain_ids.size() > 1 && by_age.size() > max_single_searches) {
+    const bool are_many = chain_ids.size() > 1 && by_age.size() > max_single_searches;
+    const auto may_be_renamed = [this](const std::string& chain_id) {
+      const auto chain = sought_.find(chain_id);
+      return chain != sought_.end() && chain->second.may_be_renamed();
+    };
+    if (are_many || (span.since_unix_ns != 0 && std::ranges::any_of(chain_ids, may_be_renamed))) {
       for (Steps step = look_up_span(chain_ids, span); step.advance();) co_await next_poll;
       continue;
     }
@@ -181,8 +186,8 @@ Steps OrderCheck::look_up_one(std::string chain_id) {
   if (query.exchange_order_id.empty()) query.clord_id = chain_id;
   for (Steps step = searches_.run(query, reader()); step.advance();) co_await next_poll;
   const std::int64_t searched_unix_ns = searches_.began_unix_ns();
-  // A cancel waits for no commit, so one from before a crash may have renamed the order.
-  if (sought_.contains(chain_id) && !query.clord_id.empty() && chain.restored) {
+  // With no date to search from, the likeliest name is all that is left to try.
+  if (sought_.contains(chain_id) && chain.may_be_renamed()) {
     query.clord_id = sdk::cat(chain_id, sdk::cancel_infix, 1);
     for (Steps step = searches_.run(query, reader()); step.advance();) co_await next_poll;
   }
@@ -320,8 +325,11 @@ std::string OrderCheck::chain_id_of(const ackline_execution& order) const {
   query.exchange_order_id = order.exchange_order_id;
   desk_.chain().each(query,
                      [&](const ackline_chain_record& record) { chain_id = view(record.chain_id); });
-  if (chain_id.empty()) {
-    desk_.chain().with(view(order.clord_id), [&](const ackline_chain_record& record) {
+  const std::string_view clord_id = view(order.clord_id);
+  for (const std::string_view id :
+       {clord_id, clord_id.substr(0, clord_id.rfind(sdk::cancel_infix))}) {
+    if (!chain_id.empty()) break;
+    desk_.chain().with(id, [&](const ackline_chain_record& record) {
       if (record.exchange_order_id.size == 0) chain_id = view(record.chain_id);
     });
   }

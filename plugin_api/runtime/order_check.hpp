@@ -45,6 +45,11 @@ class OrderCheck {
     std::string exchange_order_id;
     TimeSpan created;
     bool restored;
+
+    // A cancel waits for no commit, so one from before a crash may have changed its clord id.
+    [[nodiscard]] bool may_be_renamed() const noexcept {
+      return restored && exchange_order_id.empty();
+    }
   };
   using SoughtChains = std::map<std::string, Sought, std::less<>>;
   struct Finding {

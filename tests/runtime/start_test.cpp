@@ -143,6 +143,23 @@ TEST(Lookup, OfPlacesInFlightAtACrashReadsOnlyFromJustBeforeThem) {
               testing::AllOf(testing::Gt(0), testing::Lt(2 * second_ns)));
 }
 
+TEST(Lookup, FindsAPlaceThatAnyNumberOfCancelsRenamedJustBeforeACrash) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  host.publish("busy", ACKLINE_EXECUTION_CANCELED, "X0");
+  host.run_ms(50);
+  host.submit(ACKLINE_REQUEST_PLACE, "O0");
+  host.run_ms(50);
+  ASSERT_EQ(host.crash(), "");
+  host.events.clear();
+  host.run_ms(12'000);
+  EXPECT_EQ(cat(host.commands.at(0)->clord_id), "");
+  const Execution order = TestHost::order("O0-X2", ACKLINE_STATE_CANCELED, 0);
+  host.complete(ACKLINE_OK, {&order});
+  host.run_ms(61'000);
+  EXPECT_EQ(host.events, "O0:accepted O0:ended ");
+}
+
 TEST(Lookup, OfOldOrdersReadsAroundTheirCreationAndStopsOnceItHasThem) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
