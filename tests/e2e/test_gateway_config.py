@@ -8,7 +8,8 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from support.ep3 import Ep3Client
 from support.gateway import terms
-from support.processes import ACKLINE, DESCRIPTOR_SET, run
+from support.processes import ACKLINE, DESCRIPTOR_SET, SOURCE_DIR, run
+from support.simulator import write_certificate
 from support.site import Site, merged
 
 API = "connamara.ep3.v1beta1"
@@ -108,3 +109,12 @@ def test_each_account_trades_as_its_own_participant(simulator, start_gateway):
         "firms/sim/users/desk",
         "firms/sim/users/own",
     ]
+
+
+def test_the_documented_redpanda_settings_pass_and_use_its_default_mechanism(simulator, tmp_path):
+    example = (SOURCE_DIR / "docs/feeds.md").read_text().split("```json")[1].split("```")[0]
+    settings = json.loads(example)["plugins"]["feed_kafka"]["librdkafka"]
+    assert settings["sasl.mechanism"] == "SCRAM-SHA-256"
+    settings["ssl.ca.location"] = str(write_certificate(tmp_path)[0])
+    path = simulator.write_config(lambda c: c["plugins"]["feed_kafka"].update(librdkafka=settings))
+    run(ACKLINE, "check", "--config", path, env={"KAFKA_PASSWORD": "a-password"})
