@@ -181,15 +181,7 @@ std::optional<Desk::Filled> Desk::filled(const ackline_execution& report) const 
   chain_->each(query, [&known](const ackline_chain_record& record) {
     known = {record.cum_qty_scaled, record.transact_unix_ns};
   });
-  if (known) return known;
-  // Until the exchange's id is known, an order bears its own id or its cancel's.
-  const std::string_view clord_id = view(report.clord_id);
-  for (const std::string_view id :
-       {clord_id, clord_id.substr(0, clord_id.rfind(sdk::cancel_infix))}) {
-    chain_->with(id, [&known](const ackline_chain_record& record) {
-      if (record.exchange_order_id.size == 0) known = Filled{};
-    });
-  }
+  if (!known && !chain_->awaiting_exchange_id(view(report.clord_id)).empty()) known.emplace();
   return known;
 }
 

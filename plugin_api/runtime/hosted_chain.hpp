@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ackline/sdk/host.hpp>
+#include <ackline/sdk/records.hpp>
 
 #include "loader.hpp"
 #include "owned.hpp"
@@ -64,6 +65,20 @@ class HostedChain {
     query.select = ACKLINE_SELECT_ONE;
     query.order_id = sdk::str(order_id);
     each(query, visit);
+  }
+
+  // The id of the chain that a report's clord id names, if that chain has no exchange id yet, or
+  // else empty. Until then an order bears its own id or its cancel's.
+  [[nodiscard]] std::string awaiting_exchange_id(std::string_view clord_id) const {
+    std::string chain_id;
+    for (const std::string_view id :
+         {clord_id, clord_id.substr(0, clord_id.rfind(sdk::cancel_infix))}) {
+      with(id, [&chain_id](const ackline_chain_record& record) {
+        if (record.exchange_order_id.size == 0) chain_id = sdk::view(record.chain_id);
+      });
+      if (!chain_id.empty()) break;
+    }
+    return chain_id;
   }
 
   // Calls visit(const ackline_chain_record&), which may return false to stop, and passes on what

@@ -325,15 +325,7 @@ std::string OrderCheck::chain_id_of(const ackline_execution& order) const {
   query.exchange_order_id = order.exchange_order_id;
   desk_.chain().each(query,
                      [&](const ackline_chain_record& record) { chain_id = view(record.chain_id); });
-  const std::string_view clord_id = view(order.clord_id);
-  for (const std::string_view id :
-       {clord_id, clord_id.substr(0, clord_id.rfind(sdk::cancel_infix))}) {
-    if (!chain_id.empty()) break;
-    desk_.chain().with(id, [&](const ackline_chain_record& record) {
-      if (record.exchange_order_id.size == 0) chain_id = view(record.chain_id);
-    });
-  }
-  return chain_id;
+  return chain_id.empty() ? desk_.chain().awaiting_exchange_id(view(order.clord_id)) : chain_id;
 }
 
 bool OrderCheck::reconcile(const ackline_execution* order, std::string_view chain_id,
