@@ -131,3 +131,7 @@ def test_a_swap_from_a_stuck_drop_copy_brings_what_it_owed_from_kafka(start, sta
     assert result["proven"] and not result["gap"]
     assert len(await_every_execution(site)) == 1
     assert site.calls("search_executions") == 0
+
+
+def test_the_simulators_config_has_ep3s_search_rate(simulator):
+    assert simulator.config()["orders"]["searches_per_minute"] == 12
