@@ -6,7 +6,7 @@
  *   than ABI 1.0's, ignores a tail it does not know, and reads a field past struct_size as zero.
  *   Arrays of them carry a stride in bytes.
  * - Other structs are frozen.
- * - Pointer arguments are lent for the call, unless a comment gives them longer.
+ * - Pointer arguments are valid until the call returns, unless a comment gives them longer.
  * - No exception, longjmp or ownership of memory crosses.
  * - *_monotonic_ns is CLOCK_MONOTONIC and *_unix_ns is CLOCK_REALTIME.
  * - *_scaled is the exchange's integer: the value times the symbol's price or quantity scale. */
@@ -115,12 +115,17 @@ typedef struct ackline_host {
                                 ackline_metric** metric, ackline_error* error);
   /* Takes no lock and allocates nothing. */
   void (*record)(ackline_metric* metric, double value);
-  /* Lends every enabled series to visit, before it returns. */
+  /* Passes every enabled series to visit, before it returns. */
   ackline_status (*snapshot)(void* context, ackline_snapshot_visitor visit, void* visit_context);
 } ackline_host;
 
 /* The loader refuses a kind it does not know. */
-enum { ACKLINE_KIND_FEED = 1, ACKLINE_KIND_CHAIN = 2, ACKLINE_KIND_TELEMETRY = 3 };
+enum {
+  ACKLINE_KIND_FEED = 1,
+  ACKLINE_KIND_CHAIN = 2,
+  ACKLINE_KIND_TELEMETRY = 3,
+  ACKLINE_KIND_ENTRY = 4 /* since 1.1 */
+};
 
 /* A plugin's description, in static storage. The first three fields stand in every major version.
  */
@@ -133,7 +138,7 @@ typedef struct ackline_plugin {
   const char* version;
   /* A JSON config that create accepts, for `ackline validate`. Null means {}. */
   const char* example_config;
-  /* ackline_feed_api, ackline_chain_api or ackline_telemetry_api, by kind. */
+  /* ackline_feed_api, ackline_chain_api, ackline_telemetry_api or ackline_entry_api, by kind. */
   const void* api;
 } ackline_plugin;
 

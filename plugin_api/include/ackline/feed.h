@@ -122,7 +122,7 @@ typedef struct ackline_feed_health {
   /* The source is answering and no partition is stuck. A locally made heartbeat proves neither. */
   uint8_t healthy;
   int64_t silence_ns;      /* since the quietest needed server last answered */
-  int64_t lag_records;     /* published and not yet lent; -1 when the feed cannot tell */
+  int64_t lag_records;     /* published and not yet delivered; -1 when the feed cannot tell */
   uint64_t barrier_passed; /* see request_barrier; 0 after start */
   ackline_str detail;      /* why it is unhealthy; valid until the next call on the feed */
   /* Since 1.1. Set while it is unhealthy only for these partitions, and others are delivering.
@@ -170,13 +170,14 @@ typedef struct ackline_feed_api {
   void (*destroy)(ackline_feed* feed);
 
   /* Subscribes from token, or from the live edge if it is empty. On success the start is fixed:
-   * all that is published from now on will be lent. May be called again after stop or a failure.
-   * Returns FAILED_PRECONDITION for a foreign or unreadable token, before any network use. */
+   * all that is published from now on will be delivered. May be called again after stop or a
+   * failure. Returns FAILED_PRECONDITION for a foreign or unreadable token, before any network use.
+   */
   ackline_status (*start)(ackline_feed* feed, ackline_str token, ackline_error* error);
   /* Does nothing to a feed that is not started. */
   void (*stop)(ackline_feed* feed);
 
-  /* Lends the next batch, valid until the next poll or stop. Each symbol's executions come in
+  /* Gives the next batch, valid until the next poll or stop. Each symbol's executions come in
    * order. It is called after wake, until nothing is present, and at least every 100 ms.
    * A failure ends the stream, and every later poll repeats it until stop:
    *   OUT_OF_RANGE         history was lost. The token has moved past the gap: resume from it.
@@ -186,7 +187,7 @@ typedef struct ackline_feed_api {
   ackline_status (*poll)(ackline_feed* feed, int64_t now_monotonic_ns, ackline_batch* batch,
                          ackline_error* error);
 
-  /* Writes the position just after the last batch lent. Works from a successful start until the
+  /* Writes the position just after the last batch given. Works from a successful start until the
    * next, so after stop too. */
   void (*token)(ackline_feed* feed, ackline_writer token);
 
@@ -194,7 +195,7 @@ typedef struct ackline_feed_api {
                            ackline_feed_health* health);
 
   /* Sets health.barrier_passed to at least barrier, once all that was published before this call
-   * has been lent. Numbers rise, and a later request never holds back an earlier one. */
+   * has been delivered. Numbers rise, and a later request never holds back an earlier one. */
   void (*request_barrier)(ackline_feed* feed, uint64_t barrier);
 
   ackline_status (*schema)(ackline_feed* feed, ackline_feed_schema* schema);
@@ -206,9 +207,10 @@ typedef struct ackline_feed_api {
   /* Since 1.1, and each may be null. They let two feeds of one bus prove that a swap loses nothing.
    * An array of offsets has one for each partition of the exchange's topic, from partition 0. */
 
-  /* Writes where token stands on the bus: it has lent all that ends before each offset, and will
-   * lend all that ends at or after it. Returns the number of partitions, and writes nothing if that
-   * is over capacity. Returns 0 if it cannot tell. Reads only the token, so it works at any time.
+  /* Writes where token stands on the bus: it has delivered all that ends before each offset, and
+   * will deliver all that ends at or after it. Returns the number of partitions, and writes nothing
+   * if that is over capacity. Returns 0 if it cannot tell. Reads only the token, so it works at any
+   * time.
    */
   size_t (*bus_offsets)(ackline_feed* feed, ackline_str token, int64_t* offsets, size_t capacity);
   /* The reverse: writes a token of this feed's that starts at those offsets. */

@@ -7,6 +7,7 @@
 #define ACKLINE_RUNTIME_H
 
 #include "chain.h"
+#include "entry.h"
 #include "telemetry.h"
 
 #ifdef __cplusplus
@@ -15,9 +16,10 @@ extern "C" {
 
 typedef struct ackline_runtime ackline_runtime;
 
-/* Callbacks run on the owner thread, inside a call to the runtime, and lend their arguments. They
- * must not block, and may call only ackline_metric_record and ackline_record_order: any other call
- * is refused. Each may be null, but a host with a chain needs on_command. */
+/* Callbacks run on the owner thread, inside a call to the runtime. Their arguments are valid until
+ * they return. They must not block, and may call only ackline_metric_record and
+ * ackline_record_order: any other call is refused. Each may be null, but a host with a chain needs
+ * on_command or an entry plugin. */
 typedef struct ackline_runtime_options {
   uint32_t struct_size;
   void* context;
@@ -39,9 +41,11 @@ typedef struct ackline_runtime_options {
 
   void (*on_event)(void* context, const ackline_event* event);
   void (*on_reply)(void* context, const ackline_reply* reply);
-  /* The host starts the RPC, with a deadline, and later calls ackline_runtime_complete once. */
+  /* The host starts the RPC, with a deadline, and later calls ackline_runtime_complete once.
+   * Never called when the config names an "entry" plugin: the runtime then makes the RPCs itself.
+   */
   void (*on_command)(void* context, const ackline_command* command);
-  /* Anything but OK refuses an exposure that may be refused. A restart tells each open chain's
+  /* Anything but OK refuses an exposure that may be refused. A restart reports each open chain's
    * again, during ackline_runtime_create. */
   ackline_status (*on_exposure)(void* context, const ackline_exposure* exposure);
 
@@ -78,7 +82,7 @@ ACKLINE_EXPORT ackline_status ackline_runtime_poll(ackline_runtime* runtime, uin
 
 typedef struct ackline_health {
   uint32_t struct_size;
-  uint8_t feed_healthy; /* a feed that delivers is hearing from its source */
+  uint8_t feed_healthy; /* a feed that delivers is in contact with its source */
   /* The same with no chain. With one, places and replaces are taken, though since 1.1 perhaps not
    * for a symbol whose partition is in trouble, or an account that has just been added. */
   uint8_t ready;
@@ -123,7 +127,7 @@ ACKLINE_EXPORT ackline_status ackline_runtime_complete(ackline_runtime* runtime,
                                                        const ackline_completion* completion,
                                                        ackline_error* error);
 
-/* Lends the chains that the query selects. Finding none is OK. */
+/* Passes the chains that the query selects to visit. Finding none is OK. */
 ACKLINE_EXPORT ackline_status ackline_runtime_visit_chains(ackline_runtime* runtime,
                                                            const ackline_chain_query* query,
                                                            ackline_record_visitor visit,
@@ -139,8 +143,8 @@ typedef struct ackline_open_orders_query {
   uint64_t limit; /* 0 for all */
 } ackline_open_orders_query;
 
-/* Since 1.1. Lends one page of an account's open chains, at a cost that follows the page and not
- * the account. *total, if not null, gets the count before offset and limit. */
+/* Since 1.1. Passes to visit one page of an account's open chains, at a cost that follows the page
+ * and not the account. *total, if not null, gets the count before offset and limit. */
 ACKLINE_EXPORT ackline_status ackline_runtime_open_orders(ackline_runtime* runtime,
                                                           const ackline_open_orders_query* query,
                                                           ackline_record_visitor visit,
@@ -195,7 +199,7 @@ ACKLINE_EXPORT ackline_status ackline_runtime_history(ackline_runtime* runtime,
                                                       ackline_event_visitor visit, void* context,
                                                       uint64_t* total, ackline_error* error);
 
-/* Starts a swap, add, promote, remove or retry; on_control tells how it goes. The request is the
+/* Starts a swap, add, promote, remove or retry; on_control reports how it goes. The request is the
  * JSON that the control socket takes: see docs/control.md. */
 ACKLINE_EXPORT ackline_status ackline_runtime_control(ackline_runtime* runtime, uint64_t control_id,
                                                       ackline_str json, ackline_error* error);
@@ -216,7 +220,7 @@ ACKLINE_EXPORT void ackline_metric_record(ackline_metric* metric, double value);
 ACKLINE_EXPORT ackline_status ackline_metric_enable(ackline_runtime* runtime, ackline_str name,
                                                     uint8_t enabled);
 
-/* Lends every enabled series to visit. Thread: any. */
+/* Passes every enabled series to visit. Thread: any. */
 ACKLINE_EXPORT ackline_status ackline_metrics_snapshot(ackline_runtime* runtime,
                                                        ackline_snapshot_visitor visit,
                                                        void* context);

@@ -3,6 +3,8 @@
 
 #include <ackline/runtime.h>
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 

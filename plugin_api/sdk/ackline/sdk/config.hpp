@@ -6,6 +6,7 @@
 #include <boost/json/value.hpp>
 
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <initializer_list>
@@ -48,7 +49,7 @@ inline boost::json::object parse_object(std::string_view text, std::string_view 
   options.allow_comments = true;
   options.allow_trailing_commas = true;
   boost::json::stream_parser parser({}, options);
-  boost::json::error_code error;
+  boost::system::error_code error;
   const std::size_t read = parser.write(text.data(), text.size(), error);
   if (!error) parser.write("\n", 1, error);  // Ends a comment on the last line.
   if (!error) parser.finish(error);
@@ -123,7 +124,7 @@ class Config {
                        std::int64_t most) {
     const boost::json::value value = take(key);
     if (value.is_null()) return fallback;
-    boost::json::error_code error;
+    boost::system::error_code error;
     const auto number = value.to_number<std::int64_t>(error);
     if (error || number < least || number > most) {
       refuse(key, cat("must be a whole number from ", least, " to ", most));

@@ -4,6 +4,7 @@
 #include <ackline/sdk/error.hpp>
 #include <protozero/pbf_reader.hpp>
 
+#include <cstdint>
 #include <map>
 #include <vector>
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <cstring>
 #include <stdexcept>
 #include <type_traits>
@@ -113,9 +114,9 @@ Struct& whole(Struct* value, const char* name) {
 // A copy of a struct that may be longer or shorter than ours, with zero in the fields that it
 // lacks.
 template <class Struct>
-[[nodiscard]] Struct widened(const Struct& lent) noexcept {
+[[nodiscard]] Struct widened(const Struct& given) noexcept {
   Struct value{};
-  std::memcpy(&value, &lent, std::min<std::size_t>(lent.struct_size, sizeof value));
+  std::memcpy(&value, &given, std::min<std::size_t>(given.struct_size, sizeof value));
   value.struct_size = sizeof value;
   return value;
 }

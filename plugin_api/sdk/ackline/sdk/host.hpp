@@ -3,7 +3,9 @@
 
 #include <ackline/telemetry.h>
 #include <ackline/sdk/error.hpp>
+#include <ackline/sdk/visitor.hpp>
 
+#include <cstdint>
 #include <initializer_list>
 #include <utility>
 #include <vector>
@@ -62,16 +64,11 @@ class Host {
   template <class Visit>
   void snapshot(Visit visit) const {
     if (host_.snapshot == nullptr) fail(ACKLINE_UNIMPLEMENTED, "the host gives no snapshots");
-    struct Call {
-      Visit& visit;
-      ErrorSlot error;
-    } call{visit, {}};
-    const auto relay = [](void* context, const ackline_snapshot* taken) {
-      Call& self = *static_cast<Call*>(context);
-      guard(&self.error, [&] { self.visit(whole(taken, "ackline_snapshot")); });
-    };
-    call.error.check(host_.snapshot(host_.context, relay, &call));
-    call.error.check(call.error.code);
+    visit_each<ackline_snapshot>(
+        [this](auto visitor, void* context, ackline_error*) {
+          return host_.snapshot(host_.context, visitor, context);
+        },
+        visit);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <ackline/sdk/abi.hpp>
 
 #include <algorithm>
+#include <cstdint>
 #include <span>
 
 namespace ackline::sdk {
@@ -70,7 +71,7 @@ struct Refusal {
   return completion.status == ACKLINE_DEADLINE_EXCEEDED ? ACKLINE_UNAVAILABLE : completion.status;
 }
 
-// The version that the exchange holds or ended on; before its first word, the place.
+// The version that the exchange holds or ended on; before its first report, the place.
 [[nodiscard]] inline const ackline_version& standing_version(
     const ackline_chain_record& record) noexcept {
   for (const ackline_version& version : versions(record)) {
@@ -79,6 +80,13 @@ struct Refusal {
     }
   }
   return *record.versions;
+}
+
+// Whether its place was reported rejected only because an RPC failed or a search did not find it.
+// The exchange may yet turn out to hold such an order.
+[[nodiscard]] inline bool is_presumed_rejected(const ackline_chain_record& record) noexcept {
+  return record.state == ACKLINE_STATE_REJECTED && record.version_count != 0 &&
+         standing_version(record).presumed != 0;
 }
 
 [[nodiscard]] inline ackline_order order_of(const ackline_chain_record& record,

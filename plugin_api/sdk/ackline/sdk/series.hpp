@@ -37,7 +37,7 @@ using Family = std::vector<const ackline_series*>;
 
 // Prometheus and OTLP both refuse a whole export for one string that is not UTF-8.
 [[nodiscard]] inline bool is_exportable(std::string_view text) {
-  boost::json::error_code error;
+  boost::system::error_code error;
   boost::json::parse(boost::json::serialize(boost::json::string_view(text)), error);
   return !error;
 }

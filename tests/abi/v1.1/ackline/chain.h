@@ -92,8 +92,8 @@ typedef struct ackline_chain_api {
   ackline_status (*visit)(ackline_chain* chain, const ackline_chain_query* query,
                           ackline_record_visitor visit, void* context, ackline_error* error);
 
-  /* Takes a record from any chain plugin, so that visit gives it back unchanged. It tells the sink
-   * only of an exposure that differs from the record's. Refuses one that contradicts itself or a
+  /* Takes a record from any chain plugin, so that visit gives it back unchanged. It gives the sink
+   * only an exposure that differs from the record's. Refuses one that contradicts itself or a
    * chain already held, and changes nothing then. */
   ackline_status (*import_record)(ackline_chain* chain, const ackline_chain_record* record,
                                   ackline_error* error);

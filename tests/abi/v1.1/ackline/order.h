@@ -29,8 +29,8 @@ enum {
   ACKLINE_REQUEST_PLACE = 1,
   ACKLINE_REQUEST_REPLACE = 2,
   ACKLINE_REQUEST_CANCEL = 3,
-  /* Every open chain of the account, narrowed by symbol and owner where they are set. The wish is
-   * remembered, and retried, until the chain ends. */
+  /* Every open chain of the account, narrowed by symbol and owner where they are set. The request
+   * is remembered, and retried, until the chain ends. */
   ACKLINE_REQUEST_CANCEL_ALL = 4,
   /* Since 1.1, and only from the runtime to a chain: one attempt at one order of a cancel-all. It
    * is a cancel that no replace holds back. A chain that does not know it gets a plain cancel. */
@@ -73,7 +73,7 @@ typedef struct ackline_request {
 } ackline_request;
 
 /* OK means forwarded; an event gives the outcome. DEADLINE_EXCEEDED means that nobody knows yet
- * whether the exchange has it; an event will tell. Any other status means it had no effect. */
+ * whether the exchange has it; an event settles it. Any other status means it had no effect. */
 typedef struct ackline_reply {
   uint32_t struct_size;
   ackline_status status;
@@ -93,7 +93,7 @@ enum {
   /* One page of the host's orders in any state, narrowed by exchange_order_id, clord_id,
    * since_unix_ns and until_unix_ns where they are set. */
   ACKLINE_COMMAND_LOOKUP = 5,
-  /* Since 1.1. One page of the executions of all the host's accounts, as a feed would lend them,
+  /* Since 1.1. One page of the executions of all the host's accounts, as a feed would give them,
    * whose transact_time is from since_unix_ns to until_unix_ns. Narrowed by exchange_order_id where
    * it is set. Without it a gap's fills are lost, and only their totals are restated. */
   ACKLINE_COMMAND_EXECUTIONS = 6
@@ -251,7 +251,7 @@ typedef struct ackline_version {
   int32_t reprice;
   int32_t reject_reason;
   uint8_t post_only;
-  uint8_t presumed; /* its fate is not the feed's word, so an execution may yet change it */
+  uint8_t presumed; /* its status is inferred, so an execution may yet change it */
 } ackline_version;
 
 /* A whole chain: the journal, export, import and queries all use it. */
@@ -273,8 +273,8 @@ typedef struct ackline_chain_record {
   uint64_t owner;
   int64_t cum_qty_scaled;
   int64_t announced_qty_scaled;  /* cum_qty as of the last FILL event */
-  int64_t transact_unix_ns;      /* of the exchange's latest word on it */
-  int64_t exposure_price_scaled; /* as last told to the host */
+  int64_t transact_unix_ns;      /* of the exchange's latest report on it */
+  int64_t exposure_price_scaled; /* as last reported to the host */
   int64_t exposure_qty_scaled;
   int64_t cancel_sent_unix_ns; /* 0 unless a cancel awaits its answer */
   ackline_stamp cancel_stamp;
