@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "ep3/native_reader.hpp"
-#include "message_diff.hpp"
+#include "feeds/parity/message_diff.hpp"
 
 namespace ackline::cli {
 

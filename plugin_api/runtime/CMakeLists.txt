@@ -1,8 +1,9 @@
-add_library(ackline_recorder STATIC recorder.cpp)
+add_library(ackline_recorder STATIC metrics/recorder.cpp)
 target_include_directories(ackline_recorder PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ackline_recorder PUBLIC ackline_sdk)
 
-add_library(ackline_parity STATIC message_diff.cpp parity.cpp parity_ledger.cpp)
+add_library(ackline_parity STATIC
+  feeds/parity/message_diff.cpp feeds/parity/parity.cpp feeds/parity/parity_ledger.cpp)
 target_include_directories(ackline_parity PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ackline_parity PUBLIC ackline_sdk Threads::Threads)
 
@@ -21,20 +22,27 @@ file(CONFIGURE OUTPUT migrations.inc CONTENT "@migration_literals@" @ONLY)
 
 # The pure parts, which tests and fuzzers also link.
 add_library(ackline_runtime_logic STATIC
-  arbiter.cpp codec.cpp dispatch.cpp ended_orders.cpp open_orders.cpp standing_cancels.cpp)
+  feeds/arbiter.cpp journal/codec.cpp orders/dispatch.cpp orders/ended_orders.cpp
+  orders/open_orders.cpp orders/standing_cancels.cpp)
 target_include_directories(ackline_runtime_logic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ackline_runtime_logic PUBLIC ackline_sdk PRIVATE ZLIB::ZLIB)
 
 # What runs off the order path.
-add_library(ackline_runtime_control OBJECT control.cpp control_socket.cpp feed_operations.cpp
-  history.cpp loader.cpp plugin_operations.cpp settings.cpp status.cpp)
+add_library(ackline_runtime_control OBJECT
+  control/config_check.cpp control/control.cpp control/control_socket.cpp
+  control/feed_operations.cpp control/plugin_operations.cpp control/selection_store.cpp
+  control/status.cpp feeds/feed_start.cpp journal/history.cpp settings.cpp support/loader.cpp)
+target_include_directories(ackline_runtime_control PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(ackline_runtime_control PRIVATE -O1)
 target_compile_definitions(ackline_runtime_control PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(ackline_runtime_control PRIVATE ackline_sdk OpenSSL::Crypto SQLite::SQLite3)
 
-add_library(ackline_runtime SHARED api.cpp desk.cpp desk_commands.cpp desk_records.cpp feed_set.cpp
-  journal.cpp journal_file.cpp order_check.cpp recovery.cpp repair.cpp runtime.cpp searches.cpp
-  services.cpp supervised_feed.cpp $<TARGET_OBJECTS:ackline_runtime_control>)
+add_library(ackline_runtime SHARED
+  api.cpp runtime.cpp services.cpp feeds/feed_set.cpp feeds/supervised_feed.cpp
+  journal/journal.cpp journal/journal_file.cpp orders/hosted_chain.cpp orders/order_commands.cpp
+  orders/order_entry.cpp orders/order_manager.cpp orders/order_records.cpp orders/order_reports.cpp
+  orders/recovery/order_check.cpp orders/recovery/recovery.cpp orders/recovery/repair.cpp
+  orders/recovery/searches.cpp $<TARGET_OBJECTS:ackline_runtime_control>)
 add_library(Ackline::runtime ALIAS ackline_runtime)
 set_target_properties(ackline_runtime PROPERTIES
   OUTPUT_NAME ackline LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

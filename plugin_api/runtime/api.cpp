@@ -1,24 +1,17 @@
 // The C functions of libackline.so.
-#include <boost/json/array.hpp>
 #include <boost/json/serialize.hpp>
-#include <filesystem>
 
-#include "control_socket.hpp"
-#include "history.hpp"
+#include "control/config_check.hpp"
+#include "runtime.hpp"
 
 using namespace ackline;
 using namespace ackline::runtime;
 
 struct ackline_runtime {
   ackline_runtime(const ackline_runtime_options& options, Settings settings)
-      : runtime(options, std::move(settings)), control(runtime) {
-    if (!runtime.settings.control_socket.empty())
-      socket.emplace(runtime.settings.control_socket, runtime.services, control);
-  }
+      : runtime(options, std::move(settings)) {}
 
   Runtime runtime;
-  Control control;
-  std::optional<ControlSocket> socket;
   std::atomic<bool> entered = false;
 };
 
@@ -48,57 +41,6 @@ Settings settings_of(const ackline_runtime_options& options) {
   return read_settings(sdk::view(options.config), sdk::view(options.base_dir));
 }
 
-// Only a warning, as a service manager may make them at the start.
-void check_folders(const Settings& settings, const sdk::Host& host) {
-  for (const std::string& path :
-       {settings.journal ? settings.journal->path : "", settings.control_socket}) {
-    if (path.empty()) continue;
-    const std::string folder = std::filesystem::absolute(path).parent_path();
-    if (access(folder.c_str(), W_OK) != 0)
-      host.log(ACKLINE_LOG_WARN, "a start needs to write ", path,
-               ", but its folder is missing or read-only");
-  }
-}
-
-// Makes an instance of each plugin that is selected or has a section. It throws the first
-// failure and logs the others, as one error has no room for several schemas' lists.
-boost::json::array check_plugins(const Settings& settings, const Services& services) {
-  const Loader loader(settings.plugins, services.for_plugins());
-  boost::json::array plugins;
-  std::set<std::string> checked_stems;
-  const auto check_one = [&](std::int32_t kind, const std::string& name) {
-    if (name.empty()) return;
-    const Module module = loader.load(kind, name);
-    if (!checked_stems.insert(module.stem).second) return;
-    boost::json::value schema_sha256;
-    switch (module.plugin->kind) {
-      case ACKLINE_KIND_FEED: schema_sha256 = schema_sha256_of(loader.feed(name)); break;
-      case ACKLINE_KIND_CHAIN: std::ignore = HostedChain(loader, name); break;
-      default: std::ignore = loader.exporter(name);
-    }
-    plugins.push_back(boost::json::object{{"name", module.stem},
-                                          {"version", module.plugin->version},
-                                          {"kind", kind_name(module.plugin->kind)},
-                                          {"schema_sha256", schema_sha256}});
-  };
-  std::exception_ptr first_failure;
-  const auto check = [&](std::int32_t kind, const std::string& name) {
-    try {
-      check_one(kind, name);
-    } catch (const sdk::Error& error) {
-      if (first_failure) return services.host().log(ACKLINE_LOG_ERROR, error.what());
-      first_failure = std::current_exception();
-    }
-  };
-  for (const std::string& name : settings.selection.feeds) check(ACKLINE_KIND_FEED, name);
-  check(ACKLINE_KIND_FEED, settings.selection.shadow);
-  check(ACKLINE_KIND_CHAIN, settings.selection.chain);
-  for (const std::string& name : settings.selection.telemetry) check(ACKLINE_KIND_TELEMETRY, name);
-  for (const auto& [stem, config] : settings.plugins.by_module) check(Loader::any_kind, stem);
-  if (first_failure) std::rethrow_exception(first_failure);
-  return plugins;
-}
-
 }  // namespace
 
 const char* ackline_version_string(void) { return ACKLINE_VERSION; }
@@ -119,56 +61,50 @@ ackline_status ackline_runtime_check(const ackline_runtime_options* options, ack
   return sdk::guard(error, [&] {
     const Settings settings = settings_of(sdk::whole(options, "ackline_runtime_options"));
     const Services services(*options, false);
-    check_folders(settings, services.host());
-    sdk::write(json, boost::json::serialize(
-                         boost::json::object{{"plugins", check_plugins(settings, services)}}));
+    sdk::write(json, boost::json::serialize(check_config(settings, services)));
   });
 }
 
 int ackline_runtime_fd(const ackline_runtime* runtime) {
-  return runtime == nullptr ? -1 : runtime->runtime.services.descriptor();
+  return runtime == nullptr ? -1 : runtime->runtime.descriptor();
 }
 
 ackline_status ackline_runtime_poll(ackline_runtime* runtime, uint32_t max_batches,
                                     ackline_error* error) {
-  return as_owner(runtime, error, [&](Runtime& parts) {
+  return as_owner(runtime, error, [&](Runtime& self) {
     if (max_batches == 0) sdk::fail(ACKLINE_INVALID_ARGUMENT, "max_batches is 0");
-    const bool socket_news = parts.services.doorbell().answer();
-    parts.poll(max_batches);
-    runtime->control.poll();
-    if (runtime->socket) runtime->socket->poll(socket_news);
+    self.poll(max_batches);
   });
 }
 
 ackline_status ackline_runtime_health(ackline_runtime* runtime, ackline_health* health) {
-  return as_owner(runtime, nullptr, [&](Runtime& parts) {
-    sdk::fill(sdk::whole(health, "ackline_health"), parts.health());
+  return as_owner(runtime, nullptr, [&](Runtime& self) {
+    sdk::fill(sdk::whole(health, "ackline_health"), self.health());
   });
 }
 
 ackline_status ackline_runtime_cursor(ackline_runtime* runtime, ackline_writer cursor,
                                       ackline_error* error) {
-  return as_owner(runtime, error,
-                  [&](const Runtime& parts) { sdk::write(cursor, parts.cursor()); });
+  return as_owner(runtime, error, [&](const Runtime& self) { sdk::write(cursor, self.cursor()); });
 }
 
 ackline_status ackline_runtime_confirm(ackline_runtime* runtime, uint64_t sequence,
                                        ackline_error* error) {
-  return as_owner(runtime, error, [&](Runtime& parts) { parts.confirm(sequence); });
+  return as_owner(runtime, error, [&](Runtime& self) { self.confirm(sequence); });
 }
 
 ackline_status ackline_runtime_submit(ackline_runtime* runtime, const ackline_request* request,
                                       ackline_error* error) {
-  return as_owner(runtime, error, [&](Runtime& parts) {
-    return parts.submit(sdk::whole(request, "ackline_request"), error);
+  return as_owner(runtime, error, [&](Runtime& self) {
+    return self.submit(sdk::whole(request, "ackline_request"), error);
   });
 }
 
 ackline_status ackline_runtime_complete(ackline_runtime* runtime,
                                         const ackline_completion* completion,
                                         ackline_error* error) {
-  return as_owner(runtime, error, [&](Runtime& parts) {
-    parts.complete(sdk::whole(completion, "ackline_completion"));
+  return as_owner(runtime, error, [&](Runtime& self) {
+    self.complete(sdk::whole(completion, "ackline_completion"));
   });
 }
 
@@ -176,9 +112,9 @@ ackline_status ackline_runtime_visit_chains(ackline_runtime* runtime,
                                             const ackline_chain_query* query,
                                             ackline_record_visitor visit, void* context,
                                             ackline_error* error) {
-  return as_owner(runtime, error, [&](Runtime& parts) {
-    parts.need_desk().visit_chains(sdk::whole(query, "ackline_chain_query"),
-                                   need(visit, "the visitor"), context);
+  return as_owner(runtime, error, [&](Runtime& self) {
+    self.visit_chains(sdk::whole(query, "ackline_chain_query"), need(visit, "the visitor"),
+                      context);
   });
 }
 
@@ -186,18 +122,17 @@ ackline_status ackline_runtime_open_orders(ackline_runtime* runtime,
                                            const ackline_open_orders_query* query,
                                            ackline_record_visitor visit, void* context,
                                            uint64_t* total, ackline_error* error) {
-  return as_owner(runtime, error, [&](Runtime& parts) {
-    const std::size_t count = parts.need_desk().open_orders(
-        sdk::whole(query, "ackline_open_orders_query"), need(visit, "the visitor"), context);
+  return as_owner(runtime, error, [&](Runtime& self) {
+    const std::size_t count = self.open_orders(sdk::whole(query, "ackline_open_orders_query"),
+                                               need(visit, "the visitor"), context);
     if (total != nullptr) *total = count;
   });
 }
 
 ackline_status ackline_runtime_seed(ackline_runtime* runtime, const ackline_chain_record* record,
                                     ackline_error* error) {
-  return as_owner(runtime, error, [&](Runtime& parts) {
-    parts.need_desk().seed(sdk::whole(record, "ackline_chain_record"));
-  });
+  return as_owner(runtime, error,
+                  [&](Runtime& self) { self.seed(sdk::whole(record, "ackline_chain_record")); });
 }
 
 ackline_status ackline_record_order(const ackline_chain_record* record, ackline_str order_id,
@@ -221,38 +156,28 @@ ackline_status ackline_runtime_history(ackline_runtime* runtime, const ackline_h
                                        ackline_event_visitor visit, void* context, uint64_t* total,
                                        ackline_error* error) {
   return sdk::guard(error, [&] {
-    Journal* const journal = need(runtime, "the runtime").runtime.journal.get();
-    if (journal == nullptr)
-      sdk::fail(ACKLINE_FAILED_PRECONDITION, "there is no history without a journal");
-    need(visit, "the visitor");
-    journal->await_commit();
-    read_history(journal->path(), sdk::whole(query, "ackline_history_query"), visit, context,
-                 total);
+    need(runtime, "the runtime")
+        .runtime.history(sdk::whole(query, "ackline_history_query"), need(visit, "the visitor"),
+                         context, total);
   });
 }
 
 ackline_status ackline_runtime_control(ackline_runtime* runtime, uint64_t control_id,
                                        ackline_str json, ackline_error* error) {
-  return as_owner(runtime, error, [&](const Runtime& parts) {
-    runtime->control.request(sdk::view(json), [&host = parts.services.callbacks(), control_id](
-                                                  std::string_view answer, bool done) {
-      if (host.on_control != nullptr)
-        host.on_control(host.context, control_id, sdk::str(answer), done);
-    });
-  });
+  return as_owner(runtime, error,
+                  [&](Runtime& self) { self.control(control_id, sdk::view(json)); });
 }
 
 ackline_status ackline_runtime_status(ackline_runtime* runtime, ackline_writer json,
                                       ackline_error* error) {
-  return as_owner(runtime, error, [&](Runtime&) {
-    sdk::write(json, boost::json::serialize(runtime->control.status()));
-  });
+  return as_owner(runtime, error,
+                  [&](Runtime& self) { sdk::write(json, boost::json::serialize(self.status())); });
 }
 
 ackline_status ackline_metric_open(ackline_runtime* runtime, const ackline_metric_desc* desc,
                                    ackline_metric** metric, ackline_error* error) {
   return sdk::guard(error, [&] {
-    const ackline_host& host = need(runtime, "the runtime").runtime.services.for_plugins();
+    const ackline_host& host = need(runtime, "the runtime").runtime.metrics();
     return host.open_metric(host.context, desc, metric, error);
   });
 }
@@ -263,14 +188,14 @@ void ackline_metric_record(ackline_metric* metric, double value) {
 
 ackline_status ackline_metric_enable(ackline_runtime* runtime, ackline_str name, uint8_t enabled) {
   return sdk::guard(nullptr, [&] {
-    need(runtime, "the runtime").runtime.services.recorder().enable(sdk::view(name), enabled != 0);
+    need(runtime, "the runtime").runtime.enable_metric(sdk::view(name), enabled != 0);
   });
 }
 
 ackline_status ackline_metrics_snapshot(ackline_runtime* runtime, ackline_snapshot_visitor visit,
                                         void* context) {
   return sdk::guard(nullptr, [&] {
-    const ackline_host& host = need(runtime, "the runtime").runtime.services.for_plugins();
+    const ackline_host& host = need(runtime, "the runtime").runtime.metrics();
     return host.snapshot(host.context, visit, context);
   });
 }
@@ -278,5 +203,5 @@ ackline_status ackline_metrics_snapshot(ackline_runtime* runtime, ackline_snapsh
 ackline_status ackline_metrics_render(ackline_runtime* runtime, ackline_writer text,
                                       ackline_error* error) {
   return sdk::guard(
-      error, [&] { return need(runtime, "the runtime").runtime.exporters.render(text, error); });
+      error, [&] { return need(runtime, "the runtime").runtime.render_metrics(text, error); });
 }

@@ -1,154 +1,155 @@
 #include "runtime.hpp"
 
+#include "control/status.hpp"
+#include "feeds/feed_start.hpp"
+#include "journal/history.hpp"
+
 namespace ackline::runtime {
+namespace {
 
 using sdk::cat;
 
 // Each is kept whole, in memory and in the journal.
 constexpr std::size_t max_ended_ahead_of_feed = 1'000'000;
 
-Runtime::Runtime(const ackline_runtime_options& options, Settings read)
-    : settings(std::move(read)),
-      services(options, settings.threaded),
-      loader(settings.plugins, services.for_plugins()),
-      feeds(services, settings.feeds, *this) {
-  const sdk::Host& host = services.host();
-  for (const std::string& name : settings.disabled_metrics) services.recorder().enable(name, false);
-  ready_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_ready",
-                       "1 while a feed delivers and orders are taken");
+template <class Part>
+const Part* pointer_to(const std::optional<Part>& part) noexcept {
+  return part ? &*part : nullptr;
+}
 
-  JournalContents stored;
-  if (settings.journal) {
-    if (options.cursor.size != 0)
-      sdk::fail(ACKLINE_INVALID_ARGUMENT,
-                "the journal keeps the cursor, so the host must not pass one");
-    journal = std::make_unique<Journal>(*settings.journal, services, stored);
-    journal_healthy_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_journal_healthy",
-                                   "1 while the journal can write");
-    counters.sequence = stored.last_sequence;
-    unconfirmed_events_ = std::move(stored.unconfirmed_events);
-    cursor_keeper_.emplace(*journal, options.confirms != 0,
-                           unconfirmed_events_.empty() ? stored.last_sequence : 0);
-  } else {
-    stored.cursor = sdk::view(options.cursor);
-  }
+}  // namespace
 
-  const Selection selection = choose_selection(stored.selection);
-  start_feeds(selection, decode_cursor(stored.cursor), stored.latches);
+Runtime::Runtime(const ackline_runtime_options& options, Settings settings)
+    : settings_(std::move(settings)),
+      services_(options, settings_.threaded),
+      loader_(settings_.plugins, services_.for_plugins()),
+      feeds_(services_, settings_.feeds, *this) {
+  for (const std::string& name : settings_.disabled_metrics) enable_metric(name, false);
+  ready_ = services_.host().metric(ACKLINE_METRIC_GAUGE, "ackline_ready",
+                                   "1 while a feed delivers and orders are taken");
+  JournalContents stored = open_journal(options);
+  const Selection& selection =
+      selection_.emplace(settings_, journal_.get(), stored.selection).at_start();
+  const bool feeds_are_selected = start_feeds(feeds_, loader_, services_.host(), selection,
+                                              decode_cursor(stored.cursor), stored.latches);
   // Left in the journal, one would stop its feed at a later start, long after its cause.
-  for (const auto& [name, latch] : stored.latches) journal->put_latch(name, std::nullopt);
-  if (!selection.chain.empty()) {
-    desk.emplace(services, settings.orders, journal.get(), counters, feeds,
-                 std::make_unique<HostedChain>(loader, selection.chain));
-    desk->restore(stored);
-    recovery.emplace(services, settings.orders, *desk, feeds, journal.get(), stored);
-  } else if (!stored.chains.empty()) {
-    sdk::fail(ACKLINE_FAILED_PRECONDITION,
-              "the journal holds orders, and with no \"chain\" its cursor would pass their fills");
-  }
+  for (const auto& [name, latch] : stored.latches) journal_->put_latch(name, std::nullopt);
+  start_orders(selection, stored);
   Exporters::List started;
-  for (const std::string& name : selection.telemetry) {
-    started.emplace_back(std::make_shared<Exporter>(loader.exporter(name)))->start();
-  }
-  exporters.set(std::move(started));
-  if (journal) journal->seal();
-  services.doorbell().ring();
+  for (const std::string& name : selection.telemetry)
+    started.emplace_back(std::make_shared<Exporter>(loader_.exporter(name)))->start();
+  exporters_.set(std::move(started));
+  if (journal_) journal_->seal();
+  start_control(feeds_are_selected);
+  services_.wake();
 }
 
 Runtime::~Runtime() {
+  socket_.reset();
+  control_.reset();  // It may be waiting for a worker that uses the other parts.
   if (cursor_keeper_) sdk::guard(nullptr, [this] { save_cursor(true); });
 }
 
-void Runtime::save_cursor(bool tick) {
-  if (!recovery || recovery->held() == 0) cursor_keeper_->follow(feeds, counters.sequence, tick);
+JournalContents Runtime::open_journal(const ackline_runtime_options& options) {
+  JournalContents stored;
+  if (!settings_.journal) {
+    stored.cursor = sdk::view(options.cursor);
+    return stored;
+  }
+  if (options.cursor.size != 0) {
+    sdk::fail(ACKLINE_INVALID_ARGUMENT,
+              "the journal keeps the cursor, so the host must not pass one");
+  }
+  journal_ = std::make_unique<Journal>(*settings_.journal, services_, stored);
+  journal_healthy_ = services_.host().metric(ACKLINE_METRIC_GAUGE, "ackline_journal_healthy",
+                                             "1 while the journal can write");
+  counters_.sequence = stored.last_sequence;
+  unconfirmed_events_ = std::move(stored.unconfirmed_events);
+  cursor_keeper_.emplace(*journal_, options.confirms != 0,
+                         unconfirmed_events_.empty() ? stored.last_sequence : 0);
+  return stored;
 }
 
-Selection Runtime::choose_selection(const std::string& stored) {
-  selection_detail = "the config names the plugins";
-  if (stored.empty()) return settings.selection;
-  const std::optional<Selection> swapped = decode_selection(stored, settings.fingerprint);
-  if (!swapped) {
-    selection_detail = "the config or the environment has changed since the last swap, so it wins";
-    journal->put_selection({});  // Or the old swap would come back with the old config.
-    return settings.selection;
+void Runtime::start_orders(const Selection& selection, const JournalContents& stored) {
+  if (selection.chain.empty()) {
+    if (stored.chains.empty()) return;
+    sdk::fail(ACKLINE_FAILED_PRECONDITION,
+              "the journal holds orders, and with no \"chain\" its cursor would pass their fills");
   }
-  selection_from_journal = *swapped != settings.selection;
-  if (selection_from_journal)
-    selection_detail = "a swap outlasted the restart, as the config has not changed";
-  return *swapped;
+  entry_.emplace(services_, selection.entry.empty()
+                                ? nullptr
+                                : std::make_unique<HostedEntry>(loader_, selection.entry));
+  orders_.emplace(services_, settings_.orders, journal_.get(), counters_, feeds_, *entry_,
+                  std::make_unique<HostedChain>(loader_, selection.chain));
+  orders_->restore(stored);
+  recovery_.emplace(services_, settings_.orders, *orders_, feeds_, journal_.get(), stored);
 }
 
-// Leaves the latches of feeds that do not run.
-void Runtime::start_feeds(const Selection& selection, const Cursor& cursor,
-                          std::map<std::string, Latch>& latches) {
-  if (selection.feeds.empty()) {
-    if (!cursor.token.empty())
-      feeds.gap_at_start("a feed added while running does not resume from the stored position");
-    return;
+void Runtime::start_control(bool feeds_are_selected) {
+  control_.emplace(services_, static_cast<Control::Target&>(*this));
+  if (!feeds_are_selected) {
+    Operation swap;
+    swap.op = "swap";
+    swap.kind = "feed";
+    swap.name = selection_->at_start().feeds.front();
+    control_->begin_at_start(std::move(swap), [this](Operation& operation) {
+      return reach_selection(operations_, feeds_, selection_->at_start(), operation);
+    });
   }
-  const auto add = [&](const std::string& name, Role role) {
-    std::unique_ptr<SupervisedFeed> feed = feeds.supervise(loader.feed(name));
-    if (const auto latch = latches.extract(name)) {
-      feed->restore_latch(latch.mapped());
-      services.host().log(ACKLINE_LOG_ERROR, "feed ", name,
-                          " is still latched: ", latch.mapped().message);
-    }
-    return feeds.add(std::move(feed), role);
-  };
-  std::vector<std::string> names = selection.feeds;
-  const auto owner = cursor.feed.empty() ? names.begin() : std::ranges::find(names, cursor.feed);
-  std::string lost;
-  if (owner != names.end()) {
-    std::iter_swap(owner, names.begin());
-  } else {
-    // Tokens do not translate, so only the feed that made this one can tell what came since.
-    sdk::ErrorSlot error;
-    if (sdk::guard(&error, [&] { add(cursor.feed, Role::active); }) == ACKLINE_OK) {
-      feeds.restore(cursor);
-      unreached_selection = selection;
-      add(names.front(), Role::active);
-      return;
-    }
-    lost = cat("the stored position is feed ", cursor.feed,
-               "'s, which cannot be loaded: ", error.message);
-  }
-  add(names.front(), Role::active);
-  if (lost.empty()) {
-    feeds.restore(cursor);
-  } else {
-    feeds.gap_at_start(lost);
-  }
-  if (names.size() > 1) add(names.back(), Role::active);
-  if (!selection.shadow.empty()) add(selection.shadow, Role::shadow);
+  if (!settings_.control_socket.empty())
+    socket_.emplace(settings_.control_socket, services_, *control_);
+}
+
+// With orders live, a host that saw its poll fail could do no better than exit.
+template <class Body>
+void Runtime::latch_on_fault(Body body) {
+  sdk::ErrorSlot error;
+  const ackline_status status = sdk::guard(&error, body);
+  if (status == ACKLINE_INTERNAL && orders_) return orders_->latch(error.message);
+  error.check(status);
 }
 
 void Runtime::poll(std::uint32_t max_batches) {
+  const bool socket_is_ready = services_.wakeup().clear();
+  latch_on_fault([&] { take_turn(max_batches); });
+  if (orders_) report_chain_latch();
+  control_->poll();
+  if (socket_) socket_->poll(socket_is_ready);
+  if (!ticked_) return;
+  services_.recorder().advance(sdk::monotonic_ns());
+  services_.reap_discarded();
+  ready_.record(health().ready);
+  if (journal_) journal_healthy_.record(journal_->healthy() ? 1 : 0);
+}
+
+void Runtime::take_turn(std::uint32_t max_batches) {
   repeat_unconfirmed();
-  const std::int64_t now_ns = services.now().monotonic_ns;
+  const std::int64_t now_ns = services_.now().monotonic_ns;
   // Half the period, so that a timer a little early still counts.
   ticked_ = now_ns - ticked_ns_ >= tick_ns / 2;
   if (ticked_) ticked_ns_ = now_ns;
 
-  if (journal) journal->poll();
-  if (desk) desk->advance();
-  feeds.poll(journal && journal->backed_up() ? 0 : max_batches, ticked_);
-  if (recovery) {
-    recovery->poll(ticked_);
-    count_silent_loss();
-    if (ticked_) desk->tick();
-    desk->advance();
-    report_chain_latch();
+  if (journal_) journal_->poll();
+  if (orders_) {
+    entry_->poll([this](const ackline_completion& completion) {
+      // Nothing repeats a completion, so any failure here loses it.
+      sdk::ErrorSlot error;
+      if (sdk::guard(&error, [&] { take_completion(completion); }) != ACKLINE_OK)
+        orders_->latch(error.message);
+    });
+    orders_->advance();
   }
-  if (!ticked_) return;
-  services.recorder().advance(system_time().monotonic_ns);
-  services.reap_discarded();
-  ready_.record(why_not_ready().empty() ? 1 : 0);
-  if (journal) journal_healthy_.record(journal->healthy() ? 1 : 0);
+  feeds_.poll(journal_ && journal_->backed_up() ? 0 : max_batches, ticked_);
+  if (!orders_) return;
+  recovery_->poll(ticked_);
+  count_silent_loss();
+  if (ticked_) orders_->tick();
+  orders_->advance();
 }
 
 // The chains have moved past these, so a replay of the feed would not give them again.
 void Runtime::repeat_unconfirmed() {
-  const ackline_runtime_options& host = services.callbacks();
+  const ackline_runtime_options& host = services_.callbacks();
   for (const std::string& bytes : std::exchange(unconfirmed_events_, {})) {
     const DecodedEvent stored(bytes);
     if (host.on_event != nullptr) host.on_event(host.context, &stored.event);
@@ -156,160 +157,213 @@ void Runtime::repeat_unconfirmed() {
 }
 
 void Runtime::end_call() {
-  if (!journal) return;
+  if (!journal_) return;
   save_cursor(std::exchange(ticked_, false));
-  journal->seal();
+  journal_->seal();
+}
+
+void Runtime::save_cursor(bool tick) {
+  if (!recovery_ || recovery_->held() == 0)
+    cursor_keeper_->follow(feeds_, counters_.sequence, tick);
 }
 
 void Runtime::on_batch(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) {
-  const ackline_runtime_options& host = services.callbacks();
-  if (host.on_batch != nullptr) host.on_batch(host.context, &batch, ++counters.sequence);
-  if (recovery) recovery->offer(batch, arrival_monotonic_ns);
+  const ackline_runtime_options& host = services_.callbacks();
+  if (host.on_batch != nullptr) host.on_batch(host.context, &batch, ++counters_.sequence);
+  if (recovery_) recovery_->offer(batch, arrival_monotonic_ns);
 }
 
 // A total is restated when fills were lost in silence and cannot be fetched, or after a bust.
 void Runtime::count_silent_loss() {
-  if (desk->take_restated() && !resyncing_gap_) {
-    feeds.count_gap("an order has filled more or less than the feed told", Remedy::resync);
-  }
-  resyncing_gap_ = resyncing_gap_ && !recovery->why_not_ready().empty();
+  if (orders_->take_restated() && !resyncing_gap_)
+    feeds_.count_gap("an order has filled more or less than the feed delivered", Remedy::resync);
+  resyncing_gap_ = resyncing_gap_ && !recovery_->why_not_ready().empty();
 }
 
 // As a gap too, since a host with no journal keeps the cursor itself.
 void Runtime::report_chain_latch() {
-  if (desk->latch().code == ACKLINE_OK || chain_latch_reported_) return;
-  feeds.count_gap(
-      cat("an output of chain ", desk->chain().module().name,
-          " was lost, so new orders are refused until a restart: ", desk->latch().message),
+  if (orders_->latched().code == ACKLINE_OK || std::exchange(chain_latch_reported_, true)) return;
+  feeds_.count_gap(
+      cat("chain ", orders_->chain_module().name,
+          " has latched, so new orders are refused until a restart: ", orders_->latched().message),
       Remedy::resync);
-  chain_latch_reported_ = true;
 }
 
 void Runtime::on_gap(const std::string& cause, Remedy remedy,
                      std::optional<std::int64_t> lost_unix_ns) {
   resyncing_gap_ = true;
-  ++counters.sequence;  // A host that confirms is told again until it has confirmed what follows.
-  const ackline_runtime_options& host = services.callbacks();
+  // The gap takes a number, so a host that confirms gets it again after a restart, unless it has
+  // confirmed something later.
+  ++counters_.sequence;
+  const ackline_runtime_options& host = services_.callbacks();
   if (host.on_gap != nullptr) host.on_gap(host.context, sdk::str(cause));
-  if (recovery) return recovery->on_gap(remedy, lost_unix_ns);
-  feeds.close_gaps(false);
+  if (recovery_) return recovery_->on_gap(remedy, lost_unix_ns);
+  feeds_.close_gaps(false);
 }
 
-void Runtime::on_doubt(std::string_view cause) {
+void Runtime::on_unverified_continuity(std::string_view cause) {
   resyncing_gap_ = false;  // What is found lost from now on may be a loss of its own.
-  services.host().log(ACKLINE_LOG_INFO, cause,
-                      recovery ? "; checking open orders against a snapshot" : "");
-  if (recovery) recovery->on_doubt();
+  services_.host().log(ACKLINE_LOG_INFO, cause,
+                       recovery_ ? "; checking open orders against a snapshot" : "");
+  if (recovery_) recovery_->on_unverified_continuity();
 }
 
 void Runtime::on_latch(const std::string& feed, const std::optional<Latch>& latch) {
-  if (!journal) return;
-  journal->put_latch(feed, latch);
-  journal->expedite();
+  if (!journal_) return;
+  journal_->put_latch(feed, latch);
+  journal_->expedite();
 }
 
-Desk& Runtime::need_desk() {
-  if (!desk) sdk::fail(ACKLINE_FAILED_PRECONDITION, "the config names no \"chain\"");
-  return *desk;
+OrderManager& Runtime::need_orders() {
+  if (!orders_) sdk::fail(ACKLINE_FAILED_PRECONDITION, "the config names no \"chain\"");
+  return *orders_;
 }
 
 ackline_status Runtime::submit(const ackline_request& request, ackline_error* error) {
+  OrderManager& orders = need_orders();
   repeat_unconfirmed();
   std::string_view not_ready = why_not_ready();
-  if (not_ready.empty() && recovery && recovery->owes_snapshot(sdk::view(request.account)))
-    not_ready = "the account's open orders are being squared with the exchange";
-  const ackline_status status = need_desk().submit(request, not_ready, error);
-  desk->advance();
+  if (not_ready.empty() && recovery_->needs_snapshot(sdk::view(request.account)))
+    not_ready = "the account's open orders are being reconciled with the exchange";
+  const ackline_status status = orders.submit(request, not_ready, error);
+  latch_on_fault([&] { orders.advance(); });
   return status;
 }
 
 void Runtime::complete(const ackline_completion& completion) {
-  if (!need_desk().complete(completion)) recovery->complete(completion);
-  desk->advance();
+  OrderManager& orders = need_orders();
+  if (entry_->has_plugin())
+    sdk::fail(ACKLINE_FAILED_PRECONDITION, "the entry plugin completes the commands, not the host");
+  latch_on_fault([&] {
+    take_completion(completion);
+    orders.advance();
+  });
+}
+
+void Runtime::take_completion(const ackline_completion& completion) {
+  if (!orders_->complete(completion)) recovery_->complete(completion);
 }
 
 void Runtime::confirm(std::uint64_t sequence) {
-  if (sequence > counters.sequence)
+  if (sequence > counters_.sequence)
     sdk::fail(ACKLINE_INVALID_ARGUMENT, "sequence ", sequence, " has not been given yet");
   if (cursor_keeper_) cursor_keeper_->confirm(sequence);
 }
 
 const std::string& Runtime::why_not_ready() {
-  const SupervisedFeed* const leader = feeds.leader();
+  const SupervisedFeed* const leader = feeds_.leader();
   const auto because = [this](std::string summary, std::string_view cause) {
     not_ready_detail_ = cause.empty() ? summary : cat(summary, ": ", cause);
     not_ready_ = std::move(summary);
   };
   not_ready_.clear();
   not_ready_detail_.clear();
-  if (desk && desk->latch().code != ACKLINE_OK) {
-    because("the order chain is latched until a restart", desk->latch().message);
-  } else if (leader != nullptr && !(desk ? feeds.serving() : feeds.healthy())) {
+  if (orders_ && orders_->latched().code != ACKLINE_OK) {
+    because("the order chain is latched until a restart", orders_->latched().message);
+  } else if (entry_ && entry_->latch()) {
+    because("order entry is latched", entry_->latch()->message);
+  } else if (leader != nullptr && !(orders_ ? feeds_.serving() : feeds_.healthy())) {
     because(cat("feed ", leader->name(), leader->latch() ? " is latched" : " is not healthy"),
             leader->detail());
-  } else if (journal && !journal->healthy()) {
-    because("the journal cannot write", journal->failure());
-  } else if (journal && journal->backed_up()) {
+  } else if (journal_ && !journal_->healthy()) {
+    because("the journal cannot write", journal_->failure());
+  } else if (journal_ && journal_->backed_up()) {
     because("the journal is far behind", {});
-  } else if (recovery && !recovery->why_not_ready().empty()) {
-    because(std::string(recovery->why_not_ready()), recovery->failure());
-  } else if (desk && desk->ended().awaited_count() >= max_ended_ahead_of_feed) {
+  } else if (recovery_ && !recovery_->why_not_ready().empty()) {
+    because(std::string(recovery_->why_not_ready()), recovery_->failure());
+  } else if (orders_ && orders_->ended_ahead_of_feed() >= max_ended_ahead_of_feed) {
     because("the feed is far behind what searches have shown", {});
   }
   return not_ready_;
 }
 
 ackline_health Runtime::health() {
-  const SupervisedFeed* const leader = feeds.leader();
+  why_not_ready();
+  // Requests are still admitted then: the plugin knows best, at each call, whether it can send.
+  if (entry_ && !entry_->latch() && !entry_->connected()) {
+    not_ready_ = "not connected to the exchange's order entry";
+    not_ready_detail_ = cat(not_ready_, not_ready_detail_.empty() ? "" : "; ", not_ready_detail_);
+  }
   auto health = sdk::sized<ackline_health>();
-  health.feed_healthy = feeds.healthy();
-  health.ready = why_not_ready().empty();
+  health.feed_healthy = feeds_.healthy();
+  health.ready = not_ready_.empty();
   health.detail = sdk::str(not_ready_detail_);
   health.summary = sdk::str(not_ready_);
-  if (desk) {
-    health.latch = desk->latch().code;
-    health.cancels_standing = desk->standing().count();
+  if (orders_) {
+    health.latch = entry_->latch() ? entry_->latch()->code : orders_->latched().code;
+    health.cancels_standing = orders_->standing().count();
   }
+  const SupervisedFeed* const leader = feeds_.leader();
   if (leader != nullptr && leader->latch()) health.latch = leader->latch()->code;
   return health;
 }
 
 std::string Runtime::cursor() const {
-  std::optional<Cursor> position = feeds.cursor();
+  std::optional<Cursor> position = feeds_.cursor();
   if (!position) return {};
-  const std::vector<std::string>& configured = settings.selection.feeds;
+  const std::vector<std::string>& configured = settings_.selection.feeds;
   if (position->marks.empty() && !configured.empty() && position->feed == configured.front())
     position->feed.clear();
   return encode(*position);
 }
 
-Selection Runtime::running_selection() const {
-  Selection selection;
-  for (const Slot slot : feeds.slots()) {
-    const std::string& name = feeds[slot].feed->name();
-    if (feeds[slot].role == Role::shadow) {
-      selection.shadow = name;
-    } else {
-      selection.feeds.push_back(name);
-    }
-  }
-  if (desk) selection.chain = desk->chain().module().name;
-  for (const std::shared_ptr<Exporter>& exporter : exporters.list())
-    selection.telemetry.push_back(exporter->module().name);
-  return selection;
+void Runtime::history(const ackline_history_query& query, ackline_event_visitor visit,
+                      void* context, std::uint64_t* total) {
+  if (!journal_) sdk::fail(ACKLINE_FAILED_PRECONDITION, "there is no history without a journal");
+  journal_->await_commit();
+  read_history(journal_->path(), query, visit, context, total);
 }
 
-Journal::Ticket Runtime::save_selection() {
-  const Selection selection = running_selection();
-  selection_from_journal = journal && selection != settings.selection;
-  selection_detail =
-      selection == settings.selection ? "the config names the plugins"
-      : journal
-          ? "a swap has changed the plugins, and outlasts a restart unless the config changes"
-          : "a swap has changed the plugins; with no journal, a restart goes back to the config";
-  if (!journal) return 0;
-  journal->put_selection(encode_selection(selection, settings.fingerprint));
-  return journal->expedite();
+void Runtime::control(std::uint64_t control_id, std::string_view json) {
+  control_->request(
+      json, [&host = services_.callbacks(), control_id](std::string_view answer, bool done) {
+        if (host.on_control != nullptr)
+          host.on_control(host.context, control_id, sdk::str(answer), done);
+      });
+}
+
+Steps Runtime::change(Operation& operation) {
+  if (operation.kind == "feed") return change_feeds(operations_, feeds_, operation);
+  if (operation.kind == "telemetry") return change_exporters(operations_, exporters_, operation);
+  OrderManager& orders = need_orders();
+  if (operation.kind == "chain") return swap_chain(operations_, orders, operation);
+  return swap_entry(operations_, *entry_, operation);
+}
+
+Steps Runtime::save_selection() {
+  Selection running;
+  for (const Slot slot : feeds_.slots()) {
+    const std::string& name = feeds_[slot].feed->name();
+    if (feeds_[slot].role == Role::shadow) {
+      running.shadow = name;
+    } else {
+      running.feeds.push_back(name);
+    }
+  }
+  if (orders_) running.chain = orders_->chain_module().name;
+  if (entry_) running.entry = entry_->module().name;
+  for (const std::shared_ptr<Exporter>& exporter : exporters_.list())
+    running.telemetry.push_back(exporter->module().name);
+  return selection_->save(std::move(running));
+}
+
+boost::json::object Runtime::describe() {
+  return describe_status({health(), services_.host(), *selection_, feeds_, exporters_,
+                          journal_.get(), pointer_to(entry_), pointer_to(orders_),
+                          pointer_to(recovery_)});
+}
+
+std::string Runtime::impact(std::string_view kind) {
+  const ackline_health now = health();
+  if (entry_ && !entry_->connected()) return cat("no order or cancel can leave: ", now.detail);
+  if (now.ready == 0) return cat("new orders are refused, and cancels go through: ", now.detail);
+  if (kind == "chain" && orders_)
+    return cat("none; chain ", orders_->chain_module().name, " is still serving every open order");
+  if (kind == "entry" && entry_ && entry_->has_plugin())
+    return cat("none; entry ", entry_->module().name, " is still serving");
+  if (kind == "feed" && feeds_.leader() != nullptr)
+    return cat("none; feed ", feeds_.leader()->name(), " is still serving");
+  return "none on trading";
 }
 
 }  // namespace ackline::runtime

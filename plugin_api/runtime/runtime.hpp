@@ -1,70 +1,101 @@
-// A runtime's parts, and the turn in which they work.
+// Owns a runtime's parts, wires them together, and gives each its turn. api.cpp is its only caller.
 #pragma once
 
 #include <ackline/runtime.h>
 
-#include "cursor_keeper.hpp"
-#include "exporters.hpp"
-#include "recovery.hpp"
+#include "control/control_socket.hpp"
+#include "control/selection_store.hpp"
+#include "journal/cursor_keeper.hpp"
+#include "orders/order_manager.hpp"
+#include "orders/recovery/recovery.hpp"
 
 namespace ackline::runtime {
 
-class Runtime final : FeedSet::Listener {
+class Runtime final : FeedSet::Listener, Control::Target {
  public:
-  Runtime(const ackline_runtime_options& options, Settings read);
+  Runtime(const ackline_runtime_options& options, Settings settings);
   ~Runtime();
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
 
+  // As the C functions of these names. For the owner thread.
   void poll(std::uint32_t max_batches);
-  // Ends every call from the host: what it changed goes to the journal as one.
-  void end_call();
-
   ackline_status submit(const ackline_request& request, ackline_error* error);
   void complete(const ackline_completion& completion);
   void confirm(std::uint64_t sequence);
+  void seed(const ackline_chain_record& record) { need_orders().seed(record); }
+  void visit_chains(const ackline_chain_query& query, ackline_record_visitor visit, void* context) {
+    need_orders().visit_chains(query, visit, context);
+  }
+  std::size_t open_orders(const ackline_open_orders_query& query, ackline_record_visitor visit,
+                          void* context) {
+    return need_orders().open_orders(query, visit, context);
+  }
+  void control(std::uint64_t control_id, std::string_view json);
+  [[nodiscard]] boost::json::object status() { return control_->status(); }
   [[nodiscard]] ackline_health health();
   [[nodiscard]] std::string cursor() const;
-  // Throws if the config names no chain.
-  [[nodiscard]] Desk& need_desk();
+  // Ends each of those calls: what it changed goes to the journal as one.
+  void end_call();
 
-  [[nodiscard]] Selection running_selection() const;
-  // Makes the running plugins outlast a restart. Returns the commit's ticket, or 0 with no journal.
-  Journal::Ticket save_selection();
-
-  const Settings settings;
-  Services services;
-  const Loader loader;
-  Exporters exporters;
-  Counters counters;
-  std::unique_ptr<Journal> journal;
-  FeedSet feeds;
-  std::optional<Desk> desk;
-  std::optional<Recovery> recovery;
-
-  bool selection_from_journal = false;
-  std::string selection_detail;
-  // Set when the stored position is another feed's: that one starts, and is swapped for these.
-  std::optional<Selection> unreached_selection;
+  // For any thread.
+  [[nodiscard]] int descriptor() const noexcept { return services_.descriptor(); }
+  [[nodiscard]] const ackline_host& metrics() const noexcept { return services_.for_plugins(); }
+  void enable_metric(std::string_view name, bool on) { services_.recorder().enable(name, on); }
+  ackline_status render_metrics(ackline_writer text, ackline_error* error) const {
+    return exporters_.render(text, error);
+  }
+  void history(const ackline_history_query& query, ackline_event_visitor visit, void* context,
+               std::uint64_t* total);
 
  private:
+  // FeedSet::Listener
   void on_batch(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) override;
   void on_gap(const std::string& cause, Remedy remedy,
               std::optional<std::int64_t> lost_unix_ns) override;
-  void on_doubt(std::string_view cause) override;
+  void on_unverified_continuity(std::string_view cause) override;
   void on_latch(const std::string& feed, const std::optional<Latch>& latch) override;
 
-  Selection choose_selection(const std::string& stored);
-  void start_feeds(const Selection& selection, const Cursor& cursor,
-                   std::map<std::string, Latch>& latches);
+  // Control::Target
+  Steps change(Operation& operation) override;
+  Steps save_selection() override;
+  boost::json::object describe() override;
+  std::string impact(std::string_view kind) override;
+
+  JournalContents open_journal(const ackline_runtime_options& options);
+  void start_orders(const Selection& selection, const JournalContents& stored);
+  void start_control(bool feeds_are_selected);
+  // Throws if the config names no chain.
+  [[nodiscard]] OrderManager& need_orders();
+  void take_turn(std::uint32_t max_batches);
+  void take_completion(const ackline_completion& completion);
+  // Runs body. If it finds an invariant broken, latches the chain and does not throw.
+  template <class Body>
+  void latch_on_fault(Body body);
   void save_cursor(bool tick);
   void repeat_unconfirmed();
   void count_silent_loss();
-  // Returns the summary, which is empty while orders are taken.
-  const std::string& why_not_ready();
   void report_chain_latch();
+  // Returns the summary, which is empty while places and replaces are admitted.
+  const std::string& why_not_ready();
 
+  const Settings settings_;
+  Services services_;
+  const Loader loader_;
+  const OperationContext operations_{services_, loader_, settings_.feeds.swap_timeout_ns};
+  Exporters exporters_;
+  Counters counters_;
+  std::unique_ptr<Journal> journal_;
   std::optional<CursorKeeper> cursor_keeper_;
+  std::optional<SelectionStore> selection_;
+  FeedSet feeds_;
+  // These three are set if the config names a chain.
+  std::optional<OrderEntry> entry_;
+  std::optional<OrderManager> orders_;
+  std::optional<Recovery> recovery_;
+  std::optional<Control> control_;
+  std::optional<ControlSocket> socket_;
+
   std::vector<std::string> unconfirmed_events_;
   std::string not_ready_;         // Fit for clients.
   std::string not_ready_detail_;  // It can name any firm's orders.

@@ -1,8 +1,6 @@
 #include "services.hpp"
 
-#include <chrono>
-
-#include "signals.hpp"
+#include "support/signals.hpp"
 
 namespace ackline::runtime {
 namespace {
@@ -18,7 +16,7 @@ ackline_host host_table(Services& services, std::string_view base_dir) {
                 const ackline_runtime_options& host = self(context).callbacks();
                 if (host.log != nullptr) host.log(host.context, level, message);
               },
-          .wake = [](void* context) { self(context).doorbell().ring(); },
+          .wake = [](void* context) { self(context).wake(); },
           .open_metric =
               [](void* context, const ackline_metric_desc* desc, ackline_metric** metric,
                  ackline_error* error) {
@@ -34,19 +32,13 @@ ackline_host host_table(Services& services, std::string_view base_dir) {
                 return sdk::guard(nullptr, [&] {
                   if (visit == nullptr) sdk::fail(ACKLINE_INVALID_ARGUMENT, "the visitor is null");
                   // A host that takes telemetry alone may never poll.
-                  self(context).recorder().advance(system_time().monotonic_ns);
+                  self(context).recorder().advance(sdk::monotonic_ns());
                   self(context).recorder().snapshot(visit, visit_context);
                 });
               }};
 }
 
 }  // namespace
-
-ackline_time system_time() noexcept {
-  using std::chrono::nanoseconds;
-  return {nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(),
-          nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count()};
-}
 
 Job::Job(Services& services, std::function<void()> work) {
   auto run = [this, &services, work = std::move(work)] {
@@ -56,7 +48,7 @@ Job::Job(Services& services, std::function<void()> work) {
       failure_ = std::current_exception();
     }
     done_ = true;
-    services.doorbell().ring();
+    services.wake();
   };
   const SignalsBlocked blocked;
   if (services.threaded()) {
@@ -81,10 +73,11 @@ Services::Services(const ackline_runtime_options& options, bool threaded)
 }
 
 ackline_time Services::now() const noexcept {
-  return options_.now != nullptr ? options_.now(options_.context) : system_time();
+  return options_.now != nullptr ? options_.now(options_.context)
+                                 : ackline_time{sdk::monotonic_ns(), sdk::unix_ns()};
 }
 
-Steps Services::elsewhere(std::function<void()> work) {
+Steps Services::run_on_worker(std::function<void()> work) {
   const Job job(*this, std::move(work));
   while (!job.done()) co_await next_poll;
   job.check();

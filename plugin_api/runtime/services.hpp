@@ -9,17 +9,11 @@
 #include <memory>
 #include <thread>
 
-#include "doorbell.hpp"
-#include "recorder.hpp"
-#include "steps.hpp"
+#include "metrics/recorder.hpp"
+#include "support/steps.hpp"
+#include "support/wakeup.hpp"
 
 namespace ackline::runtime {
-
-[[nodiscard]] ackline_time system_time() noexcept;
-
-[[nodiscard]] constexpr double to_ms(std::int64_t span_ns) noexcept {
-  return static_cast<double>(span_ns) / millisecond_ns;
-}
 
 class Services;
 
@@ -50,8 +44,10 @@ class Services {
   [[nodiscard]] const sdk::Host& host() const noexcept { return host_; }
   [[nodiscard]] bool threaded() const noexcept { return threaded_; }
   [[nodiscard]] Recorder& recorder() noexcept { return recorder_; }
-  [[nodiscard]] Doorbell& doorbell() noexcept { return doorbell_; }
-  [[nodiscard]] int descriptor() const noexcept { return doorbell_.descriptor(); }
+  [[nodiscard]] Wakeup& wakeup() noexcept { return wakeup_; }
+  // Asks the host for another poll.
+  void wake() noexcept { wakeup_.signal(); }
+  [[nodiscard]] int descriptor() const noexcept { return wakeup_.descriptor(); }
 
   // The rest are for the owner thread.
   [[nodiscard]] ackline_time now() const noexcept;
@@ -59,7 +55,7 @@ class Services {
   [[nodiscard]] std::int64_t steady_unix_ns(const ackline_time& now) const noexcept {
     return now.monotonic_ns + steady_offset_ns_;
   }
-  Steps elsewhere(std::function<void()> work);
+  Steps run_on_worker(std::function<void()> work);
   // Destroys an object whose destructor may block.
   void discard(std::shared_ptr<void> object);
   void reap_discarded();
@@ -69,7 +65,7 @@ class Services {
   std::string base_dir_;
   bool threaded_;
   Recorder recorder_;
-  Doorbell doorbell_;
+  Wakeup wakeup_;
   ackline_host for_plugins_;
   sdk::Host host_;
   std::int64_t steady_offset_ns_ = 0;

@@ -7,8 +7,8 @@
 #include <boost/json/serialize.hpp>
 #include <filesystem>
 
-#include "sha256.hpp"
-#include "time_units.hpp"
+#include "support/sha256.hpp"
+#include "support/time_units.hpp"
 
 namespace ackline::runtime {
 namespace {
@@ -41,7 +41,7 @@ std::vector<std::string> read_names(Config& config, std::string_view key) {
 
 Selection read_selection(Config& config) {
   return {read_names(config, "feed"), config.text("shadow", ""), config.text("chain", ""),
-          read_names(config, "telemetry")};
+          read_names(config, "telemetry"), config.text("entry", "")};
 }
 
 void override_feed(Selection& selection, const std::string& feed) {
@@ -60,6 +60,8 @@ void check_selection(const Config& config, const Selection& selection) {
     config.refuse("shadow", "needs exactly one \"feed\"");
   if (!selection.chain.empty() && selection.feeds.empty())
     config.refuse("chain", "needs a \"feed\"");
+  if (!selection.entry.empty() && selection.chain.empty())
+    config.refuse("entry", "needs a \"chain\"");
 }
 
 std::string shipped_plugin_dir() {
@@ -162,6 +164,32 @@ JournalSettings read_journal(Config config) {
   return journal;
 }
 
+std::string shared_entry_config(const Settings& settings) {
+  const auto& accounts = settings.orders.accounts;
+  object shared = sdk::parse_object(settings.plugins.every_feed, "the schema");
+  shared["accounts"] = array(accounts.begin(), accounts.end());
+  return serialize(shared);
+}
+
+// A stored swap is undone when the rest of the config changes. Moving a host's own client to the
+// entry plugin, as the gateway's upgrade from 0.1.0 does, must not count as such a change.
+object without_entry(const object& config) {
+  object rest;
+  for (const auto& each : config) {
+    if (each.key() != "plugins" || !each.value().is_object()) {
+      if (each.key() != "entry") rest.insert(each);
+      continue;
+    }
+    const object& sections = each.value().get_object();
+    object others;
+    for (const auto& section : sections) {
+      if (!section.key().starts_with("entry_")) others.insert(section);
+    }
+    if (sections.empty() || !others.empty()) rest["plugins"] = std::move(others);
+  }
+  return rest;
+}
+
 }  // namespace
 
 Settings read_settings(std::string_view json, std::string_view base_dir) {
@@ -171,7 +199,7 @@ Settings read_settings(std::string_view json, std::string_view base_dir) {
   Config config(keys, "", std::string(base_dir));
 
   Settings settings;
-  settings.fingerprint = sha256_hex(serialize(array{keys, feed, brokers}));
+  settings.fingerprint = sha256_hex(serialize(array{without_entry(keys), feed, brokers}));
   settings.selection = read_selection(config);
   override_feed(settings.selection, feed);
   settings.plugins = read_plugins(config, brokers);
@@ -193,23 +221,8 @@ Settings read_settings(std::string_view json, std::string_view base_dir) {
   config.finish();
   check_selection(config, settings.selection);
   settings.orders = read_orders(std::move(orders), !settings.selection.chain.empty());
+  settings.plugins.every_entry = shared_entry_config(settings);
   return settings;
-}
-
-std::string encode_selection(const Selection& selection, std::string_view fingerprint) {
-  return serialize(
-      object{{"fingerprint", fingerprint},
-             {"feed", array(selection.feeds.begin(), selection.feeds.end())},
-             {"shadow", selection.shadow},
-             {"chain", selection.chain},
-             {"telemetry", array(selection.telemetry.begin(), selection.telemetry.end())}});
-}
-
-std::optional<Selection> decode_selection(std::string_view json, std::string_view fingerprint) {
-  Config stored(sdk::parse_object(json, "the journal's selection of plugins"), "", "");
-  if (stored.text("fingerprint") != fingerprint) return std::nullopt;
-  return Selection{stored.texts("feed"), stored.text("shadow"), stored.text("chain"),
-                   stored.texts("telemetry")};
 }
 
 }  // namespace ackline::runtime

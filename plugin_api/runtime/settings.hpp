@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/loader.hpp"
+
 namespace ackline::runtime {
 
 // Which plugins run. A swap changes it, and the journal keeps it.
@@ -17,16 +19,9 @@ struct Selection {
   std::string shadow;
   std::string chain;
   std::vector<std::string> telemetry;
+  std::string entry;  // Empty if the host makes the calls to the exchange.
 
   bool operator==(const Selection&) const = default;
-};
-
-// Each value is a JSON object, as text.
-struct PluginSettings {
-  std::string directory;
-  std::map<std::string, std::string> by_module;
-  std::string every_feed;
-  std::string every_chain;
 };
 
 struct FeedSettings {
@@ -82,14 +77,10 @@ struct Settings {
   std::string control_socket;
   std::vector<std::string> disabled_metrics;
   bool threaded = true;
-  std::string fingerprint;  // Of the config and the environment's overrides.
+  std::string fingerprint;  // Of the config, less order entry, and the environment's overrides.
 };
 
 // Applies EP3_EXECUTION_FEED and EP3_KAFKA_BROKERS.
 Settings read_settings(std::string_view json, std::string_view base_dir);
-
-std::string encode_selection(const Selection& selection, std::string_view fingerprint);
-// Empty if it was made under another config or environment.
-std::optional<Selection> decode_selection(std::string_view json, std::string_view fingerprint);
 
 }  // namespace ackline::runtime

@@ -3,7 +3,7 @@
 #include <zlib.h>
 
 #include "chain/core.hpp"
-#include "codec.hpp"
+#include "journal/codec.hpp"
 #include "fuzz.hpp"
 
 namespace ackline::fuzz {

@@ -1,6 +1,6 @@
 // Traces that break simpler rules. I is the incumbent and N the newcomer. "a2" is an execution of
 // symbol a at time 2, "a2x" another at the same time, and "!r" a cancel reject.
-#include "arbiter.hpp"
+#include "feeds/arbiter.hpp"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 #include <random>
 #include <sstream>
 
-#include "codec.hpp"
+#include "journal/codec.hpp"
 
 namespace ackline::runtime {
 namespace {
@@ -19,7 +19,7 @@ constexpr Slot N = 1;
 struct Trace {
   explicit Trace(std::size_t window_ids = 100, std::size_t max_held = 100)
       : arbiter(window_ids, max_held) {
-    arbiter.cover(I, deliver);
+    arbiter.mark_caught_up(I, deliver);
   }
 
   Arbiter::Outcome show(Slot slot, const std::string& words) {
@@ -41,7 +41,7 @@ struct Trace {
     return note(arbiter.offer(slot, sdk::batch_of(executions, rejects), deliver));
   }
 
-  Arbiter::Outcome cover(Slot slot) { return note(arbiter.cover(slot, deliver)); }
+  Arbiter::Outcome catch_up(Slot slot) { return note(arbiter.mark_caught_up(slot, deliver)); }
 
   Arbiter::Outcome note(const Arbiter::Outcome& outcome) {
     gaps += outcome.lost_unix_ns ? 1 : 0;
@@ -60,7 +60,7 @@ struct Trace {
 
 TEST(Arbiter, TheFirstArrivalWinsARace) {
   Trace trace;
-  trace.cover(N);
+  trace.catch_up(N);
   trace.show(N, "a1 a1x");
   trace.show(I, "a1 a1x b1 !r");
   EXPECT_EQ(trace.show(N, "b1 a2 !r !r").duplicates, 2);
@@ -70,19 +70,19 @@ TEST(Arbiter, TheFirstArrivalWinsARace) {
 
 TEST(Arbiter, AnEvictedIdIsNotDeliveredAgain) {
   Trace trace(2);
-  trace.cover(N);
+  trace.catch_up(N);
   trace.show(I, "a1 b2 a3 a4");
   EXPECT_TRUE(trace.show(N, "b2").fell_behind);
   EXPECT_EQ(trace.delivered, "a1 b2 a3 a4 ");
-  EXPECT_FALSE(trace.arbiter.covered(N));
+  EXPECT_FALSE(trace.arbiter.caught_up(N));
   EXPECT_EQ(trace.gaps, 0);
 }
 
-TEST(Arbiter, AStaleIdOnTheOnlyCoveredFeedIsAGap) {
+TEST(Arbiter, AStaleIdOnTheOnlyCaughtUpFeedIsAGap) {
   Trace trace(2);
   trace.show(I, "a1 b2 a3 a4");
   trace.arbiter.reset(N);
-  trace.cover(N);
+  trace.catch_up(N);
   trace.arbiter.reset(I);
   trace.show(N, "b2 a3 a4 a5");
   EXPECT_EQ(trace.delivered, "a1 b2 a3 a4 a5 ");
@@ -95,24 +95,24 @@ TEST(Arbiter, ANewcomerThatPredatesTheIncumbentIsNeitherStuckNorOutOfOrder) {
     if (newcomer_first) trace.show(N, "a1 b1 a2");
     trace.show(I, "a2");
     if (!newcomer_first) trace.show(N, "a1 b1 a2");
-    trace.cover(N);
+    trace.catch_up(N);
     EXPECT_EQ(trace.delivered, "a2 b1 ");
-    EXPECT_TRUE(trace.arbiter.covered(N));
+    EXPECT_TRUE(trace.arbiter.caught_up(N));
     EXPECT_EQ(trace.gaps, 0);
   }
 }
 
 TEST(Arbiter, ASkippedExecutionIsReportedAndNeverDeliveredOutOfOrder) {
-  for (const bool covered : {true, false}) {
+  for (const bool caught_up : {true, false}) {
     for (const bool newcomer_first : {true, false}) {
-      if (covered && newcomer_first) continue;  // It would simply win the race.
+      if (caught_up && newcomer_first) continue;  // It would simply win the race.
       Trace trace;
-      if (covered) trace.cover(N);
+      if (caught_up) trace.catch_up(N);
       trace.show(I, "a1");
       if (newcomer_first) trace.show(N, "a1 a2 a3");
       trace.show(I, "a3");
       if (!newcomer_first) trace.show(N, "a1 a2 a3");
-      trace.cover(N);
+      trace.catch_up(N);
       EXPECT_EQ(trace.delivered, "a1 a3 ");
       EXPECT_EQ(trace.gaps, 1);
     }
@@ -126,7 +126,7 @@ TEST(Arbiter, ACancelRejectKeepsItsPlaceInTheQueue) {
   trace.show(N, "a3");
   EXPECT_EQ(trace.delivered, "");
   trace.show(I, "a1 !q");
-  trace.cover(N);
+  trace.catch_up(N);
   trace.show(I, "a2 !r");
   EXPECT_EQ(trace.delivered, "a1 !q a2 !r a3 ");
 }
@@ -149,7 +149,7 @@ TEST(Arbiter, OnlyAPartitionWithAnIdFromBothFeedsIsProven) {
 
 TEST(Arbiter, ACursorsMarksStandInForTheWindowAfterACrash) {
   Trace before;
-  before.cover(N);
+  before.catch_up(N);
   before.show(I, "a1 a2 a2x b2");
   before.show(N, "b2");
   const Cursor cursor{"n", "token", before.arbiter.marks(N)};
@@ -194,7 +194,7 @@ TEST(Arbiter, AnyInterleavingOfASwapDeliversEachOnceInOrder) {
       const std::size_t symbol = random() % symbols;
       if (next[slot][symbol] < events) trace.show(slot, log[symbol][next[slot][symbol]++]);
       if (retired || !std::ranges::equal(next[I], start, std::greater_equal())) continue;
-      if (!trace.arbiter.covered(N)) trace.cover(N);
+      if (!trace.arbiter.caught_up(N)) trace.catch_up(N);
       retired = random() % 8 == 0;
       if (retired) trace.arbiter.reset(I);
     }

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "sqlite.hpp"
+#include "journal/sqlite.hpp"
 #include "test_host.hpp"
 
 namespace ackline::test {

@@ -193,7 +193,7 @@ TEST(Health, AHostOfTheFirstAbiGetsNoByteMoreThanItHasRoomFor) {
   ackline_health health{};
   health.struct_size = offsetof(ackline_health, summary);
   ASSERT_EQ(ackline_runtime_health(host.runtime, &health), ACKLINE_OK);
-  EXPECT_THAT(cat(health.detail), HasSubstr("being squared"));
+  EXPECT_THAT(cat(health.detail), HasSubstr("being reconciled"));
   EXPECT_EQ(health.summary.size, 0);
 }
 

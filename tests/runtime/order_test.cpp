@@ -153,7 +153,8 @@ TEST(Recovery, SearchesKeepToTheRateLimit) {
   EXPECT_EQ(searches, 12);
   host.run_ms(2'000);
   host.complete(ACKLINE_UNAVAILABLE);
-  EXPECT_THAT(cat(host.health().detail), HasSubstr("being squared with the exchange: Unavailable"));
+  EXPECT_THAT(cat(host.health().detail),
+              HasSubstr("being reconciled with the exchange: Unavailable"));
 }
 
 TEST(Recovery, ATimedOutPlaceKeepsItsMarginUntilALookupSettlesIt) {

@@ -1,8 +1,8 @@
 // Executions that the feed lost, fetched and told as ordinary events.
 #include <gmock/gmock.h>
 
+#include "support/time_units.hpp"
 #include "test_host.hpp"
-#include "time_units.hpp"
 
 namespace ackline::test {
 namespace {
@@ -161,7 +161,7 @@ TEST_F(Repair, OneThatFailsRestatesAndCountsAsLeft) {
     EXPECT_NEAR(static_cast<double>(elapsed_ms), static_cast<double>(row.gives_up_ms), 300);
     EXPECT_EQ(host.events, "O0:restated:30:3 live1 live2 ");
     EXPECT_EQ(gap_counts(), "1 0 1");
-    EXPECT_THAT(cat(host.health().detail), testing::HasSubstr("being squared"));
+    EXPECT_THAT(cat(host.health().detail), testing::HasSubstr("being reconciled"));
     host.stop();
     host.log.clear();
     host.kafka.oldest = 0;

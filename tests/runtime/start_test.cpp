@@ -3,8 +3,8 @@
 
 #include <boost/json/serialize.hpp>
 
+#include "support/time_span.hpp"
 #include "test_host.hpp"
-#include "time_span.hpp"
 
 namespace ackline::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
-#include "sqlite.hpp"
+#include "journal/sqlite.hpp"
 
 namespace ackline::test {
 namespace {

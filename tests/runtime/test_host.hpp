@@ -9,8 +9,8 @@
 #include <filesystem>
 #include <map>
 
-#include "owned.hpp"
 #include "simulation/scripted_feed.hpp"
+#include "support/owned.hpp"
 
 namespace ackline::test {
 

@@ -110,7 +110,7 @@ static const void* wrap(const ackline_plugin* sound) {
   chain_api.apply_execution = chain_apply;
   chain_api.import_record = chain_import;
   if (has("null_function")) chain_api.tick = NULL;
-  if (has("short_table")) chain_api.struct_size -= 8;
+  if (has("short_table")) chain_api.struct_size = offsetof(ackline_chain_api, import_record);
   return &chain_api;
 }
 

@@ -1,4 +1,4 @@
-#include "message_diff.hpp"
+#include "feeds/parity/message_diff.hpp"
 
 #include <gmock/gmock.h>
 #include <google/protobuf/descriptor.pb.h>

@@ -1,4 +1,4 @@
-#include "parity.hpp"
+#include "feeds/parity/parity.hpp"
 
 #include <gmock/gmock.h>
 #include <ackline/sdk/config.hpp>

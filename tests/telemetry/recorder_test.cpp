@@ -1,4 +1,4 @@
-#include "recorder.hpp"
+#include "metrics/recorder.hpp"
 
 #include <gmock/gmock.h>
 #include <ackline/sdk/series.hpp>
@@ -9,8 +9,8 @@
 #include <random>
 #include <thread>
 
-#include "buckets.hpp"
-#include "quantile.hpp"
+#include "metrics/buckets.hpp"
+#include "metrics/quantile.hpp"
 
 namespace {
 thread_local std::size_t allocations = 0;

@@ -57,7 +57,11 @@ typedef struct ackline_finding {
 
 typedef struct ackline_chain ackline_chain;
 
-/* create and destroy may run on a worker. The others run on the owner thread and never block. */
+/* create and destroy may run on a worker. The others run on the owner thread and never block.
+ *
+ * Since 1.1, INTERNAL from submit, complete, apply_execution, apply_cancel_reject, reconcile or
+ * tick means that the chain's state cannot be trusted. The runtime then latches: it refuses places
+ * and replaces until a restart, and still passes cancels on. */
 typedef struct ackline_chain_api {
   uint32_t struct_size;
 
@@ -82,7 +86,7 @@ typedef struct ackline_chain_api {
   ackline_status (*apply_cancel_reject)(ackline_chain* chain, const ackline_cancel_reject* reject,
                                         int64_t now_unix_ns, ackline_error* error);
 
-  /* Brings a chain up to a finding, never back. Sets *differs if the finding is news. */
+  /* Brings a chain up to a finding, never back. Sets *differs if the finding changes the chain. */
   ackline_status (*reconcile)(ackline_chain* chain, const ackline_finding* finding,
                               int64_t now_unix_ns, uint8_t* differs, ackline_error* error);
 
@@ -97,6 +101,13 @@ typedef struct ackline_chain_api {
    * chain already held, and changes nothing then. */
   ackline_status (*import_record)(ackline_chain* chain, const ackline_chain_record* record,
                                   ackline_error* error);
+
+  /* Since 1.1, and may be null. Imports a record that was stored before a restart. Any of its RPCs
+   * may have left, so each wait for an answer starts again at now_unix_ns and each version in
+   * flight becomes presumed. owner and cancel_wanted are cleared: the runtime cancels those orders.
+   * A chain without this function gets the record through import_record, with that done. */
+  ackline_status (*restore_record)(ackline_chain* chain, const ackline_chain_record* record,
+                                   int64_t now_unix_ns, ackline_error* error);
 } ackline_chain_api;
 
 #ifdef __cplusplus

@@ -86,7 +86,8 @@ typedef struct ackline_health {
   /* The same with no chain. With one, places and replaces are taken, though since 1.1 perhaps not
    * for a symbol whose partition is in trouble, or an account that has just been added. */
   uint8_t ready;
-  /* Not OK when no feed can deliver, or the chain cannot be trusted, until an operator acts. */
+  /* Not OK when no feed can deliver, or the chain or the entry plugin cannot be trusted, until an
+   * operator acts. */
   ackline_status latch;
   /* Why it is not ready, for operators: it can name any firm's orders. Valid until the next call.
    */
@@ -123,6 +124,7 @@ ACKLINE_EXPORT ackline_status ackline_runtime_submit(ackline_runtime* runtime,
                                                      const ackline_request* request,
                                                      ackline_error* error);
 
+/* Reports how an RPC from on_command returned. FAILED_PRECONDITION with an entry plugin. */
 ACKLINE_EXPORT ackline_status ackline_runtime_complete(ackline_runtime* runtime,
                                                        const ackline_completion* completion,
                                                        ackline_error* error);

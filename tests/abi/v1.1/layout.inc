@@ -30,12 +30,11 @@ AT(conclusive_unix_ns, 32, 8)
 #undef T
 
 #define T ackline_chain_api
-LEAST(T, 88) ALIGN(T, 8)
+LEAST(T, 96) ALIGN(T, 8)
 AT(struct_size, 0, 4) AT(create, 8, 8) AT(destroy, 16, 8)
 AT(submit, 24, 8) AT(complete, 32, 8) AT(apply_execution, 40, 8)
 AT(apply_cancel_reject, 48, 8) AT(reconcile, 56, 8) AT(tick, 64, 8)
-AT(visit, 72, 8)
-AT(import_record, 80, 8)
+AT(visit, 72, 8) AT(import_record, 80, 8) AT(restore_record, 88, 8)
 #undef T
 
 #define T ackline_str

@@ -41,6 +41,9 @@ inline constexpr std::size_t least_size<ackline_feed_health> =
 template <>
 inline constexpr std::size_t least_size<ackline_feed_api> = offsetof(ackline_feed_api, bus_offsets);
 template <>
+inline constexpr std::size_t least_size<ackline_chain_api> =
+    offsetof(ackline_chain_api, restore_record);
+template <>
 inline constexpr std::size_t least_size<ackline_command> = offsetof(ackline_command, until_unix_ns);
 
 // An ABI array, whose writer may know a longer struct than we do.

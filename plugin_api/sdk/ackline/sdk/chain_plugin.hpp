@@ -8,12 +8,13 @@
 //   bool reconcile(const ackline_finding&, now_unix_ns);
 //   void tick(now_unix_ns);
 //   void visit(const ackline_chain_query&, ackline_record_visitor, void* context);
-//   void import_record(const ackline_chain_record&);
+//   void import_record(const ackline_chain_record&);     also serves restore_record
 #pragma once
 
 #include <ackline/chain.h>
 #include <ackline/sdk/plugin.hpp>
 #include <ackline/sdk/records.hpp>
+#include <ackline/sdk/restart.hpp>
 
 namespace ackline::sdk {
 
@@ -67,9 +68,9 @@ inline constexpr ackline_chain_api chain_api{
         [](ackline_chain* chain, const ackline_finding* finding, std::int64_t now_ns,
            std::uint8_t* differs, ackline_error* error) {
           return guard(error, [&] {
-            const bool news =
+            const bool changes =
                 detail::self<Chains>(chain).reconcile(whole(finding, "ackline_finding"), now_ns);
-            if (differs != nullptr) *differs = news;
+            if (differs != nullptr) *differs = changes;
           });
         },
     .tick =
@@ -88,6 +89,14 @@ inline constexpr ackline_chain_api chain_api{
         [](ackline_chain* chain, const ackline_chain_record* record, ackline_error* error) {
           return guard(error, [&] {
             detail::self<Chains>(chain).import_record(whole(record, "ackline_chain_record"));
+          });
+        },
+    .restore_record =
+        [](ackline_chain* chain, const ackline_chain_record* record, std::int64_t now_ns,
+           ackline_error* error) {
+          return guard(error, [&] {
+            const RestartedRecord restarted(whole(record, "ackline_chain_record"), now_ns);
+            detail::self<Chains>(chain).import_record(restarted.get());
           });
         },
 };

@@ -11,8 +11,8 @@ extern "C" {
 
 typedef struct ackline_entry_health {
   uint32_t struct_size;
-  /* A command sent now can be expected to reach the exchange. A reconnect that takes only a moment
-   * need not clear it. */
+  /* A command sent now can be expected to reach the exchange. 0 until the first connection is made.
+   * A reconnect that takes only a moment need not clear it. */
   uint8_t connected;
 } ackline_entry_health;
 
@@ -52,7 +52,7 @@ typedef struct ackline_entry_api {
   ackline_status (*poll)(ackline_entry* entry, uint32_t max_completions,
                          ackline_completion_visitor visit, void* context, ackline_error* error);
 
-  /* Called about ten times a second, and whenever the host asks for the runtime's health. */
+  /* Called at least ten times a second, and whenever the host asks for the runtime's health. */
   ackline_status (*health)(ackline_entry* entry, ackline_entry_health* health);
 } ackline_entry_api;
 

@@ -1,0 +1,40 @@
+// Serves control requests on a Unix socket that only its owner can open. It never blocks.
+#pragma once
+
+#include "control/control.hpp"
+
+namespace ackline::runtime {
+
+class ControlSocket {
+ public:
+  ControlSocket(const std::string& path, Services& services, Control& control);
+  ~ControlSocket();
+  ControlSocket(const ControlSocket&) = delete;
+  ControlSocket& operator=(const ControlSocket&) = delete;
+
+  // is_ready: one of its descriptors is.
+  void poll(bool is_ready);
+
+ private:
+  struct Client {
+    FileDescriptor socket;
+    std::int64_t deadline_ns = 0;  // For its request, and later for reading the result.
+    std::string request;
+    std::string unsent;
+    bool asked = false;
+    bool done = false;
+  };
+
+  void accept_clients();
+  void read(const std::shared_ptr<Client>& client);
+  void respond(Client& client, std::string_view json, bool done);
+
+  Services& services_;
+  Control& control_;
+  std::string name_;
+  FileDescriptor folder_;
+  FileDescriptor listener_;
+  std::vector<std::shared_ptr<Client>> clients_;
+};
+
+}  // namespace ackline::runtime

@@ -1,0 +1,362 @@
+#include "journal/journal_file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <ackline/sdk/records.hpp>
+#include <filesystem>
+#include <ranges>
+#include <unordered_set>
+
+#include "journal/codec.hpp"
+
+namespace ackline::runtime {
+namespace {
+
+using sdk::cat;
+using sdk::fail;
+
+constexpr std::array migrations = std::to_array<const char*>({
+#include "migrations.inc"
+});
+constexpr std::int64_t application_id = 0x41434B4C;  // "ACKL"
+constexpr std::int64_t page_bytes = 4096;
+// Enough that executions replayed after a crash still find their chains.
+constexpr std::uint64_t kept_closed_chains = 16'384;
+// Checking a larger file whole would hold up a restart.
+constexpr std::uintmax_t whole_check_bytes = 256 << 20;
+
+// Places wait while a checkpoint syncs both files, so each is kept small.
+constexpr std::int64_t checkpoint_bytes = 16 << 20;
+// Long enough for a history query to end, and so for the WAL to reset under a stream of them.
+constexpr int reader_wait_ms = 250;
+
+std::string real_path(const std::string& path) { return std::filesystem::weakly_canonical(path); }
+
+std::pair<dev_t, ino_t> identity_of(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 ? std::pair(status.st_dev, status.st_ino)
+                                          : std::pair<dev_t, ino_t>();
+}
+
+FileDescriptor lock_beside(const std::string& path) {
+  const std::string lock_path = real_path(path) + ".lock";
+  FileDescriptor lock(open(lock_path.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0600),
+                      "open " + lock_path);
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0)
+    fail(ACKLINE_FAILED_PRECONDITION, "another process is using it");
+  return lock;
+}
+
+std::optional<std::uint64_t> cid_of(const ackline_order& order) {
+  return order.has_cid != 0 ? std::optional(order.cid) : std::nullopt;
+}
+
+template <class Item>
+void move_all(std::vector<Item>& from, std::vector<Item>& to) {
+  std::move(from.begin(), from.end(), std::back_inserter(to));
+}
+
+}  // namespace
+
+void JournalChanges::absorb(JournalChanges& later) {
+  move_all(later.chains, chains);
+  move_all(later.events, events);
+  if (later.cursor) cursor = std::move(later.cursor);
+  if (later.recovery_state) recovery_state = std::move(later.recovery_state);
+  if (later.selection) selection = std::move(later.selection);
+  if (later.confirmed) confirmed = later.confirmed;
+  for (auto& [feed, latch] : later.latches) latches[feed] = std::move(latch);
+  for (const auto& [scope, serial] : later.cancel_alls) cancel_alls[scope] = serial;
+  size_bytes += later.size_bytes;
+  later.clear();
+}
+
+std::size_t JournalChanges::drop_superseded() {
+  std::unordered_set<std::string_view> later;
+  std::size_t freed_bytes = 0;
+  for (auto chain = chains.rbegin(); chain != chains.rend(); ++chain) {
+    if (!later.insert(chain->id).second) freed_bytes += std::exchange(chain->record, {}).capacity();
+  }
+  std::erase_if(chains, [](const Chain& chain) { return chain.record.empty(); });
+  size_bytes -= freed_bytes;
+  return freed_bytes;
+}
+
+void JournalChanges::clear() {
+  chains.clear();
+  events.clear();
+  cursor.reset();
+  recovery_state.reset();
+  selection.reset();
+  confirmed.reset();
+  latches.clear();
+  cancel_alls.clear();
+  size_bytes = 0;
+}
+
+struct JournalFile::Writes {
+  const Database& database;
+  Statement commit{database, "COMMIT"};
+  Statement chain{
+      database,
+      "INSERT INTO chains VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET closed = ?2, record = ?3"};
+  Statement event{database,
+                  "INSERT INTO order_log VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON "
+                  "CONFLICT (event_id) DO NOTHING"};
+  Statement order{database,
+                  "INSERT INTO orders VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO "
+                  "UPDATE SET sequence = ?2, state = ?5, record = ?8 WHERE account = ?3"};
+  Statement namesake{database, "REPLACE INTO orders VALUES (?,?,?,?,?,?,?,?)"};
+  Statement cursor{database, "REPLACE INTO tokens VALUES ('cursor', ?)"};
+  Statement setting{database, "REPLACE INTO settings VALUES (?, ?)"};
+  Statement latch{database, "REPLACE INTO latches VALUES (?, ?, ?, ?)"};
+  Statement unlatch{database, "DELETE FROM latches WHERE feed = ?"};
+  Statement cancel_all{database, "REPLACE INTO cancel_alls VALUES (?, ?, ?)"};
+};
+
+JournalFile::JournalFile(const JournalSettings& settings, const Services& services,
+                         JournalContents& contents) try
+    : settings_(settings),
+      lock_(lock_beside(settings.path)),
+      lock_wait_ms_(services.threaded() ? Database::busy_timeout_ms : 0) {
+  const Database& database =
+      database_.emplace(settings.path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  sqlite3_db_config(database.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  check_identity();
+  if (version_ != 0) check_integrity();
+  database.execute(cat("PRAGMA page_size = ", page_bytes,
+                       "; PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384;",
+                       "PRAGMA synchronous = ", settings.survives_power_loss ? "FULL" : "NORMAL",
+                       "; PRAGMA journal_size_limit = ", settings.wal_limit_bytes));
+  migrate(services.host());
+  read(contents, services.callbacks().confirms != 0);
+  sqlite3_db_config(database.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+  // This also turns off SQLite's own checkpoints, which would run inside a commit.
+  sqlite3_wal_hook(
+      database.get(),
+      [](void* self, sqlite3*, const char*, int pages) {
+        static_cast<JournalFile*>(self)->wal_bytes_ = pages * page_bytes;
+        return SQLITE_OK;
+      },
+      this);
+  writes_.reset(new Writes{database});
+  sqlite3_busy_timeout(database.get(), lock_wait_ms_);
+  files_[settings.path] = identity_of(settings.path);
+  for (const char* suffix : {"-wal", "-shm", ".lock"}) {
+    const std::string path = real_path(settings.path) + suffix;
+    files_[path] = identity_of(path);
+  }
+} catch (const sdk::Error& error) {
+  const bool damaged = error.code() == ACKLINE_DATA_LOSS;
+  fail(error.code(), "the journal ", settings.path,
+       damaged ? " is damaged, and was left untouched: " : " cannot be opened: ", error.what());
+}
+
+JournalFile::~JournalFile() = default;
+
+void JournalFile::check_identity() {
+  version_ = Statement(*database_, "PRAGMA user_version").scalar();
+  const bool blank =
+      version_ == 0 && Statement(*database_, "SELECT count(*) FROM sqlite_schema").scalar() == 0;
+  if (!blank && (version_ <= 0 ||
+                 Statement(*database_, "PRAGMA application_id").scalar() != application_id)) {
+    fail(ACKLINE_FAILED_PRECONDITION, "it is another program's database, and was left untouched");
+  }
+  if (version_ > std::ssize(migrations)) {
+    fail(ACKLINE_FAILED_PRECONDITION, "a newer Ackline wrote it, in format ", version_,
+         ", and this release reads up to ", migrations.size(), ". It was left untouched");
+  }
+}
+
+void JournalFile::check_integrity() {
+  const bool whole = std::filesystem::file_size(settings_.path) <= whole_check_bytes;
+  for (Statement check(*database_, whole ? "PRAGMA quick_check(1)" : "PRAGMA quick_check(chains)");
+       check.step();) {
+    if (check.bytes(0) != "ok") fail(ACKLINE_DATA_LOSS, check.bytes(0));
+  }
+}
+
+void JournalFile::migrate(const sdk::Host& host) {
+  if (version_ != 0 && version_ < std::ssize(migrations)) {
+    host.log(ACKLINE_LOG_INFO, "bringing the journal from format ", version_, " to ",
+             migrations.size(), ", which earlier releases refuse; a large one takes a while");
+  }
+  for (; version_ < std::ssize(migrations); ++version_) {
+    database_->execute(cat("BEGIN;", migrations[static_cast<std::size_t>(version_)],
+                           "PRAGMA application_id = ", application_id,
+                           "; PRAGMA user_version = ", version_ + 1, "; COMMIT"));
+  }
+}
+
+void JournalFile::read(JournalContents& contents, bool host_confirms) {
+  const Database& database = *database_;
+  // One query would sort every open chain for nothing.
+  for (const char* which : {"NOT NULL ORDER BY closed", "NULL"}) {
+    for (Statement rows(database, cat("SELECT record FROM chains WHERE closed IS ", which));
+         rows.step();) {
+      const DecodedChain intact(rows.bytes(0));
+      contents.chains.emplace_back(rows.bytes(0));
+    }
+  }
+  last_closed_ =
+      static_cast<std::uint64_t>(Statement(database, "SELECT max(closed) FROM chains").scalar());
+  contents.has_dropped_chains = last_closed_ > kept_closed_chains;
+  for (Statement rows(database, "SELECT value FROM settings WHERE name = 'owed'"); rows.step();) {
+    contents.recovery_state = decode_recovery_state(rows.bytes(0));
+  }
+  for (Statement rows(database, "SELECT token FROM tokens WHERE name = 'cursor'"); rows.step();) {
+    contents.cursor = encode(decode_cursor(rows.bytes(0)));
+  }
+  for (Statement rows(database, "SELECT value FROM settings WHERE name = 'selection'");
+       rows.step();) {
+    contents.selection = rows.bytes(0);
+  }
+  for (Statement rows(database, "SELECT feed, code, message, records_file FROM latches");
+       rows.step();) {
+    contents.latches[std::string(rows.bytes(0))] = {static_cast<ackline_status>(rows.integer(1)),
+                                                    std::string(rows.bytes(2)),
+                                                    std::string(rows.bytes(3))};
+  }
+  for (Statement rows(database, "SELECT account, symbol, through_serial FROM cancel_alls");
+       rows.step();) {
+    contents.cancel_alls[{std::string(rows.bytes(0)), std::string(rows.bytes(1))}] =
+        static_cast<std::uint64_t>(rows.integer(2));
+  }
+  const std::string confirmed = "(SELECT value FROM settings WHERE name = 'confirmed')";
+  contents.last_sequence = static_cast<std::uint64_t>(
+      Statement(database, cat("SELECT max(coalesce(max(sequence), 0), coalesce(", confirmed,
+                              ", 0)) FROM order_log"))
+          .scalar());
+  for (Statement rows(database, "SELECT event FROM order_log WHERE sequence > " + confirmed);
+       rows.step();) {
+    const DecodedEvent intact(rows.bytes(0));
+    contents.unconfirmed_events.emplace_back(rows.bytes(0));
+  }
+  if (host_confirms) {
+    Statement(database, "INSERT OR IGNORE INTO settings VALUES ('confirmed', ?)")
+        .run(contents.last_sequence);
+  } else {
+    database.execute("DELETE FROM settings WHERE name = 'confirmed'");
+  }
+}
+
+bool JournalFile::commit(const JournalChanges& changes, std::int64_t now_unix_ns) {
+  using Keep = JournalChanges::Keep;
+  const int began = sqlite3_exec(database_->get(), "BEGIN IMMEDIATE", nullptr, nullptr, nullptr);
+  if (began == SQLITE_BUSY) return false;
+  try {
+    check_sqlite(database_->get(), began);
+    for (const JournalChanges::Chain& chain : changes.chains) {
+      std::optional<std::uint64_t> closed;
+      if (chain.keep != Keep::open) closed = chain.keep == Keep::awaiting_feed ? 0 : ++last_closed_;
+      writes_->chain.run(chain.id, closed, Blob{chain.record});
+    }
+    for (const auto& [scope, serial] : changes.cancel_alls)
+      writes_->cancel_all.run(scope.first, scope.second, serial);
+    for (const std::string& event : changes.events) write_event(event, now_unix_ns);
+    if (changes.cursor) writes_->cursor.run(Blob{*changes.cursor});
+    if (changes.recovery_state) writes_->setting.run("owed", Blob{*changes.recovery_state});
+    if (changes.selection) writes_->setting.run("selection", *changes.selection);
+    if (changes.confirmed) writes_->setting.run("confirmed", *changes.confirmed);
+    for (const auto& [feed, latch] : changes.latches) {
+      if (latch) {
+        writes_->latch.run(feed, latch->code, latch->message, latch->records_file);
+      } else {
+        writes_->unlatch.run(feed);
+      }
+    }
+    events_since_expiry_ += changes.events.size();
+    if (events_since_expiry_ >= 64 || std::abs(now_unix_ns - expired_unix_ns_) >= second_ns) {
+      // Little and often, and faster than the log grows.
+      expire(now_unix_ns, 2 * std::exchange(events_since_expiry_, 0) + 128);
+    }
+    writes_->commit.run();
+    return true;
+  } catch (const sdk::Error&) {
+    sqlite3_exec(database_->get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    // On a full disk, the WAL's own space may be all that is needed.
+    sqlite3_wal_checkpoint_v2(database_->get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr,
+                              nullptr);
+    throw;
+  }
+}
+
+void JournalFile::write_event(std::string_view bytes, std::int64_t now_unix_ns) {
+  const DecodedEvent decoded(bytes);
+  const ackline_event& event = decoded.event;
+  const ackline_order& order = decoded.order;
+  writes_->event.run(event.sequence, event.id, event.type, order.account, order.order_id,
+                     order.chain_id, order.symbol, order.state, order.price_scaled,
+                     order.qty_scaled, order.cum_qty_scaled, event.last_price_scaled,
+                     event.last_qty_scaled, event.trade_id, cid_of(order), event.event_unix_ns,
+                     order.received_unix_ns, now_unix_ns, Blob{bytes});
+  if (!database_->changed_a_row()) return;  // Repeated after a crash.
+  for (const ackline_order* version : {event.order, event.related}) {
+    if (version == nullptr || version->state == ACKLINE_STATE_PENDING) continue;
+    const auto write = [&](Statement& statement) {
+      statement.run(version->order_id, event.sequence, version->account, version->symbol,
+                    version->state, cid_of(*version), version->received_unix_ns,
+                    Blob{encode(*version)});
+    };
+    write(writes_->order);
+    // An order placed elsewhere can bear an id that another account's once had.
+    if (!database_->changed_a_row()) write(writes_->namesake);
+  }
+}
+
+void JournalFile::expire(std::int64_t now_unix_ns, std::size_t most_events) {
+  const Database& database = *database_;
+  expired_unix_ns_ = now_unix_ns;
+  if (last_closed_ > kept_closed_chains) {
+    Statement(database, "DELETE FROM chains WHERE closed BETWEEN 1 AND ?")
+        .run(last_closed_ - kept_closed_chains);
+  }
+  if (settings_.retention_ns == 0) return;
+  // The newest event stays, so that sequences keep rising, and so do those not yet confirmed.
+  Statement oldest(database,
+                   "SELECT logged_unix_ns, event FROM order_log WHERE sequence < (SELECT "
+                   "max(sequence) FROM order_log) "
+                   "AND sequence <= coalesce((SELECT value FROM settings WHERE name = "
+                   "'confirmed'), 1 << 62) ORDER BY sequence LIMIT ?");
+  std::vector<std::string> events;
+  for (oldest.bind(most_events);
+       oldest.step() && oldest.integer(0) < now_unix_ns - settings_.retention_ns;) {
+    events.emplace_back(oldest.bytes(1));
+  }
+  if (events.empty()) return;
+  Statement forget_event(database, "DELETE FROM order_log WHERE sequence = ?");
+  Statement forget_order(database, "DELETE FROM orders WHERE order_id = ? AND sequence = ?");
+  for (const std::string& bytes : events) {
+    const DecodedEvent decoded(bytes);
+    forget_event.run(decoded.event.sequence);
+    for (const ackline_order* version : {decoded.event.order, decoded.event.related}) {
+      const bool ended = version != nullptr && (sdk::has_ended(version->state) ||
+                                                version->state == ACKLINE_STATE_REPLACED);
+      if (ended) forget_order.run(version->order_id, decoded.event.sequence);
+    }
+  }
+}
+
+// A failure here shows in the next commit, if it matters.
+void JournalFile::checkpoint_if_due() {
+  const std::int64_t step_bytes = std::min(checkpoint_bytes, settings_.wal_limit_bytes);
+  if (wal_bytes_ < checkpointed_wal_bytes_) checkpointed_wal_bytes_ = 0;  // It has been reset.
+  if (wal_bytes_ - checkpointed_wal_bytes_ < step_bytes) return;
+  checkpointed_wal_bytes_ = wal_bytes_;
+  // Readers are waited for only at the limit, and once for each step, as one may never end.
+  const bool full = wal_bytes_ >= settings_.wal_limit_bytes;
+  sqlite3* const connection = database_->get();
+  sqlite3_busy_timeout(connection, full ? std::min(reader_wait_ms, lock_wait_ms_) : 0);
+  sqlite3_wal_checkpoint_v2(connection, nullptr, SQLITE_CHECKPOINT_RESTART, nullptr, nullptr);
+  sqlite3_busy_timeout(connection, lock_wait_ms_);
+}
+
+std::string JournalFile::displaced_file() const {
+  for (const auto& [path, identity] : files_) {
+    if (identity_of(path) != identity) return path;
+  }
+  return {};
+}
+
+}  // namespace ackline::runtime

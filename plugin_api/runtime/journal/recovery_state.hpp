@@ -1,0 +1,18 @@
+// What a start must do before it trusts the journal's chains. The journal keeps it.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+
+namespace ackline::runtime {
+
+struct RecoveryState {
+  // Any other account owes a snapshot.
+  std::set<std::string, std::less<>> reconciled_accounts;
+  // By the exchange's clock: the chains have had every execution up to about then.
+  std::int64_t complete_unix_ns = 0;
+  bool repair = false;  // There is a gap after that.
+};
+
+}  // namespace ackline::runtime

@@ -1,0 +1,317 @@
+// Requests, and the events and replies that the host gets.
+#include "orders/order_manager.hpp"
+
+namespace ackline::runtime {
+namespace {
+
+using sdk::Refusal;
+using sdk::str;
+using sdk::view;
+
+constexpr std::int64_t commit_patience_ns = 250 * millisecond_ns;
+constexpr Refusal overloaded{ACKLINE_RESOURCE_EXHAUSTED,
+                             "too many calls to the exchange are outstanding"};
+
+constexpr bool makes_version(std::int32_t request_kind) noexcept {
+  return request_kind == ACKLINE_REQUEST_PLACE || request_kind == ACKLINE_REQUEST_REPLACE;
+}
+
+// Visits the open chain that a replace or a cancel names.
+template <class Visit>
+void with_target(const HostedChain& chain, const ackline_request& request, Visit visit) {
+  ackline_chain_query target = selecting(ACKLINE_SELECT_ONE);
+  target.account = request.account;
+  target.order_id = request.target_id;
+  target.cid = request.cid;
+  target.has_cid = request.has_cid;
+  chain.each(target, [&](const ackline_chain_record& record) {
+    if (!sdk::has_ended(record.state) && view(record.account) == view(request.account))
+      visit(record);
+  });
+}
+
+}  // namespace
+
+OrderManager::OrderManager(Services& services, const OrderSettings& settings, Journal* journal,
+                           Counters& counters, const FeedSet& feeds, OrderEntry& entry,
+                           std::unique_ptr<HostedChain> chain)
+    : services_(services),
+      settings_(settings),
+      journal_(journal),
+      counters_(counters),
+      feeds_(feeds),
+      entry_(entry),
+      chain_(std::move(chain)) {
+  const sdk::Host& host = services.host();
+  std::size_t kind = ACKLINE_REQUEST_PLACE;
+  for (const std::string_view request : {"place", "replace", "cancel", "cancel_all"}) {
+    to_exchange_ms_[kind++] =
+        host.metric(ACKLINE_METRIC_LATENCY, "og_ws_order_to_ep3_ms",
+                    "From reading a request to calling the exchange", {{"request", request}});
+  }
+  const auto ack = [&host](std::string_view request, std::string_view result) {
+    return host.metric(ACKLINE_METRIC_LATENCY, "og_ws_order_to_ep3_ack_ms",
+                       "From reading a request to applying the execution that answers it",
+                       {{"request", request}, {"result", result}});
+  };
+  place_accepted_ms_ = ack("place", "accepted");
+  place_rejected_ms_ = ack("place", "rejected");
+  replace_accepted_ms_ = ack("replace", "accepted");
+  waiting_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_commands_waiting",
+                                "Places, replaces and cancels that have yet to leave");
+  const auto unsent = [&host](std::string_view cause) {
+    return host.metric(ACKLINE_METRIC_COUNTER, "ackline_orders_shed_total",
+                       "Places and replaces refused because they could not leave in time",
+                       {{"cause", cause}});
+  };
+  late_metric_ = unsent("deadline");
+  overloaded_metric_ = unsent("overload");
+  standing_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_cancels_standing",
+                                 "Open orders that a cancel-all or a disconnect has named");
+  standing_refused_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_cancels_refused",
+                                         "Those of them whose cancel has failed, and is retried");
+  latched_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_chain_latched",
+                                "1 once the chain cannot be trusted, until a restart");
+  chain_->serve(this);
+}
+
+std::int64_t OrderManager::chain_time() {
+  now_ = services_.now();
+  return services_.steady_unix_ns(now_);
+}
+
+Refusal OrderManager::vet_feed(ackline_str symbol) const {
+  if (!feeds_.is_cut_off(view(symbol))) return {};
+  return {ACKLINE_UNAVAILABLE, "the feed is not healthy for this symbol"};
+}
+
+Refusal OrderManager::vet_price(ackline_str symbol, std::int64_t price_scaled) const {
+  if (settings_.ticks_scaled.empty()) return {};
+  const auto tick = settings_.ticks_scaled.find(view(symbol));
+  if (tick == settings_.ticks_scaled.end())
+    return {ACKLINE_INVALID_ARGUMENT, "unknown symbol", ACKLINE_REJECT_UNKNOWN_SYMBOL};
+  if (price_scaled % tick->second == 0) return {};
+  return {ACKLINE_INVALID_ARGUMENT, "the price is not a multiple of the tick",
+          ACKLINE_REJECT_INVALID_PRICE_INCREMENT};
+}
+
+Refusal OrderManager::vet_replace(const ackline_request& request) const {
+  Refusal refusal;
+  with_target(*chain_, request, [&](const ackline_chain_record& record) {
+    const OpenOrders::Facts* const facts = open_.find(view(record.chain_id));
+    if (standing_.is_named(view(record.chain_id))) {
+      refusal = {ACKLINE_FAILED_PRECONDITION, "the order is being canceled"};
+    } else if (facts != nullptr && facts->other_terms) {
+      refusal = {ACKLINE_FAILED_PRECONDITION,
+                 "the order has a term that a replace from here would drop, such as a stop price; "
+                 "cancel it instead"};
+    } else if ((request.set & ACKLINE_SET_PRICE) != 0) {
+      refusal = vet_price(record.symbol, request.price_scaled);
+    }
+    if (!refusal) refusal = vet_feed(record.symbol);
+  });
+  return refusal;
+}
+
+Refusal OrderManager::vet(const ackline_request& request) const {
+  if (!settings_.accounts.contains(view(request.account)))
+    return {ACKLINE_INVALID_ARGUMENT, "the account is not one of this host's"};
+  if (request.request_id == 0) return {ACKLINE_INVALID_ARGUMENT, "request_id is 0"};
+  switch (request.kind) {
+    case ACKLINE_REQUEST_PLACE: {
+      const Refusal cut_off = vet_feed(request.symbol);
+      return cut_off ? cut_off : vet_price(request.symbol, request.price_scaled);
+    }
+    case ACKLINE_REQUEST_REPLACE: return vet_replace(request);
+    case ACKLINE_REQUEST_STANDING_CANCEL: return {ACKLINE_UNIMPLEMENTED, "unknown kind of request"};
+    default: return {};
+  }
+}
+
+ackline_status OrderManager::submit(const ackline_request& request, std::string_view not_ready,
+                                    ackline_error* error) {
+  if (makes_version(request.kind) && !not_ready.empty())
+    return sdk::report(error, ACKLINE_UNAVAILABLE, not_ready);
+  sdk::ErrorSlot failure;
+  Refusal refusal = vet(request);
+  if (!refusal) {
+    switch (request.kind) {
+      case ACKLINE_REQUEST_CANCEL_ALL: cancel_all(request); break;
+      case ACKLINE_REQUEST_CANCEL: refusal = cancel(request, failure); break;
+      case ACKLINE_REQUEST_PLACE:
+      case ACKLINE_REQUEST_REPLACE: refusal = admit(request, failure); break;
+      default: refusal = ask_chain(request, failure);
+    }
+  }
+  if (!refusal) return ACKLINE_OK;
+  if (request.kind == ACKLINE_REQUEST_PLACE && refusal.reject_reason != 0 &&
+      request.order_id.size != 0) {
+    announce_refusal(request, refusal.reject_reason, refusal.message);
+  }
+  return sdk::report(error, refusal.status, refusal.message);
+}
+
+// The refusal borrows from failure.
+Refusal OrderManager::ask_chain(const ackline_request& request, sdk::ErrorSlot& failure) {
+  return chain_->submit(request, chain_time(), failure);
+}
+
+Refusal OrderManager::admit(const ackline_request& request, sdk::ErrorSlot& failure) {
+  const std::int64_t now_ns = services_.now().monotonic_ns;
+  if (dispatch_.is_full(view(request.account), request.kind, now_ns)) {
+    overloaded_metric_.record(1);
+    return overloaded;
+  }
+  admissions_[request.request_id] = {journal_ != nullptr ? journal_->expedite() : 0, now_ns};
+  const Refusal refusal = ask_chain(request, failure);
+  if (refusal) admissions_.erase(request.request_id);
+  return refusal;
+}
+
+Refusal OrderManager::cancel(const ackline_request& request, sdk::ErrorSlot& failure) {
+  const std::string_view account = view(request.account);
+  if (dispatch_.is_full(account, request.kind, 0)) return overloaded;
+  std::string chain_id;
+  with_target(*chain_, request,
+              [&](const ackline_chain_record& record) { chain_id = view(record.chain_id); });
+  // The chain goes first, to reject the replaces that it still holds: withdrawing one from
+  // dispatch would only make it send the next.
+  Refusal refusal = ask_chain(request, failure);
+  if (!chain_id.empty() && withdraw(account, chain_id) && refusal) {
+    if (open_.find(chain_id) != nullptr) {
+      refusal = ask_chain(request, failure);
+    } else {
+      reply_ok(request.request_id);  // It was the place.
+      return {};
+    }
+  }
+  if (!refusal) standing_.asked_by_client(chain_id);
+  return refusal;
+}
+
+// Only names the orders. advance cancels them, as fast as the exchange takes it.
+void OrderManager::cancel_all(const ackline_request& request) {
+  const std::string_view account = view(request.account);
+  // An owner's needs no record, since a restart cancels every owned order.
+  const bool recorded = journal_ != nullptr && request.owner == 0;
+  if (standing_.name(account, view(request.symbol), request.owner) != 0) {
+    if (recorded) {
+      journal_->put_cancel_all(account, view(request.symbol), standing_.last_serial());
+      cancel_all_ticket_ = journal_->expedite();
+    }
+    entry_of(cancel_all_stamps_, account) = request.stamp;
+    const auto is_named = [this](const ackline_command& unsent) {
+      return standing_.is_named(view(unsent.chain_id));
+    };
+    std::ranges::move(dispatch_.withdraw(account, is_named), std::back_inserter(withdrawn_));
+  }
+  if (!recorded || journal_->committed(cancel_all_ticket_)) return reply_ok(request.request_id);
+  held_replies_.push_back(
+      {request.request_id, cancel_all_ticket_, services_.now().monotonic_ns + commit_patience_ns});
+}
+
+void OrderManager::release_replies() {
+  for (; !held_replies_.empty(); held_replies_.pop_front()) {
+    const HeldReply& held = held_replies_.front();
+    if (!journal_->committed(held.ticket) && journal_->healthy() &&
+        services_.now().monotonic_ns < held.until_ns) {
+      return;
+    }
+    reply_ok(held.request_id);
+  }
+}
+
+void OrderManager::reply_ok(std::uint64_t request_id) {
+  on_reply({sizeof(ackline_reply), ACKLINE_OK, request_id, {}, {}});
+}
+
+void OrderManager::announce_refusal(const ackline_request& place, std::int32_t reject_reason,
+                                    std::string_view text) {
+  auto order = sdk::sized<ackline_order>();
+  order.state = ACKLINE_STATE_REJECTED;
+  order.order_id = order.chain_id = place.order_id;
+  order.account = place.account;
+  order.user = place.user;
+  order.symbol = place.symbol;
+  order.tag = place.tag;
+  order.text = str(text);
+  order.cid = place.cid;
+  order.has_cid = place.has_cid;
+  order.price_scaled = place.price_scaled;
+  order.qty_scaled = place.qty_scaled;
+  order.received_unix_ns = place.received_unix_ns;
+  order.side = place.side;
+  order.time_in_force = place.time_in_force;
+  order.reprice = place.reprice;
+  order.post_only = place.post_only;
+  order.reject_reason = reject_reason;
+
+  const std::string id = sdk::cat(place.order_id, ":rejected");
+  auto event = sdk::sized<ackline_event>();
+  event.type = ACKLINE_EVENT_REJECTED;
+  event.id = str(id);
+  event.order = &order;
+  event.text = order.text;
+  event.reject_reason = reject_reason;
+  event.event_unix_ns = chain_time();
+  event.stamp = place.stamp;
+  on_event(event);
+}
+
+void OrderManager::on_event(const ackline_event& told) {
+  const std::string_view chain_id = view(sdk::whole(told.order, "an event's order").chain_id);
+  if (told.type == ACKLINE_EVENT_CANCEL_REFUSED || told.type == ACKLINE_EVENT_REPLACE_REFUSED) {
+    const bool of_cancel = told.type == ACKLINE_EVENT_CANCEL_REFUSED;
+    const bool is_news = !of_cancel || standing_.is_first_refusal(chain_id);
+    // EP3's names for these reasons are not published, so a schema may leave them unnamed.
+    const bool as_if_ended = told.reject_reason == ACKLINE_REJECT_TOO_LATE ||
+                             told.reject_reason == ACKLINE_REJECT_UNKNOWN_ORDER ||
+                             (told.reject_reason == 0 && of_cancel && is_news);
+    if (as_if_ended && arrival_monotonic_ns_ != 0)
+      suspected_ends_.push_back({std::string(chain_id), true});
+    if (!is_news) return;
+  }
+  ackline_event event = told;
+  event.struct_size = sizeof event;
+  // The chain dates its own events by its clock, which does not follow steps in the time of day.
+  if (event.type != ACKLINE_EVENT_FILL && event.event_unix_ns == services_.steady_unix_ns(now_))
+    event.event_unix_ns = now_.unix_ns;
+  event.arrival_monotonic_ns = arrival_monotonic_ns_;
+  event.sequence = ++counters_.sequence;
+  restated_ = restated_ || event.type == ACKLINE_EVENT_RESTATED;
+  if (event.stamp.session != 0 && arrival_monotonic_ns_ != 0) record_ack(event);
+  if (journal_ != nullptr) journal_->put_event(event);
+  const ackline_runtime_options& host = services_.callbacks();
+  if (host.on_event != nullptr) host.on_event(host.context, &event);
+}
+
+void OrderManager::record_ack(const ackline_event& event) const {
+  const double elapsed_ms = to_ms(services_.now().monotonic_ns - event.stamp.read_monotonic_ns);
+  if (event.type == ACKLINE_EVENT_ACCEPTED) place_accepted_ms_.record(elapsed_ms);
+  if (event.type == ACKLINE_EVENT_REJECTED) place_rejected_ms_.record(elapsed_ms);
+  if (event.type == ACKLINE_EVENT_REPLACED) replace_accepted_ms_.record(elapsed_ms);
+}
+
+void OrderManager::on_reply(const ackline_reply& reply) {
+  if (!standing_account_.empty() && reply.request_id == standing_request_id) return;
+  admissions_.erase(reply.request_id);
+  const ackline_runtime_options& host = services_.callbacks();
+  if (host.on_reply != nullptr) host.on_reply(host.context, &reply);
+}
+
+ackline_status OrderManager::on_exposure(const ackline_exposure& exposure) {
+  const ackline_runtime_options& host = services_.callbacks();
+  return host.on_exposure != nullptr ? host.on_exposure(host.context, &exposure) : ACKLINE_OK;
+}
+
+// The chain has moved on, and the host or the journal has not. Were the journal to follow it, the
+// loss would be for good; frozen, it lets a restart replay the feed and tell all of it.
+void OrderManager::latch(std::string_view cause) noexcept {
+  if (latch_.code != ACKLINE_OK) return;
+  sdk::report(&latch_, ACKLINE_INTERNAL, cause);
+  if (journal_ != nullptr) journal_->freeze();
+  latched_metric_.record(1);
+  services_.wake();
+}
+
+}  // namespace ackline::runtime

@@ -1,0 +1,223 @@
+// Stands between the host and the chain plugin, so that the runtime's promises hold with any chain.
+//   order_manager.cpp   requests, and the events and replies that the host gets
+//   order_commands.cpp  commands, from the chain through dispatch to their return
+//   order_reports.cpp   executions and search results, on their way to the chain
+//   order_records.cpp   the chains' records: restored, indexed, journaled and queried
+#pragma once
+
+#include <ackline/sdk/records.hpp>
+#include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <deque>
+
+#include "feeds/feed_set.hpp"
+#include "journal/journal.hpp"
+#include "orders/dispatch.hpp"
+#include "orders/ended_orders.hpp"
+#include "orders/hosted_chain.hpp"
+#include "orders/open_orders.hpp"
+#include "orders/order_entry.hpp"
+#include "orders/recovery/interfaces.hpp"
+#include "orders/standing_cancels.hpp"
+
+namespace ackline::runtime {
+
+// Numbers a runtime's batches, events and commands.
+struct Counters {
+  std::uint64_t sequence = 0;
+  std::uint64_t command_id = 0;
+};
+
+class OrderManager final : HostedChain::Listener, public RecoveryTarget {
+ public:
+  // journal may be null.
+  OrderManager(Services& services, const OrderSettings& settings, Journal* journal,
+               Counters& counters, const FeedSet& feeds, OrderEntry& entry,
+               std::unique_ptr<HostedChain> chain);
+  OrderManager(const OrderManager&) = delete;
+  OrderManager& operator=(const OrderManager&) = delete;
+
+  void restore(const JournalContents& stored);
+  void seed(const ackline_chain_record& record);
+  // Moves every chain to the successor, between two events. On failure nothing has changed.
+  // Returns how many are open, and leaves the retired plugin in successor.
+  std::size_t hand_over(std::unique_ptr<HostedChain>& successor, bool dry_run);
+
+  // not_ready is why places and replaces are refused, or empty.
+  ackline_status submit(const ackline_request& request, std::string_view not_ready,
+                        ackline_error* error);
+  // False if it is a search's.
+  bool complete(const ackline_completion& completion);
+  // Does one slice of the sending, withdrawing and canceling that is due.
+  void advance();
+  void tick();
+  // Refuses places and replaces until a restart. Cancels still go.
+  void latch(std::string_view cause) noexcept override;
+
+  // RecoveryTarget
+  std::uint64_t send_search(ackline_command command) override;
+  void withdraw_search(std::uint64_t command_id) override { dispatch_.withdraw_search(command_id); }
+  void apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns, bool checks_totals,
+             std::optional<std::size_t>& jump) override;
+  bool apply_fetched(const ackline_execution& execution) override;
+  [[nodiscard]] std::optional<Filled> filled(const ackline_execution& report) const override;
+  [[nodiscard]] bool has_forgotten(const ackline_execution& report) const override;
+  [[nodiscard]] const OpenOrders& open() const noexcept override { return open_; }
+  [[nodiscard]] std::optional<OrderSummary> find(std::string_view chain_id) const override;
+  [[nodiscard]] std::vector<OrderSummary> overdue(std::int64_t before_unix_ns) const override;
+  [[nodiscard]] std::string chain_id_of(const ackline_execution& order) const override;
+  [[nodiscard]] bool has_ended(ackline_str exchange_order_id) const override {
+    return ended_.contains(sdk::view(exchange_order_id));
+  }
+  bool reconcile(ackline_finding finding) override;
+  void note_terms(const ackline_execution& order) override;
+  [[nodiscard]] std::int64_t restored_unix_ns() const noexcept override {
+    return restored_unix_ns_;
+  }
+  [[nodiscard]] std::vector<SuspectedEnd> take_suspected_ends() noexcept override {
+    return std::exchange(suspected_ends_, {});
+  }
+  void set_recovering(std::string_view account, bool recovering) override {
+    standing_.set_recovering(account, recovering);
+  }
+
+  // As the C functions of these names.
+  void visit_chains(ackline_chain_query query, ackline_record_visitor visit, void* context) const;
+  std::size_t open_orders(const ackline_open_orders_query& query, ackline_record_visitor visit,
+                          void* context) const;
+
+  // Whether, since the last call, an order's total has proved to differ from what the feed
+  // delivered.
+  [[nodiscard]] bool take_restated() noexcept { return std::exchange(restated_, false); }
+  // Not OK once it has latched.
+  [[nodiscard]] const ackline_error& latched() const noexcept { return latch_; }
+  [[nodiscard]] const Module& chain_module() const noexcept { return chain_->module(); }
+  [[nodiscard]] std::size_t ended_ahead_of_feed() const noexcept { return ended_.awaited_count(); }
+  [[nodiscard]] const StandingCancels& standing() const noexcept { return standing_; }
+  [[nodiscard]] std::size_t commands_outstanding() const noexcept { return calls_.size(); }
+  [[nodiscard]] std::size_t commands_waiting() const noexcept { return dispatch_.waiting(); }
+
+ private:
+  // A chain needs one. It never reaches the host.
+  static constexpr std::uint64_t standing_request_id = UINT64_MAX;
+
+  // Inline up to the length of the ids in use.
+  using Id = boost::container::small_vector<char, 40>;
+  // A command of the chain's, until it has returned.
+  struct Call {  // NOLINT(bugprone-exception-escape): moving an Id never allocates.
+    std::int32_t kind;
+    std::uint64_t request_id;
+    Id chain_id;
+    Id clord_id;
+    std::string_view standing_account;  // Set for a standing cancel.
+  };
+  // A place or replace, until the chain makes its command.
+  struct Admission {
+    Journal::Ticket ticket;
+    std::int64_t admitted_ns;
+  };
+  // A cancel-all's reply waits a moment for its commit, so that a crash cannot take it back.
+  struct HeldReply {
+    std::uint64_t request_id;
+    Journal::Ticket ticket;
+    std::int64_t until_ns;
+  };
+
+  void on_event(const ackline_event& told) override;
+  void on_command(const ackline_command& asked) override;
+  void on_reply(const ackline_reply& reply) override;
+  ackline_status on_exposure(const ackline_exposure& exposure) override;
+  void on_changed(const ackline_chain_record& record) override;
+
+  // order_manager.cpp
+  // Notes the time of a call to the chain, and returns it on the chain's clock.
+  std::int64_t chain_time();
+  [[nodiscard]] sdk::Refusal vet(const ackline_request& request) const;
+  [[nodiscard]] sdk::Refusal vet_feed(ackline_str symbol) const;
+  [[nodiscard]] sdk::Refusal vet_price(ackline_str symbol, std::int64_t price_scaled) const;
+  [[nodiscard]] sdk::Refusal vet_replace(const ackline_request& request) const;
+  sdk::Refusal ask_chain(const ackline_request& request, sdk::ErrorSlot& failure);
+  sdk::Refusal admit(const ackline_request& request, sdk::ErrorSlot& failure);
+  sdk::Refusal cancel(const ackline_request& request, sdk::ErrorSlot& failure);
+  void cancel_all(const ackline_request& request);
+  void release_replies();
+  void reply_ok(std::uint64_t request_id);
+  void announce_refusal(const ackline_request& place, std::int32_t reject_reason,
+                        std::string_view text);
+  void record_ack(const ackline_event& event) const;
+
+  // order_commands.cpp
+  bool take_step();
+  bool cancel_next_standing();
+  void cancel_standing(std::string_view account, const std::string& chain_id);
+  // Returns whether the chain had anything unsent.
+  bool withdraw(std::string_view account, std::string_view chain_id);
+  void send(const ackline_command& command);
+  void refuse_unsent(const ackline_command& command, ackline_status status, std::string_view why);
+  void settle(const ackline_completion& completion);
+  void standing_cancel_returned(const Call& call, const ackline_completion& completion);
+  // Whether its cancel has been unanswered since then only because it was still with us.
+  [[nodiscard]] bool cancel_is_fresh(const ackline_chain_record& record,
+                                     std::int64_t since_unix_ns) const;
+
+  // order_reports.cpp
+  class ReportScope;
+  // False if the execution only repeats what was delivered of an order that has ended.
+  bool prepare_chain_for(const ackline_execution& execution, bool is_latest);
+  [[nodiscard]] bool has_foreign_terms(const ackline_execution& order) const;
+
+  // order_records.cpp
+  void check_account(const ackline_chain_record& record) const;
+  void restore_chain(const DecodedChain& stored);
+  [[nodiscard]] OrderSummary summarize(const ackline_chain_record& record) const;
+  void note_open(const ackline_chain_record& record, const OpenOrders::Change& change,
+                 ChainNotes& notes);
+  void note_ended(const ackline_chain_record& record, bool was_open, ChainNotes& notes);
+  std::int32_t pass_to_host(const ackline_chain_record& record, ackline_record_visitor visit,
+                            void* context) const;
+
+  Services& services_;
+  const OrderSettings& settings_;
+  Journal* journal_;
+  Counters& counters_;
+  const FeedSet& feeds_;
+  OrderEntry& entry_;
+  std::unique_ptr<HostedChain> chain_;
+  Dispatch dispatch_{settings_};
+  StandingCancels standing_;
+  OpenOrders open_;
+  EndedOrders ended_;
+  boost::unordered_flat_map<std::uint64_t, Call> calls_;
+  boost::unordered_flat_map<std::uint64_t, Admission> admissions_;  // By request id.
+  std::deque<Dispatch::Waiting> withdrawn_;
+  std::deque<HeldReply> held_replies_;
+  std::vector<SuspectedEnd> suspected_ends_;
+  Journal::Ticket cancel_all_ticket_ = 0;
+  ByText<ackline_stamp> cancel_all_stamps_;  // By account, until its first cancel has left.
+  std::string_view last_standing_account_;
+  sdk::ErrorSlot latch_;
+  bool restated_ = false;
+  std::int64_t restored_unix_ns_ = 0;
+  std::int64_t forgotten_unix_ns_ = 0;  // The journal had dropped orders that ended by then.
+
+  // Of the call to the chain that is under way.
+  ackline_time now_{};
+  std::int64_t arrival_monotonic_ns_ = 0;
+  std::string_view standing_account_;
+  enum class Source : std::uint8_t { other, execution, search } source_ = Source::other;
+  bool foreign_terms_ = false;
+  std::int64_t created_unix_ns_ = 0;
+
+  std::array<sdk::Metric, ACKLINE_REQUEST_CANCEL_ALL + 1> to_exchange_ms_;  // By request kind.
+  sdk::Metric place_accepted_ms_;
+  sdk::Metric place_rejected_ms_;
+  sdk::Metric replace_accepted_ms_;
+  sdk::Metric waiting_metric_;
+  sdk::Metric late_metric_;
+  sdk::Metric overloaded_metric_;
+  sdk::Metric standing_metric_;
+  sdk::Metric standing_refused_metric_;
+  sdk::Metric latched_metric_;
+};
+
+}  // namespace ackline::runtime

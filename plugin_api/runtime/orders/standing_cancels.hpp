@@ -1,0 +1,136 @@
+// The orders that a cancel-all or a lost connection has named, and when to try each again. An order
+// stays here until it ends, whatever the exchange answers. Pure, on the caller's clock.
+#pragma once
+
+#include <ackline/order.h>
+
+#include <boost/intrusive/list.hpp>
+#include <deque>
+#include <map>
+#include <set>
+
+#include "support/by_text.hpp"
+
+namespace ackline::runtime {
+
+class StandingCancels {
+ public:
+  // What the journal keeps with a chain. Serials rise in the order that chains appear.
+  struct Mark {
+    std::uint64_t serial = 0;
+    bool named = false;
+  };
+  // The latest cancel-all of an account, or of one of its symbols, as the highest serial it names.
+  using Marks = std::map<std::pair<std::string, std::string>, std::uint64_t>;
+
+  StandingCancels() = default;
+  StandingCancels(const StandingCancels&) = delete;
+  StandingCancels& operator=(const StandingCancels&) = delete;
+
+  // Before any chain is restored.
+  void restore(Marks cancel_alls);
+  // Names it if it had been named, or if a cancel-all came after it. That takes effect with follow.
+  void restore(const ackline_chain_record& record, Mark mark);
+  // Takes each change of each chain.
+  Mark follow(const ackline_chain_record& record, std::int64_t now_ns);
+
+  // Names the account's orders, narrowed by symbol and owner where they are set, at a cost that
+  // follows those not named before. Returns how many that is.
+  std::size_t name(std::string_view account, std::string_view symbol, std::uint64_t owner);
+  // While the chains may lack orders that the exchange has, a cancel-all names those that turn up.
+  void set_recovering(std::string_view account, bool recovering);
+
+  // The accounts that may have a cancel due.
+  [[nodiscard]] std::vector<std::string_view> accounts() const;
+  // The chain to cancel now, or an empty id. Each must be followed by returned or not_taken.
+  std::string take_due(std::string_view account, std::int64_t now_ns);
+  void not_taken(std::string_view account, std::string_view chain_id, std::int64_t now_ns);
+  void returned(std::string_view account, std::string_view chain_id,
+                const ackline_completion& completion, std::int64_t now_ns);
+  // Whether a refusal of this chain's cancel is news: a retry's is not.
+  bool is_first_refusal(std::string_view chain_id);
+  // The client has asked for itself, so it is owed the answer.
+  void asked_by_client(std::string_view chain_id);
+
+  [[nodiscard]] bool is_named(std::string_view chain_id) const;
+  [[nodiscard]] std::uint64_t last_serial() const noexcept { return last_serial_; }
+  // Of the named orders that are open: all, and those whose cancel has failed at least once.
+  [[nodiscard]] std::size_t count() const noexcept { return count_; }
+  [[nodiscard]] std::size_t refused_count() const noexcept { return refused_count_; }
+
+ private:
+  using Hook = boost::intrusive::list_member_hook<
+      boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+  struct Account;
+  struct Book;
+  enum class Stage : std::uint8_t {
+    spared,   // In its book's list of that name.
+    blocked,  // It has no exchange id, or it is a ghost.
+    due,      // In its account's list.
+    asked,
+    refused  // In its book's list.
+  };
+  struct Order {
+    Hook stage_hook;
+    Hook owner_hook;
+    std::string_view chain_id;
+    Book* book = nullptr;
+    std::uint64_t serial = 0;
+    std::uint64_t owner = 0;
+    std::int64_t retry_ns = 0;
+    std::uint8_t failures = 0;
+    Stage stage = Stage::spared;
+    bool open = false;
+    bool cancelable = false;
+    bool refusal_delivered = false;
+  };
+  template <Hook Order::*hook>
+  using List = boost::intrusive::list<Order, boost::intrusive::member_hook<Order, Hook, hook>,
+                                      boost::intrusive::constant_time_size<false>>;
+  using Orders = List<&Order::stage_hook>;
+  // An account's orders in one symbol. A halt is of a symbol, so retries are rationed here.
+  struct Book {
+    Account* account = nullptr;
+    std::string_view symbol;
+    Orders spared;
+    Orders refused;
+    std::int64_t retries_spent_until_ns = 0;
+    bool names_newcomers = false;
+  };
+  struct Account {
+    std::string_view name;
+    std::map<std::string, Book, std::less<>> books;
+    std::unordered_map<std::uint64_t, List<&Order::owner_hook>> spared_by_owner;
+    Orders due;
+    std::deque<Book*> retrying;  // Those with any refused, in turn.
+    std::size_t count = 0;
+    std::size_t calls = 0;
+    double allowance = most_calls;
+    std::int64_t paused_until_ns = 0;
+    bool recovering = true;
+    bool names_newcomers = false;
+  };
+  static constexpr double most_calls = 1'024;
+
+  Book& book_of(std::string_view account, std::string_view symbol);
+  Order* find(std::string_view chain_id);
+  Order& add(const ackline_chain_record& record, std::uint64_t serial);
+  void drop(Order& order);
+  void leave_owner(Order& order);
+  void set_open(Order& order, bool open);
+  void name(Order& order);
+  void make_due(Order& order);
+  void put_off(Order& order, std::int64_t now_ns);
+  Order* take_retry(Account& account, std::int64_t now_ns);
+
+  std::map<std::string, Account, std::less<>> accounts_;
+  ByText<Order> orders_;
+  std::set<std::string_view> busy_accounts_;
+  std::deque<std::string> presumed_rejected_;
+  Marks restored_cancel_alls_;
+  std::uint64_t last_serial_ = 0;
+  std::size_t count_ = 0;
+  std::size_t refused_count_ = 0;
+};
+
+}  // namespace ackline::runtime

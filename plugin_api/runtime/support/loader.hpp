@@ -1,0 +1,77 @@
+// Maps plugins from the plugin folder, and makes instances of them.
+#pragma once
+
+#include <ackline/chain.h>
+#include <ackline/entry.h>
+#include <ackline/telemetry.h>
+
+#include <ackline/sdk/error.hpp>
+#include <map>
+#include <memory>
+
+namespace ackline::runtime {
+
+// Each value is a JSON object, as text.
+struct PluginSettings {
+  std::string directory;
+  std::map<std::string, std::string> by_module;
+  std::string every_feed;
+  std::string every_chain;
+  std::string every_entry;
+};
+
+struct Module {
+  std::string name;  // As the user gave it, such as "kafka".
+  std::string stem;  // Its file's, such as "feed_kafka".
+  const ackline_plugin* plugin = nullptr;
+};
+
+template <class Api, class Handle>
+struct Instance {
+  Module module;
+  const Api* api = nullptr;
+  std::unique_ptr<Handle, void (*)(Handle*)> handle{nullptr, nullptr};
+
+  [[nodiscard]] Handle* get() const noexcept { return handle.get(); }
+
+  // The function table, with null for each function that the plugin's ABI version lacks. A 1.0
+  // plugin that wraps a newer one may have copied that one's size along with its table.
+  [[nodiscard]] Api table() const noexcept {
+    Api known{};
+    std::memcpy(&known, api, sdk::least_size<Api>);
+    return module.plugin->abi_minor == 0 ? known : sdk::widened(*api);
+  }
+};
+
+using FeedInstance = Instance<ackline_feed_api, ackline_feed>;
+using ChainInstance = Instance<ackline_chain_api, ackline_chain>;
+using EntryInstance = Instance<ackline_entry_api, ackline_entry>;
+using ExporterInstance = Instance<ackline_telemetry_api, ackline_telemetry>;
+
+[[nodiscard]] std::string_view kind_name(std::int32_t kind) noexcept;
+
+// Thread: any. Every method blocks.
+class Loader {
+ public:
+  static constexpr std::int32_t any_kind = 0;
+
+  Loader(PluginSettings settings, const ackline_host& host)
+      : settings_(std::move(settings)), host_(host) {}
+
+  // Reads the file afresh, so a new build of a running plugin is a new module.
+  [[nodiscard]] Module load(std::int32_t kind, const std::string& name) const;
+
+  [[nodiscard]] FeedInstance feed(const std::string& name) const;
+  [[nodiscard]] ChainInstance chain(const std::string& name, const ackline_chain_sink& sink) const;
+  [[nodiscard]] EntryInstance entry(const std::string& name) const;
+  [[nodiscard]] ExporterInstance exporter(const std::string& name) const;
+
+ private:
+  template <class Api, class Handle, class... More>
+  Instance<Api, Handle> create(Module module, std::string_view shared_config, More... more) const;
+
+  PluginSettings settings_;
+  const ackline_host& host_;
+};
+
+}  // namespace ackline::runtime
