@@ -1,6 +1,8 @@
 add_subdirectory(ep3)
+add_subdirectory(grpc_client)
 add_subdirectory(feed_kafka)
 add_subdirectory(feed_dropcopy)
 add_subdirectory(chain)
+add_subdirectory(entry_ep3)
 add_subdirectory(telemetry_prometheus)
 add_subdirectory(telemetry_otlp)

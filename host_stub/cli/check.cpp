@@ -2,39 +2,37 @@
 #include "commands.hpp"
 #include "config_file.hpp"
 #include "control_client.hpp"
-#include "gateway/plan.hpp"
+#include "gateway/config.hpp"
 
 #include <ackline/runtime.h>
 #include <boost/json/serialize.hpp>
+
+#include <set>
 
 namespace ackline::cli {
 namespace {
 
 void warn(std::string_view line) { std::fputs(sdk::cat("warning: ", line, '\n').c_str(), stderr); }
 
-// Each part is checked whatever the others' faults, so that one run shows them all.
-class Failures {
- public:
-  void add(std::string_view text, ackline_status code = ACKLINE_INVALID_ARGUMENT) {
-    if (texts_.empty()) code_ = code;
-    // A fault of the mapping file itself is found by every part, which puts its name in front.
-    const auto repeats = [text](const std::string& old) { return text.ends_with(old); };
-    if (std::ranges::none_of(texts_, repeats)) texts_.emplace_back(text);
+// The runtime puts the module's name in front of a plugin's error.
+std::string_view without_module(std::string_view error) {
+  const std::size_t colon = error.find(": ");
+  return colon < error.find(' ') ? error.substr(colon) : error;
+}
+
+// One a line. A fault of the mapping file is found by every plugin, and is given once.
+std::string distinct_lines(const std::vector<std::string>& errors) {
+  std::set<std::string_view> seen;
+  std::string lines;
+  for (const std::string& error : errors) {
+    if (seen.insert(without_module(error)).second)
+      lines += sdk::cat(lines.empty() ? "" : "\n", error);
   }
+  return lines;
+}
 
-  void finish() const {
-    if (texts_.empty()) return;
-    std::string all;
-    for (const std::string& text : texts_) all += sdk::cat(all.empty() ? "" : "\n", text);
-    throw sdk::Error(code_, all);
-  }
-
- private:
-  ackline_status code_ = ACKLINE_OK;
-  std::vector<std::string> texts_;
-};
-
-std::string check_runtime(const ConfigFile& file, Failures& failures) {
+// The runtime returns the first plugin's fault and logs the others', so one run shows them all.
+std::string check_runtime(const ConfigFile& file) {
   const std::string config = boost::json::serialize(file.runtime);
   std::vector<std::string> logged;
   auto options = sdk::sized<ackline_runtime_options>();
@@ -51,21 +49,29 @@ std::string check_runtime(const ConfigFile& file, Failures& failures) {
   sdk::ErrorSlot error;
   if (const ackline_status status = ackline_runtime_check(&options, sdk::append_to(result), &error);
       status != ACKLINE_OK) {
-    failures.add(error.message, status);
-    for (const std::string& line : logged) failures.add(line);
-  } else {
-    for (const std::string& line : logged) warn(line);
+    logged.insert(logged.begin(), error.message);
+    throw sdk::Error(status, distinct_lines(logged));
   }
+  for (const std::string& line : logged) warn(line);
   return result;
 }
 
-void check_order_entry(gateway::Plan& plan, Failures& failures) {
-  try {
-    gateway::bind_order_entry(plan);
-    if (const std::string& why = plan.codec->why_no_repair(); !why.empty()) warn(why);
-  } catch (const sdk::Error& error) {
-    failures.add(error.what(), error.code());
-  }
+// Order entry is given by its plugin's "target", or by the plugin's name if it has no such key.
+boost::json::object gateway_summary(const gateway::GatewayConfig& config) {
+  sdk::Config keys(config.runtime_config, "", "");
+  const std::string module = "entry_" + keys.text("entry");
+  const boost::json::value target = keys.section("plugins").section(module).take("target");
+  return {{"accounts", config.settings.accounts.size()},
+          {"symbols", config.settings.symbols.size()},
+          {"order_entry", target.is_string() ? target : boost::json::value(module)}};
+}
+
+// The list has the plugins that the file names. "gateway.order_entry" is reported with the gateway.
+void unlist_implied_plugin(boost::json::array& plugins) {
+  const auto* implied = std::ranges::find_if(plugins, [](const boost::json::value& plugin) {
+    return shown(plugin.as_object(), "name") == gateway::ep3_entry_module;
+  });
+  if (implied != plugins.end()) plugins.erase(implied);
 }
 
 std::string check_text(const boost::json::object& result) {
@@ -88,20 +94,15 @@ std::string check_text(const boost::json::object& result) {
 
 int run_check(const CheckOptions& options) {
   ConfigFile file = load_config_file(options.config);
-  boost::json::value summary;  // A config for a feed alone has no gateway.
-  Failures failures;
+  std::optional<gateway::GatewayConfig> gateway;  // A config for another host has none.
   if (!file.gateway.is_null()) {
-    gateway::Plan plan = gateway::read_plan(file.gateway, file.runtime, file.base_dir);
-    file.runtime = plan.runtime_config;
-    check_order_entry(plan, failures);
-    summary = {{"accounts", plan.settings.accounts.size()},
-               {"symbols", plan.settings.symbols.size()},
-               {"order_entry", plan.settings.order_entry.target}};
+    gateway = gateway::read_config(file.gateway, file.runtime, file.base_dir);
+    file.runtime = gateway->runtime_config;
   }
-  const std::string answer = check_runtime(file, failures);
-  failures.finish();
-  boost::json::object result = sdk::parse_object(answer, "the runtime's answer");
-  result["gateway"] = summary;
+  boost::json::object result = sdk::parse_object(check_runtime(file), "the runtime's answer");
+  result["gateway"] = nullptr;
+  if (gateway) result["gateway"] = gateway_summary(*gateway);
+  if (gateway && gateway->settings.order_entry) unlist_implied_plugin(result["plugins"].as_array());
   std::puts((options.json ? boost::json::serialize(result) : check_text(result)).c_str());
   return 0;
 }

@@ -23,7 +23,8 @@ std::string selected_feed(const ConfigFile& file) {
 
 boost::json::object runtime_config(const ConfigFile& file, const std::string& name) {
   boost::json::object config = file.runtime;
-  for (const char* key : {"shadow", "chain", "telemetry", "journal", "control_socket", "orders"}) {
+  for (const char* key :
+       {"shadow", "chain", "entry", "telemetry", "journal", "control_socket", "orders"}) {
     config.erase(key);
   }
   config["feed"] = name;

@@ -9,7 +9,7 @@ namespace ackline::cli {
 
 int run_serve(const ServeOptions& options) {
   const ConfigFile file = load_config_file(options.config);
-  gateway::serve(gateway::make_plan(file.gateway, file.runtime, file.base_dir),
+  gateway::serve(gateway::read_config(file.gateway, file.runtime, file.base_dir),
                  [](const boost::json::object& ready) {
                    std::puts(boost::json::serialize(ready).c_str());
                    std::fflush(stdout);

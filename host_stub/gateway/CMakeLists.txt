@@ -1,22 +1,20 @@
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
-# The client protocol and EP3's messages as pure logic: no socket, thread or clock.
+# The client protocol and the config as pure logic: no socket, thread or clock.
 add_library(ackline_protocol STATIC
   protocol/answer.cpp protocol/auth.cpp protocol/decimal.cpp protocol/json_writer.cpp
   protocol/ledger.cpp protocol/order_id.cpp protocol/outbox.cpp protocol/query.cpp
-  protocol/render.cpp protocol/request.cpp protocol/settings.cpp
-  order_entry/codec.cpp order_entry/field.cpp plan.cpp)
+  protocol/render.cpp protocol/request.cpp protocol/settings.cpp config.cpp)
 target_include_directories(ackline_protocol PUBLIC ${PROJECT_SOURCE_DIR}/host_stub)
-target_link_libraries(ackline_protocol PUBLIC ackline_sdk ackline_ep3 OpenSSL::Crypto)
+target_link_libraries(ackline_protocol PUBLIC ackline_sdk OpenSSL::Crypto)
 
 add_library(ackline_gateway STATIC
   audience.cpp desk.cpp gateway.cpp http_text.cpp lobby.cpp log.cpp queries.cpp router.cpp
-  series.cpp server.cpp session.cpp order_entry/client.cpp)
+  series.cpp server.cpp session.cpp)
 target_link_libraries(ackline_gateway
-  PUBLIC ackline_protocol ackline_runtime PRIVATE gRPC::grpc++ spdlog::spdlog Threads::Threads)
+  PUBLIC ackline_protocol ackline_runtime PRIVATE spdlog::spdlog Threads::Threads)
 
 # These run once, at the start, and are slow to optimise.
-set_source_files_properties(protocol/settings.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O0)
-# Each has a large library's headers to itself, and so builds beside the rest.
-set_source_files_properties(server.cpp order_entry/client.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(protocol/settings.cpp config.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# It has Beast's headers to itself, and so builds beside the rest.
+set_source_files_properties(server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

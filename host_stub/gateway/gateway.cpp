@@ -3,7 +3,6 @@
 
 #include "clock.hpp"
 #include "log.hpp"
-#include "order_entry/client.hpp"
 #include "protocol/ledger.hpp"
 #include "server.hpp"
 
@@ -50,15 +49,11 @@ struct Front {
 
 class Gateway {
  public:
-  Gateway(const Plan& plan, OnReady on_ready)
-      : settings_(plan.settings),
+  Gateway(const GatewayConfig& config, OnReady on_ready)
+      : settings_(config.settings),
         on_ready_(std::move(on_ready)),
         ledger_(settings_),
-        exchange_(settings_, *plan.codec,
-                  [this](std::unique_ptr<Returned> returned) {
-                    asio::post(io_, [this, done = std::move(returned)] { complete(*done); });
-                  }),
-        runtime_(create_runtime(plan)) {
+        runtime_(create_runtime(config)) {
     front_.emplace(io_, settings_, runtime_.get(), executors_, [this] { return why_not_ready(); });
     // The runtime closes its own.
     runtime_fd_.assign(fcntl(ackline_runtime_fd(runtime_.get()), F_DUPFD_CLOEXEC, 0));
@@ -93,12 +88,12 @@ class Gateway {
     }
   }
 
-  RuntimePtr create_runtime(const Plan& plan) {
-    const std::string config = boost::json::serialize(plan.runtime_config);
+  RuntimePtr create_runtime(const GatewayConfig& config) {
+    const std::string json = boost::json::serialize(config.runtime_config);
     auto options = sdk::sized<ackline_runtime_options>();
     options.context = this;
-    options.config = sdk::str(config);
-    options.base_dir = sdk::str(plan.base_dir);
+    options.config = sdk::str(json);
+    options.base_dir = sdk::str(config.base_dir);
     options.log = [](void*, std::int32_t level, ackline_str line) {
       log_line(level, sdk::view(line));
     };
@@ -110,13 +105,6 @@ class Gateway {
     options.on_reply = [](void* context, const ackline_reply* reply) {
       called_back(context, [reply](Gateway& self) {
         if (self.front_) self.front_->desk.on_reply(*reply);
-      });
-    };
-    options.on_command = [](void* context, const ackline_command* command) {
-      called_back(context, [command](Gateway& self) {
-        // Starting an RPC is slow, and no event that is ready should wait behind it.
-        if (self.front_) self.front_->server.flush();
-        self.exchange_.start(*command);
       });
     };
     options.on_exposure = [](void* context, const ackline_exposure* exposure) -> ackline_status {
@@ -146,13 +134,6 @@ class Gateway {
     });
   }
 
-  void complete(const Returned& returned) {
-    sdk::ErrorSlot error;
-    if (ackline_runtime_complete(runtime_.get(), &returned.completion, &error) != ACKLINE_OK) {
-      log(ACKLINE_LOG_ERROR, "the runtime refused an RPC's result: ", error.message);
-    }
-  }
-
   // Its texts last until the next call to the runtime.
   ackline_health health() {
     auto health = sdk::sized<ackline_health>();
@@ -163,7 +144,6 @@ class Gateway {
   // Anyone may ask, so it has no details.
   std::string why_not_ready() {
     if (phase_ != Phase::serving) return "the gateway is stopping";
-    if (!exchange_.connected()) return "not connected to the exchange's order entry";
     const ackline_health runtime = health();
     if (runtime.ready != 0) return {};
     return runtime.summary.size != 0 ? std::string(sdk::view(runtime.summary)) : "starting";
@@ -204,10 +184,6 @@ class Gateway {
       report_readiness(now_ns);
     } else {
       advance_stop(now_ns);
-    }
-    if (!settings_.order_entry.token_file.empty() && now_ns >= next_renewal_ns_) {
-      next_renewal_ns_ = now_ns + billion;
-      executors_.worker([this] { exchange_.renew_token(); });
     }
     const bool starting = on_ready_ && now_ns < started_ns_ + 2 * billion;
     timer_.expires_after(starting || phase_ != Phase::serving ? brisk_tick_period : tick_period);
@@ -263,12 +239,10 @@ class Gateway {
   bool ready_ = false;
   const std::int64_t started_ns_ = monotonic_ns();
   std::int64_t next_reminder_ns_ = started_ns_ + 2 * billion;
-  std::int64_t next_renewal_ns_ = 0;
   std::int64_t phase_end_ns_ = 0;
   std::uint64_t cancels_standing_ = 0;
   std::size_t fewest_replies_owed_ = SIZE_MAX;
   Ledger ledger_;
-  OrderEntryClient exchange_;
   std::optional<Front> front_;
   RuntimePtr runtime_;
   asio::posix::stream_descriptor runtime_fd_{io_};
@@ -277,9 +251,9 @@ class Gateway {
 
 }  // namespace
 
-void serve(const Plan& plan, const OnReady& on_ready) {
-  const LogWriter log_writer(plan.settings.log_level);
-  Gateway(plan, on_ready).run();
+void serve(const GatewayConfig& config, const OnReady& on_ready) {
+  const LogWriter log_writer(config.settings.log_level);
+  Gateway(config, on_ready).run();
 }
 
 }  // namespace ackline::gateway

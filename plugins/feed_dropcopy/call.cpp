@@ -1,47 +1,17 @@
 // The module's one gRPC unit. The generic stub needs no generated code and no libprotobuf.
 #include "feed_dropcopy/call.hpp"
 
-#include <grpc/grpc.h>
-#include <grpc/support/log.h>
-#include <grpcpp/create_channel.h>
-#include <grpcpp/generic/generic_stub.h>
-#include <grpcpp/security/credentials.h>
+#include "grpc_client/channel.hpp"
 
-#include <mutex>
+#include <grpcpp/channel.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/support/channel_arguments.h>
 
 namespace ackline::dropcopy {
 namespace {
 
-// The module has its own copy of gRPC. Its log would go to the host's stderr, and says no more than
-// a call's status. It is never shut down, so that a retry does not restart its threads.
-void prepare_grpc() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    gpr_set_log_function([](gpr_log_func_args* /*entry*/) {});
-    grpc_init();
-  });
-}
-
-std::shared_ptr<grpc::Channel> open_channel(const Settings& settings,
-                                            const Credentials& credentials) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(settings.max_message_bytes);
-  // Faster pings earn too_many_pings. A dead link is found by the idle deadline.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 20'000);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);  // Or they stop after two.
-  // A retry gets a new connection, and none of the old one's backoff.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  if (!credentials.tls) {
-    return CreateCustomChannel(settings.target, grpc::InsecureChannelCredentials(), arguments);
-  }
-  const Credentials::Tls& tls = *credentials.tls;
-  if (!tls.server_name.empty()) arguments.SetSslTargetNameOverride(tls.server_name);
-  return CreateCustomChannel(
-      settings.target, grpc::SslCredentials({tls.ca_pem, tls.key_pem, tls.cert_pem}), arguments);
-}
+// Faster pings earn too_many_pings. A dead link is found by the idle deadline.
+constexpr int ping_ms = 60'000;
 
 }  // namespace
 
@@ -82,17 +52,16 @@ struct Call::State {
 };
 
 Call::Call(const Settings& settings, const std::string& method_path, std::string request) {
-  prepare_grpc();
-  const Credentials credentials = settings.credentials();
+  grpc_client::initialize();
+  const grpc_client::Credentials credentials = settings.credentials();
   state_ = std::make_unique<State>();
   state_->target = settings.target;
-  state_->channel = open_channel(settings, credentials);
-  if (!credentials.authorization.empty()) {
-    state_->context.AddMetadata("authorization", credentials.authorization);
-  }
-  if (!credentials.participant_id.empty()) {
-    state_->context.AddMetadata("x-participant-id", credentials.participant_id);
-  }
+  grpc::ChannelArguments arguments;
+  arguments.SetMaxReceiveMessageSize(settings.max_message_bytes);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  state_->channel = grpc_client::open_channel(settings.target, credentials.tls, ping_ms, arguments);
+  grpc_client::add_metadata(state_->context, credentials.token, credentials.bearer,
+                            credentials.participant_id);
   state_->stream =
       grpc::GenericStub(state_->channel).PrepareCall(&state_->context, method_path, &state_->queue);
   state_->unsent_request = std::move(request);

@@ -1,27 +1,18 @@
 // The drop-copy feed's config.
 #pragma once
 
-#include <ackline/sdk/config.hpp>
+#include "grpc_client/credentials.hpp"
 
 #include <chrono>
-#include <optional>
 
 namespace ackline::dropcopy {
-
-struct Credentials {
-  struct Tls {
-    std::string ca_pem, cert_pem, key_pem, server_name;
-  };
-  std::optional<Tls> tls;
-  std::string authorization, participant_id;  // Metadata; empty for none.
-};
 
 class Settings {
  public:
   explicit Settings(sdk::Config& config);
 
   // Reads their files afresh, which is how a token or a certificate is renewed.
-  [[nodiscard]] Credentials credentials() const;
+  [[nodiscard]] grpc_client::Credentials credentials() const;
 
   std::string target;
   std::vector<std::string> symbols;

@@ -1,4 +1,4 @@
-"""What the feed modules export, import and can live beside."""
+"""What the feed and entry modules export, import and can live beside."""
 
 import json
 
@@ -9,22 +9,24 @@ from support.processes import BUILD_DIR, PLUGIN_DIR, Process, run
 FEEDS = ["kafka", "dropcopy"]
 
 
-def symbols(feed, which):
-    lines = run("nm", "--dynamic", which, PLUGIN_DIR / f"feed_{feed}.so").stdout.splitlines()
+def symbols(module, which):
+    lines = run("nm", "--dynamic", which, PLUGIN_DIR / f"{module}.so").stdout.splitlines()
     return [line.split()[-1] for line in lines]
 
 
-@pytest.mark.parametrize("feed", FEEDS)
-def test_exports_one_symbol_and_needs_neither_libprotobuf_nor_a_shared_grpc(feed):
-    assert symbols(feed, "--defined-only") == ["ackline_plugin_entry"]
-    libraries = run("ldd", PLUGIN_DIR / f"feed_{feed}.so").stdout
+@pytest.mark.parametrize("module", ["feed_kafka", "feed_dropcopy", "entry_ep3"])
+def test_exports_one_symbol_and_needs_neither_libprotobuf_nor_a_shared_grpc(module):
+    assert symbols(module, "--defined-only") == ["ackline_plugin_entry"]
+    libraries = run("ldd", PLUGIN_DIR / f"{module}.so").stdout
     assert "libc.so" in libraries
     assert not [name for name in ("protobuf", "libgrpc", "libgpr", "libupb") if name in libraries]
-    assert "6google8protobuf" not in run("nm", PLUGIN_DIR / f"feed_{feed}.so").stdout
+    assert "6google8protobuf" not in run("nm", PLUGIN_DIR / f"{module}.so").stdout
 
 
 def test_the_kafka_feed_imports_nothing_that_writes():
-    imports = [name for name in symbols("kafka", "--undefined-only") if name.startswith("rd_kafka")]
+    imports = [
+        name for name in symbols("feed_kafka", "--undefined-only") if name.startswith("rd_kafka")
+    ]
     assert "rd_kafka_consume_queue" in imports
     words = ("produce", "commit", "transaction", "create", "delete", "alter", "mock")
     assert not [name for name in imports if any(word in name.lower() for word in words)]

@@ -14,6 +14,7 @@ from support.tools import build_with_cmake, dynamic_section, exported_symbols
 PLUGINS = [
     "chain_depth1.so",
     "chain_pipelined.so",
+    "entry_ep3.so",
     "feed_dropcopy.so",
     "feed_kafka.so",
     "telemetry_otlp.so",

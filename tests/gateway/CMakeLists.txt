@@ -1,3 +1,3 @@
 ackline_add_test(gateway_test
-  SOURCES accounts_test.cpp checker_test.cpp order_entry_test.cpp render_test.cpp request_test.cpp
-  LIBRARIES ackline_protocol ackline_checker ep3_protos)
+  SOURCES accounts_test.cpp checker_test.cpp config_test.cpp render_test.cpp request_test.cpp
+  LIBRARIES ackline_protocol ackline_checker)

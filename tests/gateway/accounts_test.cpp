@@ -22,7 +22,6 @@ TEST(Settings, EachFaultNamesItsKey) {
       {"", "listen", R"("127.0.0.1:65536")", "must be like 127.0.0.1:8080"},
       {"", "accounts", "[]", "needs at least one account"},
       {"", "limits", R"({"json_depth":0})", R"("gateway.limits.json_depth" must be)"},
-      {"/order_entry", "token", R"("two\nlines")", "one line of printable ASCII"},
       {"/accounts/1", "id", R"("U1")", R"("gateway.accounts[1].id" repeats U1)"},
       {"/accounts/1", "exchange_account", R"("firms/F/accounts/A")", "repeats"},
       {"/accounts/1", "keys", R"([{"api_key":"k","api_secret":"x"}])", "is used twice"},

@@ -1,7 +1,8 @@
-// A small gateway config, and a way to read what a call throws.
+// A small gateway config.
 #pragma once
 
 #include "gateway/protocol/settings.hpp"
+#include "support/error_of.hpp"
 
 #include <gmock/gmock.h>
 
@@ -22,14 +23,6 @@ inline boost::json::object gateway_section() {
 
 inline Settings test_settings(boost::json::object section = gateway_section()) {
   return read_settings({std::move(section), "gateway.", ""});
-}
-
-// Empty if it throws nothing.
-template <class Call>
-std::string error_of(Call call) {
-  sdk::ErrorSlot error;
-  sdk::guard(&error, [&] { call(); });
-  return error.message;
 }
 
 }  // namespace ackline::gateway

@@ -24,10 +24,14 @@ std::string read_name(Config& config, std::string_view key) {
   return name;
 }
 
-std::string read_participant(Config& config, std::string_view fallback) {
-  std::string id = config.text("participant_id", fallback);
-  if (!is_header_text(id)) config.refuse("participant_id", "must be printable ASCII");
-  return id;
+// The entry plugin checks it too, but cannot name the key as the user wrote it.
+std::optional<std::string> read_participant(Config& config) {
+  const bool given = config.has("participant_id");
+  const std::string id = config.text("participant_id", "");
+  if (std::ranges::any_of(id, [](char byte) { return byte < ' ' || byte > '~'; })) {
+    config.refuse("participant_id", "must be printable ASCII");
+  }
+  return given ? std::optional(id) : std::nullopt;
 }
 
 void read_listen(Config& config, Settings& settings) {
@@ -69,51 +73,6 @@ Limits read_limits(Config config) {
   return limits;
 }
 
-std::string read_pem(Config& config, std::string_view key) {
-  const std::string path = config.path(key);
-  if (path.empty()) return {};
-  std::string pem = Config::read_secret_file(path);
-  if (pem.find("-----BEGIN ") == std::string::npos) {
-    config.refuse(key, cat("names ", path, ", which is not a PEM file"));
-  }
-  return pem + '\n';
-}
-
-Tls read_tls(Config config) {
-  Tls tls{read_pem(config, "ca_file"), read_pem(config, "cert_file"), read_pem(config, "key_file"),
-          config.text("server_name", "")};
-  if (tls.cert_pem.empty() != tls.key_pem.empty()) {
-    config.refuse("cert_file", "and \"key_file\" must be given together");
-  }
-  config.finish();
-  return tls;
-}
-
-// The path in {"token": {"file": PATH}}, read from a copy so that secret() still sees the key.
-std::string token_file_of(const Config& config) {
-  if (!Config(config).take("token").is_object()) return {};
-  return Config(config).section("token").path("file");
-}
-
-OrderEntrySettings read_order_entry(Config config) {
-  OrderEntrySettings entry;
-  entry.target = config.text("target");
-  if (entry.target.empty()) config.refuse("target", "is empty");
-  if (config.has("tls")) entry.tls = read_tls(config.section("tls"));
-  config.take("tls");  // It may be null.
-  entry.token_file = token_file_of(config);
-  entry.token = config.secret("token");
-  if (!is_header_text(entry.token)) config.refuse("token", "must be one line of printable ASCII");
-  entry.bearer = config.choice("token_scheme", {"bearer", "bare"}) == "bearer";
-  entry.participant_id = read_participant(config, "");
-  entry.deadline_ms = config.integer("deadline_ms", entry.deadline_ms, 1, hour_ms);
-  entry.search_deadline_ms =
-      config.integer("search_deadline_ms", entry.search_deadline_ms, 1, hour_ms);
-  entry.ping_ms = config.integer("ping_ms", entry.ping_ms, 1'000, hour_ms);
-  config.finish();
-  return entry;
-}
-
 Key read_key(Config& config, std::set<std::string>& names) {
   Key key;
   key.is_login = config.has("username");
@@ -146,7 +105,7 @@ void read_accounts(Config& section, Settings& settings) {
     account.id = read_name(config, "id");
     if (!ids.insert(account.id).second) config.refuse("id", cat("repeats ", account.id));
     const std::string name = account.exchange_account = read_name(config, "exchange_account");
-    account.participant_id = read_participant(config, settings.order_entry.participant_id);
+    account.participant_id = read_participant(config);
     account.margin_limit_billionths = read_margin_limit(config);
     for (Config& key : config.sections("keys")) account.keys.push_back(read_key(key, key_names));
     config.finish();
@@ -182,10 +141,6 @@ void read_symbols(Config& section, Settings& settings) {
 
 }  // namespace
 
-bool is_header_text(std::string_view text) noexcept {
-  return std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; });
-}
-
 const Account* Settings::find_account(std::string_view exchange_account) const {
   const auto found = accounts.find(exchange_account);
   return found == accounts.end() ? nullptr : &found->second;
@@ -210,27 +165,12 @@ Settings read_settings(Config section) {
       section.integer("stop_timeout_ms", settings.stop_timeout_ms, 0, hour_ms);
   settings.events_settle_places = section.choice("place_reply", {"error", "event"}) == "event";
   settings.limits = read_limits(section.section("limits"));
-  settings.order_entry = read_order_entry(section.section("order_entry"));
+  if (section.has("order_entry")) settings.order_entry = section.section("order_entry").rest();
+  section.take("order_entry");  // It may be null.
   read_accounts(section, settings);
   read_symbols(section, settings);
   section.finish();
   return settings;
-}
-
-void add_orders_section(const Settings& settings, boost::json::object& runtime_config) {
-  Config orders = Config(runtime_config, "", "").section("orders");
-  for (const char* key : {"accounts", "symbols"}) {
-    if (orders.has(key)) orders.refuse(key, cat("comes from \"gateway.", key, "\"; remove it"));
-  }
-  boost::json::object& section = runtime_config["orders"].emplace_object() = orders.rest();
-  boost::json::array accounts;
-  for (const auto& entry : settings.accounts) accounts.emplace_back(entry.first);
-  boost::json::array symbols;
-  for (const auto& [name, symbol] : settings.symbols) {
-    symbols.push_back(boost::json::object{{"symbol", name}, {"tick_scaled", symbol.tick_scaled}});
-  }
-  section["accounts"] = std::move(accounts);
-  section["symbols"] = std::move(symbols);
 }
 
 }  // namespace ackline::gateway

@@ -5,6 +5,7 @@
 
 #include <ackline/sdk/config.hpp>
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -23,7 +24,7 @@ struct Account {
   std::size_t index = 0;  // Counts from 0, for tables kept beside the settings.
   std::string id;
   std::string exchange_account;
-  std::string participant_id;
+  std::optional<std::string> participant_id;
   std::optional<Int128> margin_limit_billionths;
   std::vector<Key> keys;
 };
@@ -49,25 +50,6 @@ struct Limits {
   std::int64_t stall_timeout_ms = 10'000;
 };
 
-struct Tls {
-  std::string ca_pem;  // Empty for the system's roots.
-  std::string cert_pem;
-  std::string key_pem;
-  std::string server_name;
-};
-
-struct OrderEntrySettings {
-  std::string target;
-  std::optional<Tls> tls;
-  std::string token;
-  std::string token_file;  // Read again while running, if the token came from one.
-  bool bearer = true;
-  std::string participant_id;
-  std::int64_t deadline_ms = 5000;
-  std::int64_t search_deadline_ms = 30'000;
-  std::int64_t ping_ms = 60'000;
-};
-
 struct Settings {
   std::string listen_host;
   std::uint16_t listen_port = 0;
@@ -76,7 +58,7 @@ struct Settings {
   std::int64_t stop_timeout_ms = 5000;
   bool events_settle_places = false;  // "place_reply": "event"
   Limits limits;
-  OrderEntrySettings order_entry;
+  std::optional<boost::json::object> order_entry;  // Unchecked: its keys are the entry plugin's.
   std::map<std::string, Account, std::less<>> accounts;  // By the exchange's name.
   std::map<std::string, Symbol, std::less<>> symbols;
 
@@ -88,11 +70,5 @@ struct Settings {
 };
 
 Settings read_settings(sdk::Config section);
-
-// Gives the runtime's config its "orders.accounts" and "orders.symbols".
-void add_orders_section(const Settings& settings, boost::json::object& runtime_config);
-
-// Whether gRPC can carry it as metadata.
-[[nodiscard]] bool is_header_text(std::string_view text) noexcept;
 
 }  // namespace ackline::gateway

@@ -3,7 +3,9 @@
 
 #include "ep3/number.hpp"
 
-namespace ackline::gateway {
+#include <cstdint>
+
+namespace ackline::entry_ep3 {
 
 // A field that the mapping gives as null is never written, and reads as absent. A put throws
 // InvalidArgument for a value that does not fit. The schema must outlive it.
@@ -59,4 +61,4 @@ class Choice {
   std::vector<std::pair<std::int32_t, std::int32_t>> values_;  // Ours, then the schema's.
 };
 
-}  // namespace ackline::gateway
+}  // namespace ackline::entry_ep3

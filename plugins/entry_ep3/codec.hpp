@@ -1,15 +1,18 @@
 // The EP3 calls that commands ask for, encoded and decoded in the user's schema. No I/O.
 #pragma once
 
-#include "field.hpp"
+#include "entry_ep3/field.hpp"
 
 #include <ackline/order.h>
+
+#include <cstdint>
+#include <memory>
 
 namespace ackline::ep3 {
 class NativeReader;
 }
 
-namespace ackline::gateway {
+namespace ackline::entry_ep3 {
 
 struct Encoded {
   const std::string* method;  // The codec's own, as gRPC wants it.
@@ -95,4 +98,4 @@ class Codec {
   std::string why_no_repair_;
 };
 
-}  // namespace ackline::gateway
+}  // namespace ackline::entry_ep3

@@ -1,9 +1,9 @@
 // Every EP3 name that order entry depends on. No number of EP3's appears here.
-#include "codec.hpp"
+#include "entry_ep3/codec.hpp"
 
 #include "ep3/native_reader.hpp"
 
-namespace ackline::gateway {
+namespace ackline::entry_ep3 {
 namespace {
 
 using sdk::str;
@@ -130,7 +130,7 @@ void Codec::bind_order_search(ep3::Binder& binder) {
   orders_.paging.end_time = Scope{lenient, *search.request}.optional_field("end_time", time);
 }
 
-// A gateway can trade without it, so its problems are kept apart.
+// A host can trade without it, so its problems are kept apart.
 void Codec::bind_execution_search() {
   ep3::Binder binder(schema_);
   const auto search = unary_method(binder, "SearchExecutions");
@@ -249,4 +249,4 @@ void Codec::decode(std::int32_t kind, std::string_view response, ackline_complet
   }
 }
 
-}  // namespace ackline::gateway
+}  // namespace ackline::entry_ep3

@@ -1,10 +1,10 @@
 // Reads and writes one bound field.
-#include "field.hpp"
+#include "entry_ep3/field.hpp"
 
 #include <span>
 #include <utility>
 
-namespace ackline::gateway {
+namespace ackline::entry_ep3 {
 namespace {
 
 using Steps = std::span<const sdk::FieldDescriptor* const>;
@@ -117,4 +117,4 @@ void Choice::put(std::string& message, std::int32_t ours) const {
   sdk::fail(ACKLINE_INVALID_ARGUMENT, "this exchange does not offer that choice of ", field_name_);
 }
 
-}  // namespace ackline::gateway
+}  // namespace ackline::entry_ep3

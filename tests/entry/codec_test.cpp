@@ -1,12 +1,13 @@
 // Order entry's messages, read back by libprotobuf.
+#include "entry_ep3/codec.hpp"
 #include "connamara/ep3/v1beta1/api.pb.h"
-#include "fixtures.hpp"
-#include "gateway/order_entry/codec.hpp"
+#include "support/error_of.hpp"
 
+#include <gmock/gmock.h>
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/dynamic_message.h>
 
-namespace ackline::gateway {
+namespace ackline::entry_ep3 {
 namespace {
 
 namespace api = connamara::ep3::v1beta1;
@@ -265,4 +266,4 @@ TEST(OrderEntry, ASchemaThatCannotSearchExecutionsLoadsAndSaysWhy) {
 }
 
 }  // namespace
-}  // namespace ackline::gateway
+}  // namespace ackline::entry_ep3
