@@ -71,7 +71,7 @@ json::object next_line(int socket, std::string& unread) {
     if (unread.size() > max_line_size) throw std::runtime_error("its answer is too long");
   }
   const std::size_t end = unread.find('\n');
-  json::error_code error;
+  boost::system::error_code error;
   json::value line = json::parse(std::string_view(unread).substr(0, end), error);
   if (!line.is_object()) throw std::runtime_error("its answer is not a JSON object");
   unread.erase(0, end + 1);

@@ -2,9 +2,9 @@
 #include "commands.hpp"
 #include "control_client.hpp"
 #include "demo_report.hpp"
-#include "gateway/clock.hpp"
 #include "installed_tree.hpp"
 
+#include <ackline/sdk/clock.hpp>
 #include <ackline/sdk/error.hpp>
 #include <boost/json/serialize.hpp>
 
@@ -60,7 +60,7 @@ class Rollout {
 
  private:
   DemoFindings trade_through() {
-    const std::int64_t start_ns = gateway::monotonic_ns();
+    const std::int64_t start_ns = sdk::monotonic_ns();
     say("1/7 As today: acks come from the drop copy, and a replace waits for its order's ack");
     trader_.requotes = Requotes::after_ack;
     trader_.trade_orders(1600, orders_per_second, &findings_.dropcopy_ack_ms);
@@ -88,9 +88,9 @@ class Rollout {
     trader_.requotes = Requotes::after_ack;
     swap_plugin("chain", "depth1");
     trader_.trade_orders(250, orders_per_second);
-    findings_.seconds = gateway::to_ms(gateway::monotonic_ns() - start_ns) / 1000;
+    findings_.seconds = sdk::to_ms(sdk::monotonic_ns() - start_ns) / 1000;
 
-    say("7/7 Checking what the clients heard against the exchange's book");
+    say("7/7 Checking what the clients received against the exchange's book");
     audit();
     return findings_;
   }

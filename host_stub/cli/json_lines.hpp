@@ -23,7 +23,7 @@ class JsonLines {
       if (text.find('\0') != std::string_view::npos) {
         refuse("it holds NUL bytes; save the file as UTF-8, not UTF-16");
       }
-      boost::json::error_code error;
+      boost::system::error_code error;
       line_ = boost::json::parse(text, error);
       if (error) refuse("it is not one whole JSON object in UTF-8: " + error.message());
       if (!line_.is_object()) refuse("it is not a JSON object");

@@ -32,7 +32,7 @@ class LiveFeed {
   // Waits at most that long. Throws after a latch, and after a gap once the line with the token
   // that follows it has been taken.
   std::optional<Line> next(std::chrono::milliseconds wait);
-  // Empty while the feed is hearing from its source.
+  // Empty while the feed is receiving from its source.
   std::string trouble();
 
  private:

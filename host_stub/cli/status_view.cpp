@@ -82,7 +82,7 @@ std::string feed_notes(const json::object& feed) {
 
 std::string feeds_text(const json::array& feeds) {
   if (feeds.empty()) return "";
-  std::vector<Row> rows = {{"FEED", "VERSION", "ROLE", "STATE", "HEALTHY", "COVERED", "SCHEMA",
+  std::vector<Row> rows = {{"FEED", "VERSION", "ROLE", "STATE", "HEALTHY", "CAUGHT UP", "SCHEMA",
                             "LAG", "SILENCE ms", "HELD", "DELIVERED", "DUPLICATES"}};
   std::string notes;
   for (const json::value& item : feeds) {

@@ -9,12 +9,12 @@ target_include_directories(ackline_protocol PUBLIC ${PROJECT_SOURCE_DIR}/host_st
 target_link_libraries(ackline_protocol PUBLIC ackline_sdk OpenSSL::Crypto)
 
 add_library(ackline_gateway STATIC
-  audience.cpp desk.cpp gateway.cpp http_text.cpp lobby.cpp log.cpp queries.cpp router.cpp
-  series.cpp server.cpp session.cpp)
+  connection_limiter.cpp gateway.cpp http_text.cpp log.cpp queries.cpp request_handler.cpp
+  router.cpp series.cpp server.cpp session.cpp session_registry.cpp)
 target_link_libraries(ackline_gateway
   PUBLIC ackline_protocol ackline_runtime PRIVATE spdlog::spdlog Threads::Threads)
 
 # These run once, at the start, and are slow to optimise.
 set_source_files_properties(protocol/settings.cpp config.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O0)
-# It has Beast's headers to itself, and so builds beside the rest.
+# Beast's WebSocket is slow to compile, so it builds beside the rest.
 set_source_files_properties(server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

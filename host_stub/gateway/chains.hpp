@@ -6,6 +6,7 @@
 
 #include <ackline/runtime.h>
 #include <ackline/sdk/records.hpp>
+#include <ackline/sdk/visitor.hpp>
 
 namespace ackline::gateway {
 
@@ -17,30 +18,14 @@ inline ackline_chain_query chain_query(std::int32_t select, std::string_view exc
   return query;
 }
 
-// Calls lend(visitor, context), which is a call to the runtime, and gives each item that it
-// lends to visit. Passes on what visit throws, and returns the call's status.
-template <class Item, class Lend, class Visit>
-ackline_status relay_each(Lend lend, Visit visit) {
-  struct Call {
-    Visit& visit;
-    sdk::ErrorSlot error;
-  } call{visit, {}};
-  const auto relay = [](void* context, const Item* item) {
-    Call& self = *static_cast<Call*>(context);
-    return sdk::guard(&self.error, [&] { self.visit(*item); });
-  };
-  const ackline_status status = lend(relay, &call);
-  call.error.check(call.error.code);
-  return status;
-}
-
+// visit may return false to stop.
 template <class Visit>
 void visit_chains(ackline_runtime* runtime, const ackline_chain_query& query, Visit visit) {
-  sdk::ErrorSlot error;
-  const auto lend = [&](ackline_record_visitor relay, void* context) {
-    return ackline_runtime_visit_chains(runtime, &query, relay, context, &error);
-  };
-  error.check(relay_each<ackline_chain_record>(lend, visit));
+  sdk::visit_each<ackline_chain_record>(
+      [&](auto visitor, void* context, ackline_error* error) {
+        return ackline_runtime_visit_chains(runtime, &query, visitor, context, error);
+      },
+      visit);
 }
 
 // Visits the account's chain that the request names, if the runtime still holds it.

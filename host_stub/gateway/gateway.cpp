@@ -1,11 +1,11 @@
 // Wires the gateway's parts to the runtime on one event loop, which is the runtime's owner thread.
 #include "gateway.hpp"
 
-#include "clock.hpp"
 #include "log.hpp"
 #include "protocol/ledger.hpp"
 #include "server.hpp"
 
+#include <ackline/sdk/clock.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
@@ -25,24 +25,24 @@ using OnReady = std::function<void(const boost::json::object&)>;
 using RuntimePtr = std::unique_ptr<ackline_runtime, void (*)(ackline_runtime*)>;
 
 constexpr std::chrono::milliseconds tick_period(100);
-constexpr std::chrono::milliseconds brisk_tick_period(5);  // While starting and stopping.
+constexpr std::chrono::milliseconds fast_tick_period(5);  // While starting and stopping.
 constexpr std::uint32_t batches_per_poll = 16;  // Few, since their events wait for the poll's end.
 constexpr int most_polls_per_turn = 16;
-constexpr std::int64_t closing_ns = 2 * billion;
+constexpr std::int64_t closing_ns = 2 * sdk::second_ns;
 
-// Everything that needs the runtime.
-struct Front {
-  Front(asio::io_context& io, const Settings& settings, ackline_runtime* runtime,
-        const Executors& executors, std::function<std::string()> why_not_ready)
+// The parts that serve clients. They need the runtime, so they are made after it.
+struct Frontend {
+  Frontend(asio::io_context& io, const Settings& settings, ackline_runtime* runtime,
+           const Executors& executors, std::function<std::string()> why_not_ready)
       : series(runtime),
-        audience(settings, series),
-        desk(settings, runtime, audience, executors),
-        router(settings, desk, audience, series, executors, std::move(why_not_ready)),
-        server(io, {settings, router, desk, audience, series}) {}
+        sessions(settings, series),
+        handler(settings, runtime, sessions, executors),
+        router(settings, handler, sessions, series, executors, std::move(why_not_ready)),
+        server(io, {settings, router, handler, sessions, series}) {}
 
   Series series;
-  Audience audience;
-  Desk desk;
+  SessionRegistry sessions;
+  RequestHandler handler;
   Router router;
   Server server;
 };
@@ -54,13 +54,14 @@ class Gateway {
         on_ready_(std::move(on_ready)),
         ledger_(settings_),
         runtime_(create_runtime(config)) {
-    front_.emplace(io_, settings_, runtime_.get(), executors_, [this] { return why_not_ready(); });
+    frontend_.emplace(io_, settings_, runtime_.get(), executors_,
+                      [this] { return why_not_ready(); });
     // The runtime closes its own.
     runtime_fd_.assign(fcntl(ackline_runtime_fd(runtime_.get()), F_DUPFD_CLOEXEC, 0));
   }
 
   void run() {
-    log(ACKLINE_LOG_INFO, "listening on ", front_->server.url());
+    log(ACKLINE_LOG_INFO, "listening on ", frontend_->server.url());
     await_signal();
     poll();
     tick();
@@ -78,7 +79,7 @@ class Gateway {
 
   // No exception may cross the ABI, and one here could have lost an event: stop, loudly.
   template <class Body>
-  static void called_back(void* context, Body body) noexcept {
+  static void guard_callback(void* context, Body body) noexcept {
     Gateway& self = *static_cast<Gateway*>(context);
     try {
       body(self);
@@ -98,18 +99,18 @@ class Gateway {
       log_line(level, sdk::view(line));
     };
     options.on_event = [](void* context, const ackline_event* event) {
-      called_back(context, [event](Gateway& self) {
-        if (self.front_) self.front_->desk.on_event(*event);
+      guard_callback(context, [event](Gateway& self) {
+        if (self.frontend_) self.frontend_->handler.on_event(*event);
       });
     };
     options.on_reply = [](void* context, const ackline_reply* reply) {
-      called_back(context, [reply](Gateway& self) {
-        if (self.front_) self.front_->desk.on_reply(*reply);
+      guard_callback(context, [reply](Gateway& self) {
+        if (self.frontend_) self.frontend_->handler.on_reply(*reply);
       });
     };
     options.on_exposure = [](void* context, const ackline_exposure* exposure) -> ackline_status {
       bool taken = false;
-      called_back(context, [&](Gateway& self) { taken = self.ledger_.apply(*exposure); });
+      guard_callback(context, [&](Gateway& self) { taken = self.ledger_.apply(*exposure); });
       return taken ? ACKLINE_OK : ACKLINE_FAILED_PRECONDITION;
     };
     ackline_runtime* runtime = nullptr;
@@ -119,14 +120,14 @@ class Gateway {
   }
 
   void poll() {
-    // A turn of the loop can start a window of calls, so a busy feed gets as much, or it falls
+    // A turn of the loop can take hundreds of requests, so a busy feed gets as much, or it falls
     // behind.
     for (int polls = 0; polls < most_polls_per_turn; ++polls) {
-      const std::uint64_t events_before = front_->audience.event_count();
+      const std::uint64_t events_before = frontend_->sessions.event_count();
       sdk::ErrorSlot error;
       error.check(ackline_runtime_poll(runtime_.get(), batches_per_poll, &error));
-      front_->server.flush();
-      if (front_->audience.event_count() - events_before < batches_per_poll / 2) break;
+      frontend_->server.flush();
+      if (frontend_->sessions.event_count() - events_before < batches_per_poll / 2) break;
     }
     runtime_fd_.async_wait(asio::posix::stream_descriptor::wait_read, [this](error_code failure) {
       if (failure) throw boost::system::system_error(failure, "cannot wait for the runtime");
@@ -165,28 +166,28 @@ class Gateway {
   void report_readiness(std::int64_t now_ns) {
     const std::string why = why_not_ready();
     if (why.empty() && on_ready_) {
-      std::exchange(on_ready_, {})({{"url", front_->server.url()}, {"metrics", metrics_url()}});
+      std::exchange(on_ready_, {})({{"url", frontend_->server.url()}, {"metrics", metrics_url()}});
     }
     if (why.empty() && !ready_) log(ACKLINE_LOG_INFO, "ready");
     if (!why.empty() && (ready_ || now_ns >= next_reminder_ns_)) {
       const ackline_health runtime = health();
       log(ACKLINE_LOG_WARN,
           "not ready: ", why == sdk::view(runtime.summary) ? sdk::view(runtime.detail) : why);
-      next_reminder_ns_ = now_ns + 10 * billion;
+      next_reminder_ns_ = now_ns + 10 * sdk::second_ns;
     }
     ready_ = why.empty();
   }
 
   void tick() {
-    const std::int64_t now_ns = monotonic_ns();
-    front_->server.tick(now_ns);
+    const std::int64_t now_ns = sdk::monotonic_ns();
+    frontend_->server.tick(now_ns);
     if (phase_ == Phase::serving) {
       report_readiness(now_ns);
     } else {
       advance_stop(now_ns);
     }
-    const bool starting = on_ready_ && now_ns < started_ns_ + 2 * billion;
-    timer_.expires_after(starting || phase_ != Phase::serving ? brisk_tick_period : tick_period);
+    const bool starting = on_ready_ && now_ns < started_ns_ + 2 * sdk::second_ns;
+    timer_.expires_after(starting || phase_ != Phase::serving ? fast_tick_period : tick_period);
     timer_.async_wait([this](error_code) { tick(); });
   }
 
@@ -199,32 +200,32 @@ class Gateway {
       if (phase_ != Phase::serving) return io_.stop();
       log(ACKLINE_LOG_INFO, "stopping; a second signal stops at once");
       phase_ = Phase::settling;
-      phase_end_ns_ = monotonic_ns() + settings_.stop_timeout_ms * ns_per_ms;
-      front_->desk.begin_stop();
-      front_->server.cancel_on_disconnect();
+      phase_end_ns_ = sdk::monotonic_ns() + settings_.stop_timeout_ms * sdk::millisecond_ns;
+      frontend_->handler.begin_stop();
+      frontend_->server.cancel_on_disconnect();
       await_signal();
     });
   }
 
   void advance_stop(std::int64_t now_ns) {
     if (phase_ == Phase::closing) {
-      if (now_ns >= phase_end_ns_ || front_->server.closed()) io_.stop();
+      if (now_ns >= phase_end_ns_ || frontend_->server.closed()) io_.stop();
       return;
     }
     // The timeout is on progress, so a stop takes as long as its cancels need. No order is added
     // now, but clients can go on asking, so of replies only a new low counts.
     const std::uint64_t standing = health().cancels_standing;
-    const std::size_t owed = front_->desk.replies_owed();
-    if (standing < std::exchange(cancels_standing_, standing) || owed < fewest_replies_owed_)
-      phase_end_ns_ = now_ns + settings_.stop_timeout_ms * ns_per_ms;
-    fewest_replies_owed_ = std::min(fewest_replies_owed_, owed);
-    const bool settled = standing == 0 && front_->desk.settled();
+    const std::size_t pending = frontend_->handler.pending_replies();
+    if (standing < std::exchange(cancels_standing_, standing) || pending < fewest_pending_replies_)
+      phase_end_ns_ = now_ns + settings_.stop_timeout_ms * sdk::millisecond_ns;
+    fewest_pending_replies_ = std::min(fewest_pending_replies_, pending);
+    const bool settled = standing == 0 && frontend_->handler.settled();
     if (!settled && now_ns < phase_end_ns_) return;
     if (!settled)
       log(ACKLINE_LOG_WARN, "some requests are unanswered; the next start settles them");
     phase_ = Phase::closing;
     phase_end_ns_ = now_ns + closing_ns;
-    front_->server.close();
+    frontend_->server.close();
   }
 
   const Settings& settings_;
@@ -237,13 +238,13 @@ class Gateway {
   std::exception_ptr failure_;
   Phase phase_ = Phase::serving;
   bool ready_ = false;
-  const std::int64_t started_ns_ = monotonic_ns();
-  std::int64_t next_reminder_ns_ = started_ns_ + 2 * billion;
+  const std::int64_t started_ns_ = sdk::monotonic_ns();
+  std::int64_t next_reminder_ns_ = started_ns_ + 2 * sdk::second_ns;
   std::int64_t phase_end_ns_ = 0;
   std::uint64_t cancels_standing_ = 0;
-  std::size_t fewest_replies_owed_ = SIZE_MAX;
+  std::size_t fewest_pending_replies_ = SIZE_MAX;
   Ledger ledger_;
-  std::optional<Front> front_;
+  std::optional<Frontend> frontend_;
   RuntimePtr runtime_;
   asio::posix::stream_descriptor runtime_fd_{io_};
   asio::thread_pool worker_{1};  // Last, so that it is joined while all that its tasks use stands.

@@ -28,14 +28,15 @@ ackline_history_query history_query(std::int32_t select, const Account& account,
 // False if there is no journal. total may be null. Blocks.
 bool visit_journal(ackline_runtime* runtime, const ackline_history_query& query,
                    std::uint64_t* total, std::function<void(const ackline_event&)> visit) {
-  sdk::ErrorSlot error;
-  const auto lend = [&](ackline_event_visitor relay, void* context) {
-    return ackline_runtime_history(runtime, &query, relay, context, total, &error);
+  bool has_journal = true;
+  const auto read = [&](auto visitor, void* context, ackline_error* error) -> ackline_status {
+    const ackline_status status =
+        ackline_runtime_history(runtime, &query, visitor, context, total, error);
+    has_journal = status != ACKLINE_FAILED_PRECONDITION;
+    return has_journal ? status : ACKLINE_OK;
   };
-  const ackline_status status = relay_each<ackline_event>(lend, std::move(visit));
-  if (status == ACKLINE_FAILED_PRECONDITION) return false;
-  error.check(status);
-  return true;
+  sdk::visit_each<ackline_event>(read, std::move(visit));
+  return has_journal;
 }
 
 Answer no_journal() { return {501, "this gateway keeps no journal, so it has no history"}; }
@@ -44,7 +45,7 @@ std::string& next_item(std::string& list) { return list.empty() ? list : list +=
 
 // A cid also stands on the versions that were displaced or refused, and on a place that repeated
 // it.
-bool speaks_for_its_cid(const ackline_order& order) {
+bool is_current_for_its_cid(const ackline_order& order) {
   if (order.state != ACKLINE_STATE_REJECTED) return order.state != ACKLINE_STATE_REPLACED;
   return view(order.order_id) == view(order.chain_id) &&
          order.reject_reason != ACKLINE_REJECT_DUPLICATE_CID;
@@ -59,19 +60,18 @@ std::size_t Queries::open_orders(const Account& account, const Request& request,
       sizeof query,        request.newest_first, str(account.exchange_account),
       str(request.symbol), page.offset,          page.limit};
   std::uint64_t total = 0;
-  sdk::ErrorSlot error;
-  const auto lend = [&](ackline_record_visitor relay, void* context) {
-    return ackline_runtime_open_orders(runtime_, &query, relay, context, &total, &error);
+  const auto read = [&](auto visitor, void* context, ackline_error* error) {
+    return ackline_runtime_open_orders(runtime_, &query, visitor, context, &total, error);
   };
   std::string orders;
   std::size_t listed = 0;
-  error.check(relay_each<ackline_chain_record>(lend, [&](const ackline_chain_record& record) {
+  sdk::visit_each<ackline_chain_record>(read, [&](const ackline_chain_record& record) {
     const ackline_order order = sdk::order_of(record, sdk::standing_version(record));
     // One that the exchange has not yet accepted has had no event.
     if (order.state == ACKLINE_STATE_PENDING) aliases_.note(view(order.order_id), false);
     Renderer(settings_, account).order(next_item(orders), order);
     ++listed;
-  }));
+  });
   respond({200, order_list(orders, request.page, total)});
   return listed;
 }
@@ -97,7 +97,7 @@ void Queries::status(const Account& account, const Request& request, const Respo
     query.newest_first = 1;
     Answer found;
     visit_journal(runtime, query, nullptr, [&](const ackline_event& event) {
-      if (found.body.empty() && (!request.cid || speaks_for_its_cid(*event.order))) {
+      if (found.body.empty() && (!request.cid || is_current_for_its_cid(*event.order))) {
         renderer.status(found.body, *event.order);
       }
     });
@@ -156,7 +156,7 @@ void Queries::history(const Account& account, const HistoryRequest& history,
       of_fills ? renderer.fill(next_item(items), event)
                : renderer.order(next_item(items), *event.order);
     };
-    // Counting is the dear part, so it is done once, and the cursor carries the result.
+    // Counting is the costly part, so it is done once, and the cursor carries the result.
     std::uint64_t total = start.total.value_or(0);
     if (!visit_journal(runtime_, query, of_fills || start.total ? nullptr : &total, add))
       return no_journal();

@@ -9,6 +9,8 @@
 
 #include <ackline/runtime.h>
 
+#include <deque>
+
 namespace ackline::gateway {
 
 class Queries {

@@ -1,9 +1,10 @@
 // The gateway's HTTP routes.
 #include "router.hpp"
 
-#include "clock.hpp"
 #include "log.hpp"
 #include "protocol/json_writer.hpp"
+
+#include <ackline/sdk/clock.hpp>
 
 namespace ackline::gateway {
 
@@ -16,11 +17,18 @@ std::string_view origin_form(std::string_view target) {
   return target.substr(std::min(target.size(), target.find_first_of("/?", scheme_end + 3)));
 }
 
+// The time of day at the first call, plus the monotonic time since. A step of the clock then
+// neither ends a token nor prolongs it.
+std::int64_t steady_unix_ns() noexcept {
+  static const std::int64_t offset_ns = sdk::unix_ns() - sdk::monotonic_ns();
+  return sdk::monotonic_ns() + offset_ns;
+}
+
 }  // namespace
 
-std::optional<Admission> Router::handle(const HttpRequest& request, const Seat& seat,
+std::optional<Admission> Router::handle(const HttpRequest& request, const Assign& assign,
                                         const Send& send) {
-  const std::int64_t start_ns = monotonic_ns();
+  const std::int64_t start_ns = sdk::monotonic_ns();
   const std::string_view target = origin_form(request.target);
   const std::string_view path = target.substr(0, target.find('?'));
   const std::string_view query = target.substr(std::min(target.size(), path.size() + 1));
@@ -29,7 +37,7 @@ std::optional<Admission> Router::handle(const HttpRequest& request, const Seat& 
 
   const Respond respond = [this, route, start_ns, account = grant ? grant->account : nullptr,
                            send](const Answer& answer) {
-    executors_.owner([=, this, span_ns = monotonic_ns() - start_ns] {
+    executors_.owner([=, this, span_ns = sdk::monotonic_ns() - start_ns] {
       const std::string_view label = route != nullptr ? route->label : unmatched_label;
       if (!label.empty()) series_.rest_answered(label, answer.code, span_ns);
       send({answer, account, answer.code == 405 ? route->allowed() : ""});
@@ -50,15 +58,15 @@ std::optional<Admission> Router::handle(const HttpRequest& request, const Seat& 
     } else if (route->endpoint == Endpoint::websocket) {
       Admission admission{*grant, parse_session_options(query)};
       std::optional<Answer> refusal = refuse_upgrade(request, admission);
-      if (!refusal) refusal = seat(*grant->account, Seats::Use::session);
+      if (!refusal) refusal = assign(*grant->account, ConnectionUse::session);
       if (!refusal) return admission;
       respond(*refusal);
     } else if (const std::optional<Answer> refusal =
-                   seat(*grant->account,
-                        is_cancel(route->action) ? Seats::Use::cancel : Seats::Use::request)) {
+                   assign(*grant->account, is_cancel(route->action) ? ConnectionUse::cancel
+                                                                    : ConnectionUse::request)) {
       respond(*refusal);
     } else {
-      ask_desk(*route, *grant, query, request.body, respond);
+      forward(*route, *grant, query, request.body, respond);
     }
   } catch (const sdk::Error& error) {
     respond(failure(error.code(), error.what()));
@@ -75,7 +83,7 @@ HttpResponse Router::authenticate(const HttpRequest& request) {
   }
   // A name that we do not know could be anything, a secret in the wrong field too.
   const std::string name = authenticator_.knows(login) ? login.name : "";
-  const WrongSecrets::Penalty penalty = wrong_secrets_.count(name, monotonic_ns());
+  const WrongSecrets::Penalty penalty = wrong_secrets_.count(name, sdk::monotonic_ns());
   if (penalty.unreported != 0) {
     log(ACKLINE_LOG_WARN, "wrong credentials for ", name.empty() ? "an unknown key" : "key " + name,
         " from ", request.peer, "; failed logins since the last such line: ", penalty.unreported);
@@ -90,7 +98,7 @@ Answer Router::health(Endpoint endpoint) const {
   }
   Answer answer;
   JsonObject object(answer.body);
-  object.text("status", "OK").text("timestamp", rfc3339(unix_ns()));
+  object.text("status", "OK").text("timestamp", rfc3339(sdk::unix_ns()));
   object.text("version", ackline_version_string()).close();
   return answer;
 }
@@ -102,22 +110,22 @@ std::optional<Answer> Router::refuse_upgrade(const HttpRequest& request,
   if (!admission.options.account_id.empty() && admission.options.account_id != account.id) {
     return Answer{403, "this key has no access to that account"};
   }
-  if (desk_.stopping()) return Answer{503, "the gateway is stopping"};
-  if (!audience_.has_room(account)) {
+  if (handler_.stopping()) return Answer{503, "the gateway is stopping"};
+  if (!sessions_.has_room(account)) {
     return Answer{429, sdk::cat("the account is at its limit of ",
                                 settings_.limits.sessions_per_account, " sessions")};
   }
   return std::nullopt;
 }
 
-void Router::ask_desk(const Route& route, const Grant& grant, std::string_view query,
-                      std::string_view body, const Respond& respond) {
+void Router::forward(const Route& route, const Grant& grant, std::string_view query,
+                     std::string_view body, const Respond& respond) {
   if (route.endpoint == Endpoint::write) {
-    desk_.handle({grant}, parse_body(route.action, body, settings_.limits.json_depth), respond);
+    handler_.handle({grant}, parse_body(route.action, body, settings_.limits.json_depth), respond);
   } else if (route.action == Action::history || route.action == Action::account_fills) {
-    desk_.handle({grant}, parse_history_query(route.action, query), respond);
+    handler_.handle({grant}, parse_history_query(route.action, query), respond);
   } else {
-    desk_.handle({grant}, parse_query(route.action, query), respond);
+    handler_.handle({grant}, parse_query(route.action, query), respond);
   }
 }
 

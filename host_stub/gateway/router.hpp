@@ -1,8 +1,8 @@
-// Routes an HTTP request: to authentication, health, the desk, or a WebSocket upgrade.
+// Routes an HTTP request: to authentication, health, the request handler, or a WebSocket upgrade.
 #pragma once
 
+#include "protocol/connection_quota.hpp"
 #include "protocol/routes.hpp"
-#include "protocol/seats.hpp"
 #include "protocol/wrong_secrets.hpp"
 #include "session.hpp"
 
@@ -28,33 +28,34 @@ class Router {
  public:
   using Send = std::function<void(const HttpResponse&)>;
   // Counts the connection as the account's, or says why there is no room.
-  using Seat = std::function<std::optional<Answer>(const Account&, Seats::Use)>;
+  using Assign = std::function<std::optional<Answer>(const Account&, ConnectionUse)>;
 
   // why_not_ready gives an empty text when the gateway takes orders.
-  Router(const Settings& settings, Desk& desk, const Audience& audience, Series& series,
-         const Executors& executors, std::function<std::string()> why_not_ready)
+  Router(const Settings& settings, RequestHandler& handler, const SessionRegistry& sessions,
+         Series& series, const Executors& executors, std::function<std::string()> why_not_ready)
       : settings_(settings),
-        desk_(desk),
-        audience_(audience),
+        handler_(handler),
+        sessions_(sessions),
         series_(series),
         executors_(executors),
         why_not_ready_(std::move(why_not_ready)),
         authenticator_(settings) {}
 
   // Either admits an upgrade, or calls send once, in a later turn.
-  std::optional<Admission> handle(const HttpRequest& request, const Seat& seat, const Send& send);
+  std::optional<Admission> handle(const HttpRequest& request, const Assign& assign,
+                                  const Send& send);
 
  private:
   HttpResponse authenticate(const HttpRequest& request);
   [[nodiscard]] Answer health(Endpoint endpoint) const;
   [[nodiscard]] std::optional<Answer> refuse_upgrade(const HttpRequest& request,
                                                      const Admission& admission) const;
-  void ask_desk(const Route& route, const Grant& grant, std::string_view query,
-                std::string_view body, const Respond& respond);
+  void forward(const Route& route, const Grant& grant, std::string_view query,
+               std::string_view body, const Respond& respond);
 
   const Settings& settings_;
-  Desk& desk_;
-  const Audience& audience_;
+  RequestHandler& handler_;
+  const SessionRegistry& sessions_;
   Series& series_;
   const Executors& executors_;
   std::function<std::string()> why_not_ready_;

@@ -1,9 +1,9 @@
 // The names, labels and descriptions of the gateway's metrics.
 #include "series.hpp"
 
-#include "clock.hpp"
 #include "protocol/routes.hpp"
 
+#include <ackline/sdk/clock.hpp>
 #include <ackline/sdk/error.hpp>
 
 namespace ackline::gateway {
@@ -53,10 +53,10 @@ Series::Series(ackline_runtime* runtime)
 void Series::event_written(const Timing& timing, std::int64_t now_ns) const noexcept {
   const auto index = static_cast<std::size_t>(timing.kind);
   if (timing.arrival_ns != 0) {
-    ackline_metric_record(from_arrival_[index], to_ms(now_ns - timing.arrival_ns));
+    ackline_metric_record(from_arrival_[index], sdk::to_ms(now_ns - timing.arrival_ns));
   }
   if (timing.read_ns != 0 && from_request_[index] != nullptr) {
-    ackline_metric_record(from_request_[index], to_ms(now_ns - timing.read_ns));
+    ackline_metric_record(from_request_[index], sdk::to_ms(now_ns - timing.read_ns));
   }
 }
 
@@ -71,7 +71,7 @@ void Series::rest_answered(std::string_view route_label, int code, std::int64_t 
                   "From the start of a REST order request's authorization to its response",
                   {{str("route"), str(route_label)}, {str("status"), str(status_label(code))}});
   }
-  ackline_metric_record(metric, to_ms(span_ns));
+  ackline_metric_record(metric, sdk::to_ms(span_ns));
 }
 
 }  // namespace ackline::gateway

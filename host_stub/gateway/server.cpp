@@ -1,14 +1,14 @@
-// Sockets. This is the gateway's one Beast unit.
+// Sockets, and the HTTP and WebSocket framing on them.
 #include "server.hpp"
 
-#include "clock.hpp"
+#include "batching_executor.hpp"
+#include "connection_limiter.hpp"
 #include "http_text.hpp"
-#include "lobby.hpp"
 #include "log.hpp"
+#include "outbox_stream.hpp"
 #include "protocol/outbox.hpp"
-#include "trampoline.hpp"
-#include "wire.hpp"
 
+#include <ackline/sdk/clock.hpp>
 #include <boost/asio/bind_executor.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
@@ -24,45 +24,45 @@ namespace asio = boost::asio;
 namespace http = boost::beast::http;
 namespace websocket = boost::beast::websocket;
 using asio::ip::tcp;
-using ErrorCode = Wire::ErrorCode;
+using ErrorCode = OutboxStream::ErrorCode;
 
 constexpr std::uint32_t max_header_bytes = 65'536;  // Room for a query of 1,000 order ids.
-// Closing with unread input resets the connection, and the client may lose our last words.
-constexpr std::int64_t linger_ns = billion;
+// Closing with unread input resets the connection, and the client may lose our last response.
+constexpr std::int64_t linger_ns = sdk::second_ns;
 
 }  // namespace
 
 struct Server::Shared : Services {
   Shared(asio::io_context& io, const Services& services)
-      : Services(services), acceptor(io.get_executor()), lobby(settings) {}
+      : Services(services), acceptor(io.get_executor()), limiter(settings) {}
 
   void listen();
   void accept();
   void flush_soon(std::shared_ptr<Connection> connection);
   void flush();
 
-  asio::basic_socket_acceptor<tcp, Wire::executor_type> acceptor;
+  asio::basic_socket_acceptor<tcp, OutboxStream::executor_type> acceptor;
   std::set<std::shared_ptr<Connection>> connections;
   std::vector<std::shared_ptr<Connection>> unflushed;
-  Lobby lobby;
+  ConnectionLimiter limiter;
   bool accepting = false;
 };
 
 class Server::Connection final : public Peer,
-                                 public Lobby::Guest,
+                                 public ConnectionLimiter::Connection,
                                  public std::enable_shared_from_this<Connection> {
  public:
-  Connection(Shared& server, Wire::Socket socket)
+  Connection(Shared& server, OutboxStream::Socket socket)
       : server_(server), limits_(server.settings.limits), socket_(std::move(socket)) {
     ErrorCode ignored;  // A connection that is already lost fails its first read.
     socket_.set_option(tcp::no_delay(true), ignored);
     socket_.non_blocking(true, ignored);
     peer_ = socket_.remote_endpoint(ignored).address().to_string();
-    server_.lobby.enter(*this);
+    server_.limiter.add(*this);
   }
 
   void read_request(std::int64_t timeout_ms) {
-    deadline_ns_ = monotonic_ns() + timeout_ms * ns_per_ms;
+    deadline_ns_ = sdk::monotonic_ns() + timeout_ms * sdk::millisecond_ns;
     parser_.emplace();
     parser_->header_limit(max_header_bytes);
     parser_->body_limit(limits_.body_bytes);
@@ -96,7 +96,7 @@ class Server::Connection final : public Peer,
                                                    static_cast<char>(number & 0xFF), reason));
       log(ACKLINE_LOG_INFO, "closing a session of ", account_id_, ": ", reason);
     }
-    seal();
+    close_output();
   }
 
   void flush() {
@@ -106,24 +106,24 @@ class Server::Connection final : public Peer,
     if (!socket_.is_open()) return;
     if (!outbox_.unsent().empty()) {
       await_room();
-    } else if (sealed_ && input_ended_) {
+    } else if (output_closed_ && input_ended_) {
       drop();
-    } else if (sealed_) {
+    } else if (output_closed_) {
       ErrorCode ignored;
       socket_.shutdown(tcp::socket::shutdown_send, ignored);
-      deadline_ns_ = monotonic_ns() + linger_ns;
-      server_.lobby.unseat(*this);
+      deadline_ns_ = sdk::monotonic_ns() + linger_ns;
+      server_.limiter.unassign(*this);
     }
   }
 
   void tick(std::int64_t now_ns) {
-    if (awaits_room_ && now_ns - blocked_ns_ > limits_.stall_timeout_ms * ns_per_ms) {
+    if (awaits_room_ && now_ns - blocked_ns_ > limits_.stall_timeout_ms * sdk::millisecond_ns) {
       evict();
     } else if (deadline_ns_ != 0 && now_ns > deadline_ns_) {
       drop();
     } else if (delayed_ && now_ns >= delayed_until_ns_) {
       std::exchange(delayed_, {})();
-    } else if (session_ && !sealed_) {
+    } else if (session_ && !output_closed_) {
       session_->tick(now_ns);
     }
   }
@@ -137,8 +137,8 @@ class Server::Connection final : public Peer,
     if (!socket_.is_open()) return;
     ErrorCode ignored;
     socket_.close(ignored);
-    server_.lobby.leave(*this);
-    sealed_ = true;
+    server_.limiter.remove(*this);
+    output_closed_ = true;
     outbox_.consume(outbox_.unsent().size(),
                     [this](const Timing& timing) { server_.series.event_dropped(timing); });
     asio::post(socket_.get_executor(), [self = shared_from_this()] {
@@ -157,12 +157,12 @@ class Server::Connection final : public Peer,
   }
 
   void on_read(ErrorCode error) {
-    if (sealed_) return finish();
+    if (output_closed_) return finish();
     if (!error && !parser_->is_done()) {
       const auto& head = parser_->get();
       if (parser_->is_header_done() && !std::exchange(continued_, true) && head.version() >= 11 &&
           boost::beast::iequals(head[http::field::expect], "100-continue")) {
-        write("HTTP/1.1 100 Continue\r\n\r\n");
+        write(http_continue_text());
       }
       return read_more();
     }
@@ -182,7 +182,7 @@ class Server::Connection final : public Peer,
                               websocket::is_upgrade(message),
                               peer_};
     const auto admission = server_.router.handle(
-        request, std::bind_front(&Lobby::seat, &server_.lobby, std::ref(*this)),
+        request, std::bind_front(&ConnectionLimiter::assign, &server_.limiter, std::ref(*this)),
         [self = shared_from_this(), head, keep_alive = message.keep_alive()](
             const HttpResponse& response) { self->respond(response, keep_alive, !head); });
     if (admission) upgrade(*admission);
@@ -204,15 +204,15 @@ class Server::Connection final : public Peer,
   void respond(HttpResponse response, bool keep_alive, bool with_body) {
     if (!socket_.is_open()) return;
     if (const std::int64_t delay_ns = std::exchange(response.delay_ns, 0); delay_ns != 0) {
-      server_.lobby.unseat(*this);
-      delayed_until_ns_ = monotonic_ns() + delay_ns;
+      server_.limiter.unassign(*this);
+      delayed_until_ns_ = sdk::monotonic_ns() + delay_ns;
       delayed_ = [=, this] { respond(response, keep_alive, with_body); };
       return;
     }
-    keep_alive = keep_alive && !sealed_ && response.account != nullptr &&
-                 server_.lobby.may_stay(*this, *response.account);
+    keep_alive = keep_alive && !output_closed_ && response.account != nullptr &&
+                 server_.limiter.may_keep_alive(*this, *response.account);
     write(http_text(response, keep_alive, with_body));
-    if (keep_alive && !sealed_) return read_request(limits_.idle_timeout_ms);
+    if (keep_alive && !output_closed_) return read_request(limits_.idle_timeout_ms);
     finish();
   }
 
@@ -220,15 +220,15 @@ class Server::Connection final : public Peer,
     websocket_.emplace(socket_, [this](std::string_view bytes) { write(bytes); });
     websocket_->read_message_max(limits_.frame_bytes);
     websocket_->control_callback([this](websocket::frame_type, boost::beast::string_view) {
-      if (session_) session_->on_heard(monotonic_ns());
+      if (session_) session_->on_activity(sdk::monotonic_ns());
     });
     ErrorCode error;
-    websocket_->accept(parser_->get(), error);  // It only writes, and the wire never blocks.
+    websocket_->accept(parser_->get(), error);  // It only writes, and that never blocks.
     parser_.reset();
     if (error) return finish();
     account_id_ = admission.grant.account->id;
-    session_.emplace(server_.settings, server_.desk, server_.audience, *this, admission,
-                     monotonic_ns());
+    session_.emplace(server_.settings, server_.handler, server_.sessions, *this, admission,
+                     sdk::monotonic_ns());
     reads_.execute([self = shared_from_this()] { self->read_frame(); });
   }
 
@@ -241,10 +241,10 @@ class Server::Connection final : public Peer,
   }
 
   void on_frame(ErrorCode error) {
-    const std::int64_t read_ns = monotonic_ns();
-    if (error || sealed_) return finish();
+    const std::int64_t read_ns = sdk::monotonic_ns();
+    if (error || output_closed_) return finish();
     websocket_->next_layer().count_message();
-    session_->on_heard(read_ns);
+    session_->on_activity(read_ns);
     if (websocket_->got_text()) {
       session_->on_text({static_cast<const char*>(input_.data().data()), input_.size()}, read_ns);
     } else {
@@ -254,11 +254,11 @@ class Server::Connection final : public Peer,
   }
 
   [[nodiscard]] bool takes_frames() const {
-    return !sealed_ && websocket_ && websocket_->is_open();
+    return !output_closed_ && websocket_ && websocket_->is_open();
   }
 
   void write(std::string_view bytes) {
-    if (sealed_) return;
+    if (output_closed_) return;
     outbox_.append(bytes);
     queued();
   }
@@ -275,14 +275,14 @@ class Server::Connection final : public Peer,
     const std::size_t size = socket_.write_some(asio::buffer(outbox_.unsent()), error);
     if (error == asio::error::would_block) return;
     if (error) return drop();
-    const std::int64_t now_ns = blocked_ns_ = monotonic_ns();
+    const std::int64_t now_ns = blocked_ns_ = sdk::monotonic_ns();
     outbox_.consume(size,
                     [&](const Timing& timing) { server_.series.event_written(timing, now_ns); });
   }
 
   void await_room() {
     awaits_room_ = true;
-    blocked_ns_ = monotonic_ns();
+    blocked_ns_ = sdk::monotonic_ns();
     socket_.async_wait(tcp::socket::wait_write, [self = shared_from_this()](ErrorCode) {
       self->awaits_room_ = false;
       self->flush();
@@ -291,7 +291,7 @@ class Server::Connection final : public Peer,
 
   // A close frame would wait behind all that the client is not reading.
   void evict() {
-    if (session_ && !sealed_) {
+    if (session_ && !output_closed_) {
       server_.series.session_evicted();
       log(ACKLINE_LOG_WARN, "evicting a session of ", account_id_, ", which is ",
           outbox_.unsent().size(), " bytes behind");
@@ -300,8 +300,8 @@ class Server::Connection final : public Peer,
   }
 
   // Nothing more is queued. The socket closes once the rest is written and the input has ended.
-  void seal() {
-    if (std::exchange(sealed_, true)) return;
+  void close_output() {
+    if (std::exchange(output_closed_, true)) return;
     deadline_ns_ = 0;
     server_.flush_soon(shared_from_this());
     asio::post(socket_.get_executor(), [self = shared_from_this()] { self->end_session(); });
@@ -309,7 +309,7 @@ class Server::Connection final : public Peer,
 
   // For when no read is under way.
   void finish() {
-    seal();
+    close_output();
     input_.clear();
     socket_.async_read_some(input_.prepare(4096),
                             [self = shared_from_this()](ErrorCode error, std::size_t) {
@@ -326,11 +326,11 @@ class Server::Connection final : public Peer,
 
   Shared& server_;
   const Limits& limits_;
-  Wire::Socket socket_;
-  Trampoline reads_{socket_.get_executor()};
+  OutboxStream::Socket socket_;
+  BatchingExecutor reads_{socket_.get_executor()};
   boost::beast::flat_buffer input_;
   std::optional<http::request_parser<http::string_body>> parser_;
-  std::optional<websocket::stream<Wire, false>> websocket_;
+  std::optional<websocket::stream<OutboxStream, false>> websocket_;
   std::optional<Session> session_;
   std::string_view account_id_;
   std::string peer_;
@@ -342,7 +342,7 @@ class Server::Connection final : public Peer,
   std::int64_t blocked_ns_ = 0;   // When the socket last took bytes, or first refused them.
   bool awaits_flush_ = false;
   bool awaits_room_ = false;
-  bool sealed_ = false;
+  bool output_closed_ = false;
   bool input_ended_ = false;
 };
 
@@ -362,7 +362,7 @@ void Server::Shared::listen() {
 
 void Server::Shared::accept() {
   accepting = true;
-  acceptor.async_accept([this](ErrorCode error, Wire::Socket socket) {
+  acceptor.async_accept([this](ErrorCode error, OutboxStream::Socket socket) {
     accepting = false;
     if (!acceptor.is_open()) return;
     // Most likely out of descriptors. The next tick tries again.
@@ -390,7 +390,7 @@ Server::Server(asio::io_context& io, const Services& services)
   shared_->accept();
 }
 
-// Handlers that never ran keep their connections alive for longer than the audience.
+// Handlers that never ran keep their connections alive for longer than the session registry.
 Server::~Server() {
   for (const auto& connection : shared_->connections) connection->forget_session();
 }

@@ -16,8 +16,8 @@ class Server {
   struct Services {
     const Settings& settings;
     Router& router;
-    Desk& desk;
-    Audience& audience;
+    RequestHandler& handler;
+    SessionRegistry& sessions;
     const Series& series;
   };
 
@@ -32,7 +32,7 @@ class Server {
   // Sends heartbeats and enforces deadlines.
   void tick(std::int64_t now_ns);
 
-  // Sessions stay open, so that they hear of the cancels.
+  // Sessions stay open, so that they receive the cancels' events.
   void cancel_on_disconnect();
   // Stops listening, and closes each connection once it has written what it holds.
   void close();

@@ -1,22 +1,22 @@
 // A session's frames and heartbeats.
 #include "session.hpp"
 
-#include "clock.hpp"
+#include <ackline/sdk/clock.hpp>
 
 namespace ackline::gateway {
 
-Session::Session(const Settings& settings, Desk& desk, Audience& audience, Peer& peer,
-                 const Admission& admission, std::int64_t now_ns)
+Session::Session(const Settings& settings, RequestHandler& handler, SessionRegistry& sessions,
+                 Peer& peer, const Admission& admission, std::int64_t now_ns)
     : settings_(settings),
-      desk_(desk),
-      audience_(audience),
+      handler_(handler),
+      sessions_(sessions),
       peer_(peer),
       grant_(admission.grant),
       options_(admission.options),
-      id_(audience.join(*grant_.account, peer)),
-      heard_ns_(now_ns),
+      id_(sessions.add(*grant_.account, peer)),
+      activity_ns_(now_ns),
       client_heartbeat_ns_(now_ns),
-      next_heartbeat_ns_(now_ns + settings.heartbeat_ms * ns_per_ms) {
+      next_heartbeat_ns_(now_ns + settings.heartbeat_ms * sdk::millisecond_ns) {
   peer_.send(websocket_reply(0, {200, login_body(*grant_.account, options_)}), {});
 }
 
@@ -33,11 +33,11 @@ void Session::on_text(std::string_view text, std::int64_t read_ns) {
   const bool owns = options_.cancel_on_disconnect && frame.request.action == Action::place;
   owns_orders_ = owns_orders_ || owns;
   // The reply may outlive this session.
-  const auto respond = [&audience = audience_, account = grant_.account, id = id_,
+  const auto respond = [&sessions = sessions_, account = grant_.account, id = id_,
                         rid = frame.rid](const Answer& answer) {
-    audience.reply(*account, id, websocket_reply(rid, answer));
+    sessions.reply(*account, id, websocket_reply(rid, answer));
   };
-  desk_.handle({grant_, {id_, read_ns}, owns ? id_ : 0}, std::move(frame.request), respond);
+  handler_.handle({grant_, {id_, read_ns}, owns ? id_ : 0}, std::move(frame.request), respond);
 }
 
 void Session::on_binary() {
@@ -45,20 +45,21 @@ void Session::on_binary() {
 }
 
 void Session::tick(std::int64_t now_ns) {
-  const std::int64_t timeout_ns = options_.heartbeat_timeout_seconds * billion;
+  const std::int64_t timeout_ns = options_.heartbeat_timeout_seconds * sdk::second_ns;
   if (timeout_ns > 0 && now_ns - client_heartbeat_ns_ > timeout_ns) {
     peer_.close(CloseCode::policy, "no client heartbeat in time");
-  } else if (now_ns - heard_ns_ > settings_.limits.idle_timeout_ms * ns_per_ms) {
+  } else if (now_ns - activity_ns_ > settings_.limits.idle_timeout_ms * sdk::millisecond_ns) {
     peer_.close(CloseCode::policy, "no frame or pong in time");
   } else if (now_ns >= next_heartbeat_ns_) {
-    next_heartbeat_ns_ = std::max(next_heartbeat_ns_ + settings_.heartbeat_ms * ns_per_ms, now_ns);
+    next_heartbeat_ns_ =
+        std::max(next_heartbeat_ns_ + settings_.heartbeat_ms * sdk::millisecond_ns, now_ns);
     peer_.ping();
-    peer_.send(heartbeat_event(unix_ns()), {});
+    peer_.send(heartbeat_event(sdk::unix_ns()), {});
   }
 }
 
 void Session::cancel_on_disconnect() {
-  if (std::exchange(owns_orders_, false)) desk_.cancel_owned(*grant_.account, id_);
+  if (std::exchange(owns_orders_, false)) handler_.cancel_owned(*grant_.account, id_);
 }
 
 }  // namespace ackline::gateway

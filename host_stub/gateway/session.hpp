@@ -1,7 +1,7 @@
 // One WebSocket session, from its login reply to its end, apart from its socket.
 #pragma once
 
-#include "desk.hpp"
+#include "request_handler.hpp"
 
 namespace ackline::gateway {
 
@@ -14,16 +14,16 @@ struct Admission {
 class Session {
  public:
   // Sends the login reply.
-  Session(const Settings& settings, Desk& desk, Audience& audience, Peer& peer,
+  Session(const Settings& settings, RequestHandler& handler, SessionRegistry& sessions, Peer& peer,
           const Admission& admission, std::int64_t now_ns);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  ~Session() { audience_.leave(*grant_.account, id_); }
+  ~Session() { sessions_.remove(*grant_.account, id_); }
 
   void on_text(std::string_view text, std::int64_t read_ns);
   void on_binary();
   // Any frame, a pong included, shows that the client is still there.
-  void on_heard(std::int64_t now_ns) noexcept { heard_ns_ = now_ns; }
+  void on_activity(std::int64_t now_ns) noexcept { activity_ns_ = now_ns; }
   void tick(std::int64_t now_ns);
 
   // Cancels its orders if it asked for that. Not for a runtime callback.
@@ -31,13 +31,13 @@ class Session {
 
  private:
   const Settings& settings_;
-  Desk& desk_;
-  Audience& audience_;
+  RequestHandler& handler_;
+  SessionRegistry& sessions_;
   Peer& peer_;
   Grant grant_;
   SessionOptions options_;
   std::uint64_t id_;
-  std::int64_t heard_ns_;
+  std::int64_t activity_ns_;
   std::int64_t client_heartbeat_ns_;
   std::int64_t next_heartbeat_ns_;
   bool owns_orders_ = false;

@@ -1,4 +1,4 @@
-# Whether clients heard exactly what the exchange did. Pure.
+# Whether clients received exactly what the exchange did. Pure.
 add_library(ackline_checker STATIC checker.cpp)
 target_include_directories(ackline_checker PUBLIC ${PROJECT_SOURCE_DIR}/host_stub)
 target_link_libraries(ackline_checker PUBLIC ackline_sdk)

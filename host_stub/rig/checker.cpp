@@ -1,4 +1,4 @@
-// Each execution is heard once, in order and exactly; each version is answered once.
+// Each execution is received once, in order and exactly; each version is answered once.
 #include "checker.hpp"
 
 #include <ackline/sdk/error.hpp>
@@ -30,7 +30,7 @@ bool agree(const Report& execution, const Report& event) {
 class Checker {
  public:
   explicit Checker(const Evidence& evidence)
-      : evidence_(evidence), heard_(evidence.executions.size()) {
+      : evidence_(evidence), received_(evidence.executions.size()) {
     for (const Report& execution : evidence.executions) {
       position_.emplace(execution.id, position_.size());
       if (answers_a_version(execution)) answers_[execution.order_id] = 1;
@@ -38,9 +38,9 @@ class Checker {
   }
 
   Verdict run() {
-    for (const Report& event : evidence_.events) hear(event);
-    for (std::size_t at = 0; at < heard_.size(); ++at) {
-      if (!heard_[at]) fault(verdict_.lost, "no client heard of ", evidence_.executions[at]);
+    for (const Report& event : evidence_.events) receive(event);
+    for (std::size_t at = 0; at < received_.size(); ++at) {
+      if (!received_[at]) fault(verdict_.lost, "no client received ", evidence_.executions[at]);
     }
     for (const std::string& version : evidence_.versions) {
       if (!answers_.contains(version)) note(verdict_.lost, "no event answered " + version);
@@ -50,12 +50,12 @@ class Checker {
   }
 
  private:
-  void hear(const Report& event) {
+  void receive(const Report& event) {
     const auto known = position_.find(event.id);
-    if (known == position_.end()) return hear_refusal(event);
+    if (known == position_.end()) return receive_refusal(event);
     const std::size_t at = known->second;
-    if (heard_[at]) return fault(verdict_.duplicated, "a client heard twice of ", event);
-    heard_[at] = true;
+    if (received_[at]) return fault(verdict_.duplicated, "a client received a repeat of ", event);
+    received_[at] = true;
     if (!agree(evidence_.executions[at], event)) {
       fault(verdict_.mismatched, "the exchange has other terms for ", event);
     }
@@ -65,7 +65,7 @@ class Checker {
   }
 
   // Only a refusal can come without an execution.
-  void hear_refusal(const Report& event) {
+  void receive_refusal(const Report& event) {
     if (event.type != "j" && event.type != "e") {
       fault(verdict_.mismatched, "the exchange has no ", event);
     } else if (answers_a_version(event) && ++answers_[event.order_id] > 1) {
@@ -95,7 +95,7 @@ class Checker {
   }
 
   const Evidence& evidence_;
-  std::vector<bool> heard_;
+  std::vector<bool> received_;
   std::unordered_map<std::string_view, std::size_t> position_;
   std::unordered_map<std::string_view, int> answers_;
   std::map<std::pair<std::string_view, std::string_view>, std::size_t> latest_;

@@ -1,4 +1,4 @@
-// Checks what clients heard against what the exchange did. No I/O.
+// Checks what clients received against what the exchange did. No I/O.
 #pragma once
 
 #include <cstdint>
@@ -31,10 +31,10 @@ struct Evidence {
 };
 
 struct Verdict {
-  std::size_t lost = 0;               // Executions never heard, and versions never answered.
-  std::size_t duplicated = 0;         // Executions heard again, and versions answered again.
-  std::size_t misordered = 0;         // Heard after a later execution of that account and symbol.
-  std::size_t mismatched = 0;         // Heard with other terms, invented, or open on one side only.
+  std::size_t lost = 0;        // Executions never received, and versions never answered.
+  std::size_t duplicated = 0;  // Executions received again, and versions answered again.
+  std::size_t misordered = 0;  // Received after a later execution of that account and symbol.
+  std::size_t mismatched = 0;  // Received with other terms, invented, or open on one side only.
   std::vector<std::string> problems;  // The first few, in words.
 
   [[nodiscard]] bool passed() const noexcept {

@@ -3,20 +3,21 @@
 
 #include "child_process.hpp"
 
+#include <ackline/sdk/clock.hpp>
 #include <ackline/sdk/error.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/read_until.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <boost/beast/websocket/stream.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
-
-#include "gateway/clock.hpp"
 
 #include <deque>
 
@@ -52,14 +53,15 @@ struct Url {
   std::string path;
 };
 
-std::string fetch(std::string_view method, const std::string& url, const std::string& body) {
+std::string fetch(http::verb method, const std::string& url, const std::string& body) {
   const Url target(url);
   asio::io_context io;
   Socket socket = target.connect(io);
-  asio::write(socket,
-              asio::buffer(sdk::cat(method, ' ', target.path, " HTTP/1.1\r\nHost: ", target.host,
-                                    "\r\nConnection: close\r\nContent-Length: ", body.size(),
-                                    "\r\n\r\n", body)));
+  http::request<http::string_body> request(method, target.path, 11, body);
+  request.set(http::field::host, target.host);
+  request.keep_alive(false);
+  request.prepare_payload();
+  http::write(socket, request);
   boost::beast::flat_buffer buffer;
   http::response<http::string_body> response;
   http::read(socket, buffer, response);
@@ -96,7 +98,7 @@ class Session {
   void read() {
     input_.clear();
     stream_.async_read(input_, [this](error_code error, std::size_t size) {
-      const std::int64_t read_ns = gateway::monotonic_ns();
+      const std::int64_t read_ns = sdk::monotonic_ns();
       check(error);
       const std::string_view text(static_cast<const char*>(input_.data().data()), size);
       if (std::exchange(logged_in_, true))
@@ -122,7 +124,7 @@ class Session {
 
 }  // namespace
 
-std::string http_get(const std::string& url) { return fetch("GET", url, ""); }
+std::string http_get(const std::string& url) { return fetch(http::verb::get, url, ""); }
 
 std::string ask_line(const std::string& unix_socket_path, const std::string& line) {
   asio::io_context io;
@@ -148,7 +150,8 @@ std::size_t Sessions::open(const std::string& url, const Account& account, OnMes
   const boost::json::object key{{"api_key", account.api_key},
                                 {"api_secret", account.api_secret},
                                 {"expiration_seconds", 3600}};
-  const std::string reply = fetch("POST", url + "/api/authenticate", boost::json::serialize(key));
+  const std::string reply =
+      fetch(http::verb::post, url + "/api/authenticate", boost::json::serialize(key));
   const Url target(url);
   loop_->sessions.emplace_back(target.connect(loop_->io), std::move(on_message))
       .log_in(target.host, "/orders/ws?" + query,

@@ -33,7 +33,7 @@ struct Market {
 
   // One of the simulator's reports. Empty for those that no client gets as an execution.
   [[nodiscard]] std::optional<Report> execution(const boost::json::object& report) const;
-  // An event that a client heard, other than a heartbeat.
+  // An event that a client received, other than a heartbeat.
   [[nodiscard]] Report event(const boost::json::object& event) const;
 
   std::vector<Account> accounts;

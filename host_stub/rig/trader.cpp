@@ -1,8 +1,7 @@
 // The maker quotes around a fixed price, requotes some and cancels the oldest. The taker crosses.
 #include "trader.hpp"
 
-#include "gateway/clock.hpp"
-
+#include <ackline/sdk/clock.hpp>
 #include <ackline/sdk/error.hpp>
 #include <boost/json/value.hpp>
 
@@ -10,13 +9,11 @@ namespace ackline::rig {
 namespace {
 
 using boost::json::object;
-using gateway::monotonic_ns;
-using gateway::ns_per_ms;
 using sdk::cat;
 
 constexpr std::size_t kept_quotes = 600;
 constexpr int stack_depth = 4;
-constexpr std::int64_t patience_ns = 30'000 * ns_per_ms;
+constexpr std::int64_t wait_timeout_ns = 30 * sdk::second_ns;
 
 }  // namespace
 
@@ -34,8 +31,8 @@ std::int64_t Trader::draw(std::int64_t least, std::int64_t most) {
 
 void Trader::trade(std::int64_t orders_per_second, const std::function<bool()>& done,
                    std::vector<double>* ack_ms) {
-  const std::int64_t period_ns = 1000 * ns_per_ms / orders_per_second;
-  for (std::int64_t due_ns = monotonic_ns(); !done(); due_ns += period_ns) {
+  const std::int64_t period_ns = sdk::second_ns / orders_per_second;
+  for (std::int64_t due_ns = sdk::monotonic_ns(); !done(); due_ns += period_ns) {
     sessions_.run_until(due_ns);
     if (!wait_for([this] { return unacked_ < max_unacked; })) {
       sdk::fail(ACKLINE_DEADLINE_EXCEEDED, "the gateway has stopped acknowledging orders");
@@ -126,7 +123,7 @@ void Trader::on_event(const object& event, std::int64_t read_ns) {
   const bool answers_place = !std::exchange(order.acked, true);
   if (answers_place) --unacked_;
   if (report.type == "n") {
-    if (order.ack_ms != nullptr) order.ack_ms->push_back(gateway::to_ms(read_ns - order.due_ns));
+    if (order.ack_ms != nullptr) order.ack_ms->push_back(sdk::to_ms(read_ns - order.due_ns));
     if (order.requotes == Requotes::after_ack) replace(found->first, order);
   }
   // A later `j` is a replace's, and the order itself may stand.
@@ -134,10 +131,10 @@ void Trader::on_event(const object& event, std::int64_t read_ns) {
 }
 
 bool Trader::wait_for(const std::function<bool()>& condition) {
-  const std::int64_t deadline_ns = monotonic_ns() + patience_ns;
+  const std::int64_t deadline_ns = sdk::monotonic_ns() + wait_timeout_ns;
   while (!condition()) {
-    if (monotonic_ns() > deadline_ns) return false;
-    sessions_.run_until(monotonic_ns() + 5 * ns_per_ms);
+    if (sdk::monotonic_ns() > deadline_ns) return false;
+    sessions_.run_until(sdk::monotonic_ns() + 5 * sdk::millisecond_ns);
   }
   return true;
 }
@@ -155,7 +152,8 @@ const Evidence& Trader::audit() {
     const std::size_t events = evidence_.events.size();
     return std::exchange(checked_events, events) != events && check(evidence_).lost == 0;
   });
-  sessions_.run_until(monotonic_ns() + 400 * ns_per_ms);  // Time for a repeat to show itself.
+  sessions_.run_until(sdk::monotonic_ns() +
+                      400 * sdk::millisecond_ns);  // Time for a repeat to show itself.
 
   evidence_.exchange_open = stack_.open_order_ids();
   evidence_.gateway_open.clear();

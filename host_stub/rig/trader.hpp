@@ -1,4 +1,5 @@
-// A market maker and a taker, on the simulator's first two accounts. They keep all that they hear.
+// A market maker and a taker, on the simulator's first two accounts. They keep all that they
+// receive.
 #pragma once
 
 #include "client.hpp"

@@ -194,7 +194,7 @@ Figures measure_throughput(Run& run) {
   floor.trader.trade_orders(run.full_or_quick(25'000U, 2500U), 5000, &paced_ms);
   floor.trader.max_unacked = 400;
   const std::int64_t start_ns = monotonic_ns();
-  const std::int64_t end_ns = start_ns + run.full_or_quick(10, 1) * ns_per_s;
+  const std::int64_t end_ns = start_ns + run.full_or_quick(10, 1) * second_ns;
   // On a busy machine, the backlog of the paced orders can outlast the whole span.
   floor.trader.trade(
       100'000, [&] { return monotonic_ns() > end_ns && !flat_out_ms.empty(); }, &flat_out_ms);

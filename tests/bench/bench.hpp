@@ -2,20 +2,20 @@
 #pragma once
 
 #include "bench/figure.hpp"
-#include "gateway/clock.hpp"
 #include "rig/child_process.hpp"
+
+#include <ackline/sdk/clock.hpp>
 
 #include <ctime>
 #include <filesystem>
 
 namespace ackline::bench {
 
-using gateway::monotonic_ns;
-using gateway::ns_per_ms;
-using gateway::to_ms;
+using sdk::millisecond_ns;
+using sdk::monotonic_ns;
+using sdk::second_ns;
+using sdk::to_ms;
 using Figures = std::vector<Figure>;
-
-inline constexpr std::int64_t ns_per_s = 1000 * ns_per_ms;
 
 // There is no real broker to be had. The rows that need one are left out.
 struct NoBroker : std::runtime_error {
@@ -59,7 +59,7 @@ void say(const std::string& line);
 [[nodiscard]] inline std::int64_t cpu_ns(clockid_t clock = CLOCK_THREAD_CPUTIME_ID) noexcept {
   timespec time{};
   clock_gettime(clock, &time);
-  return time.tv_sec * ns_per_s + time.tv_nsec;
+  return time.tv_sec * second_ns + time.tv_nsec;
 }
 
 // The CPU time of work(), divided among the items that it handles.

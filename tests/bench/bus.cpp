@@ -19,7 +19,7 @@ using Times = std::vector<std::int64_t>;
 using Records = std::vector<sim::Record>;
 
 constexpr std::size_t executions_per_record = 3;
-constexpr std::int64_t period_ns = ns_per_ms;
+constexpr std::int64_t period_ns = millisecond_ns;
 constexpr std::size_t settling_records = 200;  // A new consumer's first are not counted.
 constexpr int answer_timeout_ms = 30'000;
 
@@ -29,7 +29,7 @@ void check(rd_kafka_resp_err_t error) {
 
 // Trades of one symbol, so all are on one partition and arrive in the order of their sending.
 Records make_trades(std::size_t count) {
-  const std::int64_t now_ns = gateway::unix_ns();
+  const std::int64_t now_ns = sdk::unix_ns();
   sim::ExchangeOptions options;
   options.instruments = sim::scenario_instruments();
   options.first_id = static_cast<std::uint64_t>(now_ns / 1000);
@@ -191,7 +191,7 @@ void add_latencies(const std::string& brokers, Producer& producer, std::size_t c
                    std::int64_t every_ns, std::vector<double>& latencies_ms, More&... more) {
   const Records records = make_trades(settling_records + count);
   Consumer consumer(brokers, more...);
-  const std::int64_t start_ns = monotonic_ns() + ns_per_ms;
+  const std::int64_t start_ns = monotonic_ns() + millisecond_ns;
   const std::jthread sender([&](const std::stop_token& stop) {
     producer.send_at_fixed_rate(records, start_ns, every_ns, stop);
   });

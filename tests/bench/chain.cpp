@@ -145,7 +145,7 @@ class Subject {
   ackline_command command_ = sized<ackline_command>();
   ackline_completion completion_ = sized<ackline_completion>();
   ackline_execution execution_ = sized<ackline_execution>();
-  std::int64_t now_unix_ns_ = gateway::unix_ns();
+  std::int64_t now_unix_ns_ = sdk::unix_ns();
   std::size_t executions_ = 0;
   std::size_t events_ = 0;
   sdk::ErrorSlot error_;

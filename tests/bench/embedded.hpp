@@ -34,7 +34,7 @@ class Embedded {
   // Sleeps on the runtime's descriptor, as an event loop does.
   template <class Done>
   void poll_until(std::string_view awaited, Done done) {
-    const std::int64_t deadline_ns = monotonic_ns() + 90 * ns_per_s;
+    const std::int64_t deadline_ns = monotonic_ns() + 90 * second_ns;
     pollfd readable{ackline_runtime_fd(runtime_), POLLIN, 0};
     while (!done()) {
       rig::throw_if_interrupted();

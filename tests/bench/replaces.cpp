@@ -16,7 +16,7 @@ using boost::json::object;
 using sdk::cat;
 
 constexpr int depth = 8;
-constexpr std::int64_t replace_period_ns = 40 * ns_per_ms;
+constexpr std::int64_t replace_period_ns = 40 * millisecond_ns;
 constexpr std::size_t quote_count = 64;  // Enough that each is at rest when its turn comes again.
 
 // Each chain gets the quickest client that it allows: all eight at once, or each on the last's ack.
@@ -82,7 +82,7 @@ class Requoter {
 
   template <class Done>
   void await(Done done) {
-    for (const std::int64_t deadline_ns = monotonic_ns() + 60 * ns_per_s; !done();) {
+    for (const std::int64_t deadline_ns = monotonic_ns() + 60 * second_ns; !done();) {
       if (monotonic_ns() > deadline_ns) sdk::fail(ACKLINE_DEADLINE_EXCEEDED, "an ack never came");
       sessions_.run_until(monotonic_ns() + replace_period_ns);
     }

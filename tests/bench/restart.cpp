@@ -41,10 +41,10 @@ class Bidder {
 
  private:
   void await(std::size_t unacked) {
-    const std::int64_t deadline_ns = monotonic_ns() + 30 * ns_per_s;
+    const std::int64_t deadline_ns = monotonic_ns() + 30 * second_ns;
     while (sent_ > acked_ + unacked) {
       if (monotonic_ns() > deadline_ns) sdk::fail(ACKLINE_DEADLINE_EXCEEDED, "no ack comes");
-      sessions_.run_until(monotonic_ns() + ns_per_ms);
+      sessions_.run_until(monotonic_ns() + millisecond_ns);
     }
   }
 

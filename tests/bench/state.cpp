@@ -46,7 +46,7 @@ void seed(Embedded& runtime, std::size_t open_chains) {
     version.price_scaled = 100;
     version.qty_scaled = 10;
     version.time_in_force = ACKLINE_TIF_GTC;
-    version.received_unix_ns = version.sent_unix_ns = gateway::unix_ns();
+    version.received_unix_ns = version.sent_unix_ns = sdk::unix_ns();
     auto record = sdk::sized<ackline_chain_record>();
     record.state = open ? ACKLINE_STATE_ACCEPTED : ACKLINE_STATE_CANCELED;
     record.chain_id = id.str();
@@ -94,7 +94,7 @@ Figures measure_chain_swap(Run& run) {
     if (!outcome.at("ok").as_bool()) sdk::fail(ACKLINE_INTERNAL, result);
     pauses_ms.push_back(outcome.at("pause_ms").to_number<double>());
     require_open(runtime, open_chains);
-    const std::int64_t rested_ns = monotonic_ns() + 40 * ns_per_ms;  // The old one is freed.
+    const std::int64_t rested_ns = monotonic_ns() + 40 * millisecond_ns;  // The old one is freed.
     runtime.poll_until("tick", [&] { return monotonic_ns() > rested_ns; });
   }
   return {{"chain_swap_pause",

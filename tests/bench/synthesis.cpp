@@ -42,7 +42,7 @@ Figure time_both(const Run& run, const std::string& name, const std::string& env
 
 Figures measure_synthesis(Run& run) {
   return {time_both(run, "synthesis_small", reference::small_envelope(), 1000, 1),
-          time_both(run, "synthesis_sweep", reference::sweep_envelope(), 2, ns_per_ms)};
+          time_both(run, "synthesis_sweep", reference::sweep_envelope(), 2, millisecond_ns)};
 }
 
 }  // namespace ackline::bench

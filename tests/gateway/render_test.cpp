@@ -111,7 +111,7 @@ TEST(JsonWriter, AnyBytesGiveValidJsonAndValidTextIsKept) {
 }
 
 TEST(OrderIds, RiseEvenWhenTheClockStepsBack) {
-  OrderIdMint mint;
+  OrderIdGenerator mint;
   std::string last;
   for (const std::int64_t now_ms : {1'469'918'176'385, 1'469'918'176'385, 1'000'000'000'000}) {
     const std::string id = mint.next(now_ms * 1'000'000);

@@ -1,5 +1,5 @@
 //! The runtime behind `&mut self`, which is the ABI's rule of one caller at a time. All the unsafe
-//! code is here: callbacks copy what they are lent into an outbox.
+//! code is here: callbacks copy their arguments into an outbox.
 
 use std::collections::HashMap;
 use std::ffi::{c_void, CStr};
@@ -43,20 +43,20 @@ macro_rules! sized {
     }};
 }
 
-fn lend(bytes: &(impl AsRef<[u8]> + ?Sized)) -> sys::Str {
+fn raw_str(bytes: &(impl AsRef<[u8]> + ?Sized)) -> sys::Str {
     let (data, size) = (bytes.as_ref().as_ptr(), bytes.as_ref().len());
     sys::Str { data, size }
 }
 
-unsafe fn bytes(lent: sys::Str) -> Vec<u8> {
-    match lent.size {
+unsafe fn bytes(raw: sys::Str) -> Vec<u8> {
+    match raw.size {
         0 => Vec::new(),
-        size => slice::from_raw_parts(lent.data, size).to_vec(),
+        size => slice::from_raw_parts(raw.data, size).to_vec(),
     }
 }
 
-unsafe fn text(lent: sys::Str) -> String {
-    String::from_utf8_lossy(&bytes(lent)).into_owned()
+unsafe fn text(raw: sys::Str) -> String {
+    String::from_utf8_lossy(&bytes(raw)).into_owned()
 }
 
 fn checked(call: impl FnOnce(&mut sys::Error) -> i32) -> Result<()> {
@@ -81,11 +81,11 @@ unsafe extern "C" fn append(to: *mut c_void, piece: sys::Str) {
     (*to.cast::<Vec<u8>>()).extend(bytes(piece));
 }
 
-unsafe extern "C" fn on_batch(outbox: *mut c_void, lent: &sys::Batch, sequence: u64) {
+unsafe extern "C" fn on_batch(outbox: *mut c_void, raw: &sys::Batch, sequence: u64) {
     let batch = &mut (*outbox.cast::<Outbox>()).batch;
     batch.sequence = sequence;
-    for index in 0..lent.execution_count {
-        let execution = &*lent.executions.byte_add(index * lent.execution_stride);
+    for index in 0..raw.execution_count {
+        let execution = &*raw.executions.byte_add(index * raw.execution_stride);
         batch.executions.push(Execution {
             id: text(execution.id),
             kind: execution.kind,
@@ -107,10 +107,10 @@ unsafe extern "C" fn on_batch(outbox: *mut c_void, lent: &sys::Batch, sequence: 
             native: bytes(execution.native),
         });
     }
-    for index in 0..lent.cancel_reject_count {
-        let reject = lent
+    for index in 0..raw.cancel_reject_count {
+        let reject = raw
             .cancel_rejects
-            .byte_add(index * lent.cancel_reject_stride);
+            .byte_add(index * raw.cancel_reject_stride);
         batch.cancel_rejects.push(bytes((*reject).native));
     }
 }
@@ -184,8 +184,8 @@ unsafe extern "C" fn on_exposure(outbox: *mut c_void, exposure: &sys::Exposure) 
 }
 
 /// Borrows the request's strings.
-fn lend_request(request: &Request) -> sys::Request {
-    let mut lent = sized!(sys::Request);
+fn raw_request(request: &Request) -> sys::Request {
+    let mut raw = sized!(sys::Request);
     match request {
         Request::Place {
             order_id,
@@ -195,10 +195,10 @@ fn lend_request(request: &Request) -> sys::Request {
             price_scaled,
             qty_scaled,
         } => {
-            lent.kind = sys::REQUEST_PLACE;
-            (lent.order_id, lent.symbol) = (lend(order_id), lend(symbol));
-            (lent.side, lent.time_in_force) = (*side, *time_in_force);
-            (lent.price_scaled, lent.qty_scaled) = (*price_scaled, *qty_scaled);
+            raw.kind = sys::REQUEST_PLACE;
+            (raw.order_id, raw.symbol) = (raw_str(order_id), raw_str(symbol));
+            (raw.side, raw.time_in_force) = (*side, *time_in_force);
+            (raw.price_scaled, raw.qty_scaled) = (*price_scaled, *qty_scaled);
         }
         Request::Replace {
             order_id,
@@ -206,27 +206,27 @@ fn lend_request(request: &Request) -> sys::Request {
             price_scaled,
             qty_scaled,
         } => {
-            lent.kind = sys::REQUEST_REPLACE;
-            (lent.order_id, lent.target_id) = (lend(order_id), lend(target));
-            lent.set =
+            raw.kind = sys::REQUEST_REPLACE;
+            (raw.order_id, raw.target_id) = (raw_str(order_id), raw_str(target));
+            raw.set =
                 price_scaled.map_or(0, |_| sys::SET_PRICE) | qty_scaled.map_or(0, |_| sys::SET_QTY);
-            lent.price_scaled = price_scaled.unwrap_or(0);
-            lent.qty_scaled = qty_scaled.unwrap_or(0);
+            raw.price_scaled = price_scaled.unwrap_or(0);
+            raw.qty_scaled = qty_scaled.unwrap_or(0);
         }
         Request::Cancel { target } => {
-            (lent.kind, lent.target_id) = (sys::REQUEST_CANCEL, lend(target))
+            (raw.kind, raw.target_id) = (sys::REQUEST_CANCEL, raw_str(target))
         }
     }
-    lent
+    raw
 }
 
 /// Borrows the order's strings.
-fn lend_order(order: &Order) -> sys::Execution {
+fn raw_order(order: &Order) -> sys::Execution {
     sys::Execution {
-        exchange_order_id: lend(&order.exchange_order_id),
-        clord_id: lend(&order.clord_id),
-        account: lend(&order.account),
-        symbol: lend(&order.symbol),
+        exchange_order_id: raw_str(&order.exchange_order_id),
+        clord_id: raw_str(&order.clord_id),
+        account: raw_str(&order.account),
+        symbol: raw_str(&order.symbol),
         order_state: order.state,
         side: order.side,
         time_in_force: order.time_in_force,
@@ -239,7 +239,7 @@ fn lend_order(order: &Order) -> sys::Execution {
 }
 
 // SAFETY, for each call below: the runtime lives until drop, `&mut self` keeps calls apart, no
-// reference to the outbox is held across one, and what is lent outlives it.
+// reference to the outbox is held across one, and what is passed outlives it.
 impl Owner {
     /// Blocks.
     pub fn create(options: Options) -> Result<Self> {
@@ -255,12 +255,12 @@ impl Owner {
             outbox,
             last_request_id: 0,
         };
-        let lent = sys::Options {
+        let raw = sys::Options {
             struct_size: size_of::<sys::Options>() as u32,
             context: outbox.cast(),
-            config: lend(&options.config),
-            base_dir: lend(&options.base_dir),
-            cursor: lend(&options.cursor),
+            config: raw_str(&options.config),
+            base_dir: raw_str(&options.base_dir),
+            cursor: raw_str(&options.cursor),
             // What waits in a channel is not yet safe, so the journal must wait for the reader.
             confirms: 1,
             log,
@@ -273,7 +273,7 @@ impl Owner {
             on_exposure,
             on_control: ptr::null(),
         };
-        checked(|error| unsafe { sys::ackline_runtime_create(&lent, &mut owner.runtime, error) })?;
+        checked(|error| unsafe { sys::ackline_runtime_create(&raw, &mut owner.runtime, error) })?;
         Ok(owner)
     }
 
@@ -314,38 +314,38 @@ impl Owner {
     pub fn submit(&mut self, account: &str, request: &Request, reply: Reply) {
         self.last_request_id += 1;
         let now = SystemTime::now().duration_since(UNIX_EPOCH);
-        let lent = sys::Request {
+        let raw = sys::Request {
             request_id: self.last_request_id,
-            account: lend(account),
+            account: raw_str(account),
             received_unix_ns: now.unwrap_or_default().as_nanos() as i64,
-            ..lend_request(request)
+            ..raw_request(request)
         };
         // First, because the reply may come before submit returns.
-        self.outbox().replies.insert(lent.request_id, reply);
+        self.outbox().replies.insert(raw.request_id, reply);
         let taken =
-            checked(|error| unsafe { sys::ackline_runtime_submit(self.runtime, &lent, error) });
+            checked(|error| unsafe { sys::ackline_runtime_submit(self.runtime, &raw, error) });
         if taken.is_err() {
-            if let Some(reply) = self.outbox().replies.remove(&lent.request_id) {
+            if let Some(reply) = self.outbox().replies.remove(&raw.request_id) {
                 let _ = reply.send(taken);
             }
         }
     }
 
     pub fn complete(&mut self, command_id: u64, outcome: &Result<Answer>) -> Result<()> {
-        let mut lent = sized!(sys::Completion);
-        lent.command_id = command_id;
+        let mut raw = sized!(sys::Completion);
+        raw.command_id = command_id;
         let found = outcome.iter().flat_map(|answer| &answer.orders);
-        let orders: Vec<_> = found.map(lend_order).collect();
+        let orders: Vec<_> = found.map(raw_order).collect();
         match outcome {
             Ok(answer) => {
-                lent.exchange_order_id = lend(&answer.exchange_order_id);
-                lent.next_page_token = lend(&answer.next_page_token);
-                (lent.orders, lent.order_count) = (orders.as_ptr(), orders.len());
-                lent.order_stride = size_of::<sys::Execution>();
+                raw.exchange_order_id = raw_str(&answer.exchange_order_id);
+                raw.next_page_token = raw_str(&answer.next_page_token);
+                (raw.orders, raw.order_count) = (orders.as_ptr(), orders.len());
+                raw.order_stride = size_of::<sys::Execution>();
             }
-            Err(error) => (lent.status, lent.message) = (error.code, lend(&error.message)),
+            Err(error) => (raw.status, raw.message) = (error.code, raw_str(&error.message)),
         }
-        checked(|error| unsafe { sys::ackline_runtime_complete(self.runtime, &lent, error) })
+        checked(|error| unsafe { sys::ackline_runtime_complete(self.runtime, &raw, error) })
     }
 }
 

@@ -198,6 +198,6 @@ pub struct Options {
     pub base_dir: String,
     /// With no journal: a batch's cursor to resume from, or empty for the live edge.
     pub cursor: Vec<u8>,
-    /// Told each order's exposure, and must not block. False refuses one that may be refused.
+    /// Receives each order's exposure, and must not block. False refuses one that may be refused.
     pub margin: Margin,
 }

@@ -1,5 +1,6 @@
 // A chain's order flow, and the state that a swap or a restart carries through it.
 #include <ackline/sdk/records.hpp>
+#include <ackline/sdk/visitor.hpp>
 
 #include <limits>
 #include <map>
@@ -71,12 +72,12 @@ ackline_request request_of(std::int32_t kind, std::string_view id, std::string_v
   return request;
 }
 
-// One instance, and all that it has told its sink.
+// One instance, and all that it has delivered to its sink.
 struct Chains {
   explicit Chains(const Subject& subject)
       : api(*static_cast<const ackline_chain_api*>(subject.plugin.api)),
         host(host_for(subject)),
-        sink(deaf_sink()) {
+        sink(null_sink()) {
     sink.value.context = this;
     sink.value.event = [](void* self, const ackline_event* event) {
       static_cast<Chains*>(self)->events.push_back(event->type);
@@ -89,7 +90,7 @@ struct Chains {
       return ACKLINE_OK;
     };
     require_ok("create", [&](ackline_error* error) {
-      return api.create(fenced(subject.config), &host, &sink.value, &handle, error);
+      return api.create(page_guarded(subject.config), &host, &sink.value, &handle, error);
     });
   }
   ~Chains() { api.destroy(handle); }
@@ -170,17 +171,14 @@ struct Chains {
   void each(std::function<void(const ackline_chain_record&)> visit) const {
     Longer<ackline_chain_query> query;
     query.value.select = ACKLINE_SELECT_ALL;
-    sdk::ErrorSlot failure;
-    auto guarded = [&](const ackline_chain_record* record) {
-      return sdk::guard(&failure, [&] { visit(sdk::whole(record, "a visited record")); });
-    };
-    const ackline_record_visitor relay = [](void* context, const ackline_chain_record* record) {
-      return (*static_cast<decltype(guarded)*>(context))(record);
-    };
-    require_ok("visit", [&](ackline_error* error) {
-      return api.visit(handle, &query.value, relay, &guarded, error);
-    });
-    failure.check(failure.code);
+    sdk::visit_each<ackline_chain_record>(
+        [&](auto visitor, void* context, ackline_error*) {
+          require_ok("visit", [&](ackline_error* error) {
+            return api.visit(handle, &query.value, visitor, context, error);
+          });
+          return ACKLINE_OK;
+        },
+        std::move(visit));
   }
 
   [[nodiscard]] Fields state() const {
@@ -263,7 +261,8 @@ void chain_struct_sizes(const Subject& subject) {
   const ackline_chain_api& api = chains.api;
   require_refused("a short ackline_chain_sink", [&](ackline_error* error) {
     ackline_chain* handle = nullptr;
-    return api.create(fenced(subject.config), &chains.host, shortened(deaf_sink()), &handle, error);
+    return api.create(page_guarded(subject.config), &chains.host, shortened(null_sink()), &handle,
+                      error);
   });
   require_refused("a short ackline_request",
                   chains.submitting(shortened(request_of(ACKLINE_REQUEST_PLACE, "A"))));

@@ -32,8 +32,8 @@ ackline_status create_as(const Subject& subject, ackline_error* error, More... a
 
 // Creates an instance and destroys it.
 Call creation(const Subject& subject, std::string_view config, const ackline_host* host) {
-  return [&subject, text = fenced(config), host](ackline_error* error) {
-    static const ackline_chain_sink sink = deaf_sink();
+  return [&subject, text = page_guarded(config), host](ackline_error* error) {
+    static const ackline_chain_sink sink = null_sink();
     switch (subject.plugin.kind) {
       case ACKLINE_KIND_FEED:
         return create_as<ackline_feed_api, ackline_feed>(subject, error, text, host);

@@ -1,7 +1,7 @@
 // A feed's states, tokens and out structs. Its source need not be reachable.
+#include <ackline/sdk/clock.hpp>
 #include <ackline/sdk/records.hpp>
 
-#include <chrono>
 #include <random>
 
 #include "harness.hpp"
@@ -9,13 +9,11 @@
 namespace ackline::validate {
 namespace {
 
-std::int64_t monotonic_ns() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
-
 struct Feed {
   explicit Feed(const Subject& subject)
       : api(*static_cast<const ackline_feed_api*>(subject.plugin.api)), host(host_for(subject)) {
     require_ok("create", [&](ackline_error* error) {
-      return api.create(fenced(subject.config), &host, &handle, error);
+      return api.create(page_guarded(subject.config), &host, &handle, error);
     });
   }
   ~Feed() { api.destroy(handle); }
@@ -23,13 +21,13 @@ struct Feed {
   Feed& operator=(const Feed&) = delete;
 
   [[nodiscard]] Call starting(std::string_view token) const {
-    return [this, from = fenced(token)](ackline_error* error) {
+    return [this, from = page_guarded(token)](ackline_error* error) {
       return api.start(handle, from, error);
     };
   }
   [[nodiscard]] Call polling(ackline_batch* batch) const {
     return [this, batch](ackline_error* error) {
-      return api.poll(handle, monotonic_ns(), batch, error);
+      return api.poll(handle, sdk::monotonic_ns(), batch, error);
     };
   }
   [[nodiscard]] std::string token() const {
@@ -70,7 +68,8 @@ void feed_lifecycle(const Subject& subject) {
     return feed.require_stopped("a poll after a failed start");
   }
   auto health = sdk::sized<ackline_feed_health>();
-  require(feed.api.health(feed.handle, monotonic_ns(), &health) == ACKLINE_OK, "health failed");
+  require(feed.api.health(feed.handle, sdk::monotonic_ns(), &health) == ACKLINE_OK,
+          "health failed");
   require(health.barrier_passed == 0, "barrier_passed is not 0 after start");
   feed.api.request_barrier(feed.handle, 1);
   poll_a_while(feed);
@@ -94,11 +93,11 @@ void feed_struct_sizes(const Subject& subject) {
           "a long ackline_feed_schema was refused, or its size or tail changed");
   const bool started = feed.starting("")(nullptr) == ACKLINE_OK;
   require_refused("a short ackline_batch", feed.polling(shortened(ackline_batch{})));
-  require(
-      feed.api.health(feed.handle, monotonic_ns(), shortened(ackline_feed_health{})) != ACKLINE_OK,
-      "a short ackline_feed_health was not refused");
+  require(feed.api.health(feed.handle, sdk::monotonic_ns(), shortened(ackline_feed_health{})) !=
+              ACKLINE_OK,
+          "a short ackline_feed_health was not refused");
   Longer<ackline_feed_health> health;
-  const ackline_status status = feed.api.health(feed.handle, monotonic_ns(), &health.value);
+  const ackline_status status = feed.api.health(feed.handle, sdk::monotonic_ns(), &health.value);
   require((status == ACKLINE_OK || !started) && health.intact(),
           "a long ackline_feed_health was refused, or its size or tail changed");
 }

@@ -12,8 +12,8 @@ ackline_series series_of(std::int32_t kind, std::string_view name) {
   static constexpr std::array<std::uint64_t, 3> counts{1, 2, 0};
   auto series = sdk::sized<ackline_series>();
   series.kind = kind;
-  series.name = fenced(name);
-  series.help = fenced("A series for the conformance suite");
+  series.name = page_guarded(name);
+  series.help = page_guarded("A series for the conformance suite");
   series.labels = &label;
   series.label_count = 1;
   if (kind != ACKLINE_METRIC_LATENCY) {
@@ -40,14 +40,14 @@ ackline_snapshot snapshot_of(const ackline_series* first, std::size_t count, std
   return {sizeof(ackline_snapshot), 1, 2, bounds_ms.data(), bounds_ms.size(), first, count, stride};
 }
 
-ackline_status lend_snapshot(void*, ackline_snapshot_visitor visit, void* context) {
+ackline_status visit_snapshot(void*, ackline_snapshot_visitor visit, void* context) {
   const auto& series = known_series();
   const ackline_snapshot taken = snapshot_of(series.data(), series.size(), sizeof series[0]);
   visit(context, &taken);
   return ACKLINE_OK;
 }
 
-ackline_status lend_later_snapshot(void*, ackline_snapshot_visitor visit, void* context) {
+ackline_status visit_later_snapshot(void*, ackline_snapshot_visitor visit, void* context) {
   std::vector<Longer<ackline_series>> series(known_series().begin(), known_series().end());
   series.emplace_back(series_of(99, unknown_kind_series));
   const Longer taken(snapshot_of(&series[0].value, series.size(), sizeof series[0]));
@@ -79,7 +79,7 @@ void require_status(ackline_status wanted, std::string_view what, const Call& ca
           sdk::status_name(wanted), ": ", refusal.what());
 }
 
-void* fenced(const void* bytes, std::size_t size) {
+void* page_guarded(const void* bytes, std::size_t size) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const std::size_t usable = (size / page + 1) * page;
   void* pages = mmap(nullptr, usable + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -91,7 +91,7 @@ void* fenced(const void* bytes, std::size_t size) {
 
 ackline_host host_for(const Subject& subject, bool later_release) {
   auto host = sdk::sized<ackline_host>();
-  host.base_dir = fenced(subject.base_dir);
+  host.base_dir = page_guarded(subject.base_dir);
   host.log = [](void*, std::int32_t, ackline_str) {};
   host.wake = [](void*) {};
   host.open_metric = [](void*, const ackline_metric_desc*, ackline_metric** metric,
@@ -101,11 +101,11 @@ ackline_host host_for(const Subject& subject, bool later_release) {
     return ACKLINE_OK;
   };
   host.record = [](ackline_metric*, double) {};
-  host.snapshot = later_release ? lend_later_snapshot : lend_snapshot;
+  host.snapshot = later_release ? visit_later_snapshot : visit_snapshot;
   return host;
 }
 
-ackline_chain_sink deaf_sink() {
+ackline_chain_sink null_sink() {
   return {sizeof(ackline_chain_sink),
           nullptr,
           [](void*, const ackline_event*) {},

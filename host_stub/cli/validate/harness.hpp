@@ -1,4 +1,4 @@
-// What the conformance checks share: the plugin under test, a host for it, and fenced memory.
+// What the conformance checks share: the plugin under test, a host for it, and guard pages.
 #pragma once
 
 #include <ackline/chain.h>
@@ -42,16 +42,16 @@ sdk::Error require_refused(std::string_view what, const Call& call);
 void require_status(ackline_status wanted, std::string_view what, const Call& call);
 
 // A copy that ends where an unmapped page begins, so that reading or writing past it crashes.
-void* fenced(const void* bytes, std::size_t size);
-inline ackline_str fenced(std::string_view text) {
-  return {static_cast<const char*>(fenced(text.data(), text.size())), text.size()};
+void* page_guarded(const void* bytes, std::size_t size);
+inline ackline_str page_guarded(std::string_view text) {
+  return {static_cast<const char*>(page_guarded(text.data(), text.size())), text.size()};
 }
 
 // As a caller would pass it who is older than ABI 1.0, or wrong.
 template <class Struct>
 Struct* shortened(Struct value, std::uint32_t size = sdk::least_size<Struct> - 8) {
   value.struct_size = size;
-  return static_cast<Struct*>(fenced(&value, size));
+  return static_cast<Struct*>(page_guarded(&value, size));
 }
 
 // As a later minor version would pass it.
@@ -73,6 +73,6 @@ ackline_host host_for(const Subject& subject, bool later_release = false);
 inline constexpr std::string_view unknown_kind_series = "validate_unknown_kind";
 
 // Takes everything and keeps nothing.
-ackline_chain_sink deaf_sink();
+ackline_chain_sink null_sink();
 
 }  // namespace ackline::validate

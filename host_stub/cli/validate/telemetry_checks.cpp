@@ -9,7 +9,7 @@ struct Exporter {
       : api(*static_cast<const ackline_telemetry_api*>(subject.plugin.api)),
         host(host_for(subject, later_release)) {
     require_ok("create", [&](ackline_error* error) {
-      return api.create(fenced(subject.config), &host, &handle, error);
+      return api.create(page_guarded(subject.config), &host, &handle, error);
     });
   }
   ~Exporter() { api.destroy(handle); }

@@ -4,6 +4,7 @@
 #include <openssl/crypto.h>
 #include <strings.h>
 
+#include <ackline/sdk/clock.hpp>
 #include <boost/algorithm/hex.hpp>
 
 namespace ackline::gateway {
@@ -65,7 +66,7 @@ std::optional<Authenticator::Issued> Authenticator::issue(const Login& login,
   Holder& holder = found->second;
   if (holder.tokens.size() >= tokens_per_key_) make_room(holder, now_unix_ns);
   last_issued_unix_ns_ = std::max(last_issued_unix_ns_ + 1, now_unix_ns);
-  const Token token{last_issued_unix_ns_, now_unix_ns + login.lifetime_seconds * billion};
+  const Token token{last_issued_unix_ns_, now_unix_ns + login.lifetime_seconds * sdk::second_ns};
   holder.tokens.push_back(token);
   const std::string claims =
       sdk::cat(found->first, '_', token.issued_unix_ns, '_', token.expiry_unix_ns, '_');

@@ -36,7 +36,7 @@ constexpr bool is_base32(char letter) noexcept {
 
 }  // namespace
 
-std::string OrderIdMint::next(std::int64_t now_unix_ns) {
+std::string OrderIdGenerator::next(std::int64_t now_unix_ns) {
   const auto now_ms = static_cast<__uint128_t>(std::max<std::int64_t>(now_unix_ns / 1'000'000, 1));
   const bool later = now_ms > last_ >> entropy_bits;
   last_ = later ? now_ms << entropy_bits | entropy_of(random_bytes()) : last_ + 1;

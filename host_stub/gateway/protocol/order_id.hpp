@@ -8,7 +8,7 @@
 namespace ackline::gateway {
 
 // Each id sorts after the one before, even if the clock steps back.
-class OrderIdMint {
+class OrderIdGenerator {
  public:
   std::string next(std::int64_t now_unix_ns);
 

@@ -1,7 +1,7 @@
 // A token bucket that holds one second of requests.
 #pragma once
 
-#include "decimal.hpp"
+#include <ackline/sdk/clock.hpp>
 
 #include <algorithm>
 
@@ -9,11 +9,11 @@ namespace ackline::gateway {
 
 class RateLimit {
  public:
-  explicit RateLimit(std::int64_t per_second) noexcept : cost_ns_(billion / per_second) {}
+  explicit RateLimit(std::int64_t per_second) noexcept : cost_ns_(sdk::second_ns / per_second) {}
 
   [[nodiscard]] bool admit(std::int64_t now_ns) noexcept {
     const std::int64_t full_ns = std::max(full_ns_, now_ns) + cost_ns_;
-    if (full_ns - now_ns > billion) return false;
+    if (full_ns - now_ns > sdk::second_ns) return false;
     full_ns_ = full_ns;
     return true;
   }

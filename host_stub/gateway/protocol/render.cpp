@@ -5,6 +5,8 @@
 #include "names.hpp"
 #include "order_id.hpp"
 
+#include <ackline/sdk/clock.hpp>
+
 #include <ctime>
 
 namespace ackline::gateway {
@@ -14,7 +16,7 @@ using sdk::view;
 
 void add_time(JsonObject& object, std::int64_t unix_ns) {
   unix_ns = std::max<std::int64_t>(unix_ns, 0);
-  object.number("ts", unix_ns / billion).number("tn", unix_ns % billion);
+  object.number("ts", unix_ns / sdk::second_ns).number("tn", unix_ns % sdk::second_ns);
 }
 
 void add_order_id(JsonObject& object, std::string_view key, ackline_str id) {
@@ -209,13 +211,13 @@ std::string heartbeat_event(std::int64_t now_unix_ns) {
 
 std::string rfc3339(std::int64_t unix_ns) {
   unix_ns = std::max<std::int64_t>(unix_ns, 0);
-  const std::time_t seconds = unix_ns / billion;
+  const std::time_t seconds = unix_ns / sdk::second_ns;
   std::tm parts{};
   gmtime_r(&seconds, &parts);
   std::array<char, 32> text{};
   std::strftime(text.data(), text.size(), "%FT%T", &parts);
   // Microseconds, since Python's parser takes no more.
-  const std::string micros = std::to_string(1'000'000 + unix_ns % billion / 1000);
+  const std::string micros = std::to_string(1'000'000 + unix_ns % sdk::second_ns / 1000);
   return sdk::cat(text.data(), '.', micros.substr(1), 'Z');
 }
 

@@ -30,7 +30,7 @@ class Fields {
   Fields(std::string_view text, std::size_t json_depth) {
     json::parse_options options;
     options.max_depth = json_depth;
-    json::error_code error;
+    boost::system::error_code error;
     value_ = json::parse(text, error, &memory_, options);
     if (error == json::error::too_deep) {
       sdk::fail(ACKLINE_INVALID_ARGUMENT, "JSON is nested more than ", json_depth, " deep");

@@ -2,7 +2,7 @@
 // up.
 #pragma once
 
-#include "decimal.hpp"
+#include <ackline/sdk/clock.hpp>
 
 #include <algorithm>
 #include <map>
@@ -21,13 +21,13 @@ class WrongSecrets {
   Penalty count(const std::string& name, std::int64_t now_ns) {
     Record& record = by_name_[name];
     if (now_ns >= record.forgiven_ns) record.streak = 0;
-    record.forgiven_ns = now_ns + 60 * billion;
+    record.forgiven_ns = now_ns + 60 * sdk::second_ns;
     record.streak = std::min(record.streak + 1, free_tries + 4);
     ++record.unreported;
-    Penalty penalty{record.streak <= free_tries ? 0 : billion >> (free_tries + 4 - record.streak),
-                    0};
+    Penalty penalty{
+        record.streak <= free_tries ? 0 : sdk::second_ns >> (free_tries + 4 - record.streak), 0};
     if (now_ns >= record.next_report_ns) {
-      record.next_report_ns = now_ns + 10 * billion;
+      record.next_report_ns = now_ns + 10 * sdk::second_ns;
       std::swap(penalty.unreported, record.unreported);
     }
     return penalty;

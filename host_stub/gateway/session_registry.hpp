@@ -1,4 +1,4 @@
-// Who hears an account's events: every one of its WebSocket sessions.
+// Each account's WebSocket sessions. All of them receive all of its events.
 #pragma once
 
 #include "protocol/render.hpp"
@@ -19,20 +19,20 @@ class Peer {
   ~Peer() = default;
 };
 
-class Audience {
+class SessionRegistry {
  public:
-  Audience(const Settings& settings, const Series& series)
-      : settings_(settings), series_(series), listeners_(settings.accounts.size()) {}
+  SessionRegistry(const Settings& settings, const Series& series)
+      : settings_(settings), series_(series), by_account_(settings.accounts.size()) {}
 
   [[nodiscard]] bool has_room(const Account& account) const noexcept {
-    return listeners_[account.index].size() < settings_.limits.sessions_per_account;
+    return by_account_[account.index].size() < settings_.limits.sessions_per_account;
   }
 
   // Returns the session's id.
-  std::uint64_t join(const Account& account, Peer& peer);
-  void leave(const Account& account, std::uint64_t session);
+  std::uint64_t add(const Account& account, Peer& peer);
+  void remove(const Account& account, std::uint64_t session);
 
-  // Does nothing if that session has left.
+  // Does nothing if that session has ended.
   void reply(const Account& account, std::uint64_t session, std::string_view text) const;
 
   void broadcast(ackline_event event);
@@ -42,14 +42,14 @@ class Audience {
                  ackline_stamp stamp) const;
 
  private:
-  struct Listener {
+  struct Entry {
     std::uint64_t session;
     Peer* peer;
   };
 
   const Settings& settings_;
   const Series& series_;
-  std::vector<std::vector<Listener>> listeners_;
+  std::vector<std::vector<Entry>> by_account_;
   std::uint64_t last_session_ = 0;
   std::uint64_t event_count_ = 0;
   std::string last_ended_chain_;

@@ -10,15 +10,17 @@
 #include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/core/role.hpp>
 
+#include <functional>
+
 namespace ackline::gateway {
 
-class Wire {
+class OutboxStream {
  public:
   using executor_type = boost::asio::io_context::executor_type;
   using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, executor_type>;
   using ErrorCode = boost::system::error_code;
 
-  Wire(Socket& socket, std::function<void(std::string_view)> write)
+  OutboxStream(Socket& socket, std::function<void(std::string_view)> write)
       : socket_(socket), write_(std::move(write)) {}
 
   executor_type get_executor() noexcept { return socket_.get_executor(); }
@@ -60,8 +62,8 @@ class Wire {
 
   // The connection closes the socket itself, once its outbox is empty.
   template <class Handler>
-  friend void async_teardown(boost::beast::role_type, Wire& wire, Handler&& handler) {
-    wire.finish(std::forward<Handler>(handler));
+  friend void async_teardown(boost::beast::role_type, OutboxStream& stream, Handler&& handler) {
+    stream.finish(std::forward<Handler>(handler));
   }
 
  private:

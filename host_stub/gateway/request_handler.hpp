@@ -1,11 +1,11 @@
-// Takes each authenticated request, whether from a WebSocket or from REST, and sees it answered.
+// Takes each authenticated request, whether from a WebSocket or from REST, and answers it.
 #pragma once
 
-#include "audience.hpp"
 #include "protocol/auth.hpp"
 #include "protocol/order_id.hpp"
 #include "protocol/rate_limit.hpp"
 #include "queries.hpp"
+#include "session_registry.hpp"
 
 #include <unordered_map>
 
@@ -17,10 +17,10 @@ struct Caller {
   std::uint64_t owner = 0;  // The session, if its loss cancels what it places.
 };
 
-class Desk {
+class RequestHandler {
  public:
-  Desk(const Settings& settings, ackline_runtime* runtime, Audience& audience,
-       const Executors& executors);
+  RequestHandler(const Settings& settings, ackline_runtime* runtime, SessionRegistry& sessions,
+                 const Executors& executors);
 
   void handle(const Caller& caller, Request request, const Respond& respond);
   void handle(const Caller& caller, HistoryRequest history, const Respond& respond);
@@ -35,13 +35,13 @@ class Desk {
   [[nodiscard]] bool stopping() const noexcept { return stopping_; }
   // Every request has had its reply and its answering event.
   [[nodiscard]] bool settled() const;
-  [[nodiscard]] std::size_t replies_owed() const noexcept { return pending_.size(); }
+  [[nodiscard]] std::size_t pending_replies() const noexcept { return pending_.size(); }
 
  private:
   struct Pending {
     Action action;
     Respond respond;
-    bool hears_events;  // It came over a WebSocket.
+    bool receives_events;  // It came over a WebSocket.
   };
   // Cancels have a bucket of their own, so that a burst of orders never holds one up.
   struct Rates {
@@ -49,8 +49,8 @@ class Desk {
     RateLimit others;
   };
 
-  [[nodiscard]] std::optional<Answer> gate(const Grant& grant, const Request& request);
-  ackline_request start(std::int32_t kind, const Caller& caller, const Request& request);
+  [[nodiscard]] std::optional<Answer> check_access(const Grant& grant, const Request& request);
+  ackline_request new_request(std::int32_t kind, const Caller& caller, const Request& request);
   [[nodiscard]] std::optional<Answer> try_submit(const ackline_request& order, Action action,
                                                  const Respond& respond);
   void submit(const ackline_request& order, Action action, const Respond& respond);
@@ -60,10 +60,10 @@ class Desk {
 
   const Settings& settings_;
   ackline_runtime* runtime_;
-  Audience& audience_;
+  SessionRegistry& sessions_;
   Aliases aliases_;
   Queries queries_;
-  OrderIdMint order_ids_;
+  OrderIdGenerator order_ids_;
   std::vector<Rates> rates_;
   std::unordered_map<std::uint64_t, Pending> pending_;
   std::uint64_t last_request_id_;

@@ -8,15 +8,17 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 
+#include <algorithm>
 #include <deque>
+#include <functional>
 #include <memory>
 
 namespace ackline::gateway {
 
 // Start the first read through it too: only a call from inside its own work is sure to be deferred.
-class Trampoline {
+class BatchingExecutor {
  public:
-  explicit Trampoline(const boost::asio::io_context::executor_type& loop)
+  explicit BatchingExecutor(const boost::asio::io_context::executor_type& loop)
       : state_(std::make_shared<State>(loop)) {}
 
   template <class Function>
@@ -32,7 +34,7 @@ class Trampoline {
   static constexpr auto query(boost::asio::execution::blocking_t) noexcept {
     return boost::asio::execution::blocking.never;
   }
-  bool operator==(const Trampoline&) const noexcept = default;
+  bool operator==(const BatchingExecutor&) const noexcept = default;
 
  private:
   static constexpr int steps_per_turn = 256;  // Several times a window of calls.

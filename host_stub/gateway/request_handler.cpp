@@ -1,9 +1,10 @@
 // Turns clients' requests into the runtime's, and its replies into answers.
-#include "desk.hpp"
+#include "request_handler.hpp"
 
 #include "chains.hpp"
-#include "clock.hpp"
 #include "protocol/terms.hpp"
+
+#include <ackline/sdk/clock.hpp>
 
 #include <limits>
 
@@ -29,16 +30,16 @@ constexpr bool is_write(Action action) noexcept {
 
 }  // namespace
 
-Desk::Desk(const Settings& settings, ackline_runtime* runtime, Audience& audience,
-           const Executors& executors)
+RequestHandler::RequestHandler(const Settings& settings, ackline_runtime* runtime,
+                               SessionRegistry& sessions, const Executors& executors)
     : settings_(settings),
       runtime_(runtime),
-      audience_(audience),
+      sessions_(sessions),
       queries_(settings, runtime, aliases_, executors),
       rates_(settings.accounts.size(), {RateLimit(settings.limits.requests_per_second),
                                         RateLimit(settings.limits.requests_per_second)}),
       // The journal holds the ids of earlier runs, and a reply to one must find nobody.
-      last_request_id_(static_cast<std::uint64_t>(unix_ns())) {
+      last_request_id_(static_cast<std::uint64_t>(sdk::unix_ns())) {
   visit_chains(
       runtime, chain_query(ACKLINE_SELECT_ALL, {}), [this](const ackline_chain_record& record) {
         for (const ackline_version& version : sdk::versions(record)) {
@@ -48,38 +49,39 @@ Desk::Desk(const Settings& settings, ackline_runtime* runtime, Audience& audienc
       });
 }
 
-void Desk::on_event(const ackline_event& event) {
+void RequestHandler::on_event(const ackline_event& event) {
   const ackline_order& order = *event.order;
   if (event.related != nullptr) aliases_.note(view(event.related->order_id), true);
   aliases_.note(view(order.order_id), sdk::has_ended(order.state));
   // The first version's id names the chain for as long as that is open.
   if (event.type != ACKLINE_EVENT_REJECTED)
     aliases_.note(view(order.chain_id), sdk::has_ended(order.state));
-  audience_.broadcast(event);
+  sessions_.broadcast(event);
 }
 
-std::optional<Answer> Desk::gate(const Grant& grant, const Request& request) {
+std::optional<Answer> RequestHandler::check_access(const Grant& grant, const Request& request) {
   if (!request.account_id.empty() && request.account_id != grant.account->id) {
     return Answer{403, "this key has no access to that account"};
   }
   if (grant.read_only && is_write(request.action)) return Answer{403, "this key is read-only"};
   Rates& rates = rates_[grant.account->index];
-  if (!(is_cancel(request.action) ? rates.cancels : rates.others).admit(monotonic_ns())) {
+  if (!(is_cancel(request.action) ? rates.cancels : rates.others).admit(sdk::monotonic_ns())) {
     return Answer{429, sdk::cat("over the account's limit of ",
                                 settings_.limits.requests_per_second, " requests a second")};
   }
   return std::nullopt;
 }
 
-void Desk::handle(const Caller& caller, Request request, const Respond& respond) {
-  if (const std::optional<Answer> refusal = gate(caller.grant, request)) return respond(*refusal);
+void RequestHandler::handle(const Caller& caller, Request request, const Respond& respond) {
+  if (const std::optional<Answer> refusal = check_access(caller.grant, request))
+    return respond(*refusal);
   const Account& account = *caller.grant.account;
   aliases_.resolve(request.order_id);
   switch (request.action) {
     case Action::place: return place(caller, request, respond);
     case Action::replace: return replace(caller, request, respond);
     case Action::cancel:
-      return submit(start(ACKLINE_REQUEST_CANCEL, caller, request), request.action, respond);
+      return submit(new_request(ACKLINE_REQUEST_CANCEL, caller, request), request.action, respond);
     case Action::cancel_all: return cancel_all(caller, request, respond);
     case Action::open_orders:
       return rates_[account.index].others.charge(queries_.open_orders(account, request, respond) /
@@ -91,14 +93,15 @@ void Desk::handle(const Caller& caller, Request request, const Respond& respond)
   }
 }
 
-void Desk::handle(const Caller& caller, HistoryRequest history, const Respond& respond) {
-  if (const auto refusal = gate(caller.grant, history.request)) return respond(*refusal);
+void RequestHandler::handle(const Caller& caller, HistoryRequest history, const Respond& respond) {
+  if (const auto refusal = check_access(caller.grant, history.request)) return respond(*refusal);
   for (std::string& id : history.filter.order_ids) aliases_.resolve(id);
   queries_.history(*caller.grant.account, history, respond);
 }
 
-// Borrows from the request.
-ackline_request Desk::start(std::int32_t kind, const Caller& caller, const Request& request) {
+// The result points into the request.
+ackline_request RequestHandler::new_request(std::int32_t kind, const Caller& caller,
+                                            const Request& request) {
   auto order = sdk::sized<ackline_request>();
   order.kind = kind;
   order.request_id = ++last_request_id_;
@@ -108,14 +111,14 @@ ackline_request Desk::start(std::int32_t kind, const Caller& caller, const Reque
   order.symbol = str(request.symbol);
   order.has_cid = request.cid.has_value();
   order.cid = request.cid.value_or(0);
-  order.received_unix_ns = unix_ns();
+  order.received_unix_ns = sdk::unix_ns();
   order.stamp = caller.stamp;
   return order;
 }
 
 // Returns the refusal, if any. Otherwise respond gets the reply.
-std::optional<Answer> Desk::try_submit(const ackline_request& order, Action action,
-                                       const Respond& respond) {
+std::optional<Answer> RequestHandler::try_submit(const ackline_request& order, Action action,
+                                                 const Respond& respond) {
   pending_.emplace(order.request_id, Pending{action, respond, order.stamp.session != 0});
   sdk::ErrorSlot error;
   const ackline_status status = ackline_runtime_submit(runtime_, &order, &error);
@@ -124,12 +127,12 @@ std::optional<Answer> Desk::try_submit(const ackline_request& order, Action acti
   return failure(status, error.message);
 }
 
-void Desk::submit(const ackline_request& order, Action action, const Respond& respond) {
+void RequestHandler::submit(const ackline_request& order, Action action, const Respond& respond) {
   if (const std::optional<Answer> refusal = try_submit(order, action, respond)) respond(*refusal);
 }
 
-void Desk::place(const Caller& caller, const Request& request, const Respond& respond) {
-  ackline_request order = start(ACKLINE_REQUEST_PLACE, caller, request);
+void RequestHandler::place(const Caller& caller, const Request& request, const Respond& respond) {
+  ackline_request order = new_request(ACKLINE_REQUEST_PLACE, caller, request);
   const std::string order_id = order_ids_.next(order.received_unix_ns);
   order.order_id = str(order_id);
   order.tag = str(request.tag);
@@ -138,26 +141,26 @@ void Desk::place(const Caller& caller, const Request& request, const Respond& re
   order.owner = caller.owner;
   const Refusal refusal =
       stopping_ ? is_stopping : scale_terms(request, settings_.find_symbol(request.symbol), order);
-  const std::uint64_t events_before = audience_.event_count();
+  const std::uint64_t events_before = sessions_.event_count();
   const std::optional<Answer> refused = refusal ? failure(refusal.status, refusal.message)
                                                 : try_submit(order, request.action, respond);
   if (!refused) return;
 
   // Some clients only log an error reply, and learn of the refusal from the event.
-  if (audience_.event_count() == events_before) {
+  if (sessions_.event_count() == events_before) {
     const Account& account = *caller.grant.account;
     std::string event;
     Renderer(settings_, account)
         .refused_place(event, request, order_id, refusal.reject_reason, refused->body,
                        order.received_unix_ns);
-    audience_.broadcast(account, event, {EventKind::rejected}, caller.stamp);
+    sessions_.broadcast(account, event, {EventKind::rejected}, caller.stamp);
   }
-  const bool told_by_event = settings_.events_settle_places && caller.stamp.session != 0;
-  respond(told_by_event ? forwarded(order_id) : *refused);
+  const bool left_to_event = settings_.events_settle_places && caller.stamp.session != 0;
+  respond(left_to_event ? forwarded(order_id) : *refused);
 }
 
-void Desk::replace(const Caller& caller, const Request& request, const Respond& respond) {
-  ackline_request order = start(ACKLINE_REQUEST_REPLACE, caller, request);
+void RequestHandler::replace(const Caller& caller, const Request& request, const Respond& respond) {
+  ackline_request order = new_request(ACKLINE_REQUEST_REPLACE, caller, request);
   const std::string order_id = order_ids_.next(order.received_unix_ns);
   order.order_id = str(order_id);
   Refusal refusal{ACKLINE_NOT_FOUND, "order not found"};
@@ -171,15 +174,16 @@ void Desk::replace(const Caller& caller, const Request& request, const Respond& 
   submit(order, request.action, respond);
 }
 
-void Desk::cancel_all(const Caller& caller, const Request& request, const Respond& respond) {
+void RequestHandler::cancel_all(const Caller& caller, const Request& request,
+                                const Respond& respond) {
   // A misspelt symbol would cancel nothing, and seem to have worked.
   if (!request.symbol.empty() && settings_.find_symbol(request.symbol) == nullptr) {
     return respond(failure(unknown_symbol.status, unknown_symbol.message));
   }
-  submit(start(ACKLINE_REQUEST_CANCEL_ALL, caller, request), request.action, respond);
+  submit(new_request(ACKLINE_REQUEST_CANCEL_ALL, caller, request), request.action, respond);
 }
 
-void Desk::on_reply(const ackline_reply& reply) {
+void RequestHandler::on_reply(const ackline_reply& reply) {
   const auto entry = pending_.extract(reply.request_id);
   if (!entry) return;
   const Pending& pending = entry.mapped();
@@ -187,7 +191,7 @@ void Desk::on_reply(const ackline_reply& reply) {
   const bool unknown = reply.status == ACKLINE_DEADLINE_EXCEEDED;
   // Some clients forget an order on any error, even one that says that it may be live.
   const bool left_to_event = settings_.events_settle_places && pending.action == Action::place &&
-                             (unknown || pending.hears_events);
+                             (unknown || pending.receives_events);
   if (reply.status != ACKLINE_OK && !left_to_event) {
     pending.respond(unknown ? unknown_outcome(order_id, view(reply.message))
                             : failure(reply.status, view(reply.message)));
@@ -198,23 +202,23 @@ void Desk::on_reply(const ackline_reply& reply) {
   }
 }
 
-void Desk::cancel_owned(const Account& account, std::uint64_t owner) {
+void RequestHandler::cancel_owned(const Account& account, std::uint64_t owner) {
   const Request everything;
-  ackline_request order = start(ACKLINE_REQUEST_CANCEL_ALL, {{&account}}, everything);
+  ackline_request order = new_request(ACKLINE_REQUEST_CANCEL_ALL, {{&account}}, everything);
   order.owner = owner;
   sdk::ErrorSlot error;
   error.check(ackline_runtime_submit(runtime_, &order, &error));
 }
 
-bool Desk::settled() const {
+bool RequestHandler::settled() const {
   if (!pending_.empty()) return false;
   ackline_chain_query query = chain_query(ACKLINE_SELECT_OVERDUE, {});
   query.before_unix_ns = std::numeric_limits<std::int64_t>::max();
   bool found = false;
-  const auto stop_at_first = [](void* flag, const ackline_chain_record*) -> std::int32_t {
-    return *static_cast<bool*>(flag) = true;
-  };
-  ackline_runtime_visit_chains(runtime_, &query, stop_at_first, &found, nullptr);
+  visit_chains(runtime_, query, [&found](const ackline_chain_record&) {
+    found = true;
+    return false;
+  });
   return !found;
 }
 
