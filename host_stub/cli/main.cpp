@@ -83,7 +83,8 @@ void add_ctl(CLI::App& app, int& exit_code) {
   };
   operation("status", "Plugins, roles, lag, latches, parity, open chains and latency")
       .add_flag("--watch", options.watch, "Refresh every second");
-  plugin(operation("swap", "Replace a plugin while orders flow"), {"feed", "chain", "telemetry"});
+  plugin(operation("swap", "Replace a plugin while orders flow"),
+         {"feed", "chain", "entry", "telemetry"});
   plugin(operation("add", "Start a second feed or another exporter"), {"feed", "telemetry"})
       .add_option("--role", options.role, "A feed's role; shadow unless given")
       ->check(CLI::IsMember({"shadow", "active"}));

@@ -108,6 +108,11 @@ std::string plugins_text(const json::object& status) {
                      " missing, ", shown(chain, "commands_outstanding"), " commands outstanding, ",
                      shown(chain, "cancels_standing"), " being canceled"));
   }
+  if (const json::object& entry = child(status, "entry"); !entry.empty()) {
+    text += line("entry", cat(shown(entry, "name"), ' ', shown(entry, "version"), ": ",
+                              is_set(entry, "connected") ? "connected, " : "NOT CONNECTED, ",
+                              shown(entry, "calls_outstanding"), " calls outstanding"));
+  }
   for (const json::value& item : items(status, "telemetry")) {
     const json::object& exporter = item.as_object();
     text += line("telemetry", noted(cat(shown(exporter, "name"), ' ', shown(exporter, "version")),

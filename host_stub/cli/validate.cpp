@@ -30,7 +30,7 @@ std::string describe(const std::string& path) {
   const ackline_plugin* plugin = load(path);
   check_description(plugin);
   const char* example = plugin->example_config != nullptr ? plugin->example_config : "{}";
-  const std::array<const char*, 3> kinds{"feed", "chain", "telemetry"};
+  const std::array<const char*, 4> kinds{"feed", "chain", "telemetry", "entry"};
   return json::serialize(json::object{{"name", plugin->name},
                                       {"version", plugin->version},
                                       {"kind", kinds[static_cast<std::size_t>(plugin->kind - 1)]},
@@ -64,6 +64,7 @@ std::vector<Check> checks_for(std::string_view kind) {
   std::vector<Check> checks = creation_checks();
   const auto more = kind == "feed"    ? feed_checks()
                     : kind == "chain" ? chain_checks()
+                    : kind == "entry" ? entry_checks()
                                       : telemetry_checks();
   checks.insert(checks.end(), more.begin(), more.end());
   return checks;
@@ -119,14 +120,17 @@ int run_validate(const ValidateOptions& options) {
   if (!description.passed) return report.finish({});
   json::object plugin = sdk::parse_object(description.text, "the plugin's description");
   if (!has_config) config = with_closed_ports(plugin["example"].as_object());
+  const bool has_closed_port = !has_config && config != plugin["example"].as_object();
   plugin.erase("example");
   const std::string kind = shown(plugin, "kind");
-  if (kind == "feed") {
+  // The keys that the runtime would add.
+  if (kind == "entry") config.emplace("accounts", json::array(1, "validate"));
+  if (kind == "feed" || kind == "entry") {
     config.emplace("schema", json::object{{"descriptor_set", stand_in_schema().string()}});
   }
   for (const Check& check : checks_for(kind)) {
     const auto work = [&] {
-      check.run({*load(path), json::serialize(config), base_dir});
+      check.run({*load(path), json::serialize(config), base_dir, has_closed_port});
       return std::string();
     };
     report.add(check.name, run_in_child(work, timeout));

@@ -8,7 +8,8 @@ from support.processes import ACKLINE, BUILD_DIR, PLUGIN_DIR, run
 
 BROKEN = BUILD_DIR / "tests/plugins/broken_plugin.so"
 CHAIN, FEED, EXPORTER = "chain_pipelined", "feed_dropcopy", "telemetry_prometheus"
-SHIPPED = [CHAIN, "chain_depth1", "feed_kafka", FEED, EXPORTER, "telemetry_otlp"]
+ENTRY = "entry_ep3"
+SHIPPED = [CHAIN, "chain_depth1", "feed_kafka", FEED, ENTRY, EXPORTER, "telemetry_otlp"]
 
 
 def problems(plugin, *arguments, status, env=None):
@@ -34,7 +35,7 @@ def test_a_shipped_plugin_passes(name):
 
 
 @pytest.mark.parametrize(
-    "plugin, defect", [(CHAIN, "later_minor"), (FEED, "none"), (EXPORTER, "none")]
+    "plugin, defect", [(CHAIN, "later_minor"), (FEED, "none"), (ENTRY, "none"), (EXPORTER, "none")]
 )
 def test_the_wrapper_itself_is_sound(plugin, defect):
     assert problems(BROKEN, status=0, env=wrapping(plugin, defect)) == {}
@@ -63,6 +64,18 @@ def test_the_wrapper_itself_is_sound(plugin, defect):
         (FEED, "takes_junk_tokens", "junk tokens", "not refused"),
         (FEED, "hides_failures", "lifecycle", "a poll before start"),
         (FEED, "resets_size", "struct sizes", "long ackline_feed_schema"),
+        (ENTRY, "null_function", "description", "is null"),
+        (ENTRY, "always_connected", "lifecycle", "health says connected"),
+        (ENTRY, "always_succeeds", "lifecycle", "a lookup succeeded"),
+        (ENTRY, "always_succeeds", "unknown command", "not Unimplemented"),
+        (ENTRY, "sends_twice", "lifecycle", "completed twice"),
+        (ENTRY, "wakes_after_destroy", "lifecycle", "after destroy"),
+        (ENTRY, "forgets_not_sent", "unknown command", "lacks not_sent"),
+        (ENTRY, "ignores_budget", "poll budget", "more than max_completions"),
+        (ENTRY, "strands_completions", "poll budget", "wake was not called"),
+        (ENTRY, "takes_short_commands", "struct sizes", "short ackline_command"),
+        (ENTRY, "takes_short_health", "struct sizes", "short ackline_entry_health"),
+        (ENTRY, "resets_size", "struct sizes", "long ackline_entry_health"),
         (EXPORTER, "starts_once", "lifecycle", "a start after stop"),
     ],
 )
@@ -73,6 +86,14 @@ def test_a_broken_plugin_fails(plugin, defect, check, problem):
 def test_a_hang_is_ended_at_the_timeout():
     found = problems(BROKEN, "--timeout", 3, status=1, env=wrapping(EXPORTER, "hangs"))
     assert found["lifecycle"] == "it did not finish in 3 s"
+
+
+@pytest.mark.parametrize(
+    "defect, problem", [("drops_commands", "never completed"), ("never_wakes", "wake was not")]
+)
+def test_an_entry_plugin_that_leaves_a_command_waiting_fails(defect, problem):
+    found = problems(BROKEN, "--timeout", 6, status=1, env=wrapping(ENTRY, defect))
+    assert found["lifecycle"] == "it did not finish in 6 s" and problem in found["unknown command"]
 
 
 def test_a_file_that_is_no_plugin(tmp_path):
@@ -94,3 +115,11 @@ def test_a_shipped_feed_passes_while_its_source_is_up(simulator, feed):
     config = simulator.directory / "plugin.json"
     config.write_text(json.dumps(simulator.config()["plugins"][feed]))
     assert problems(PLUGIN_DIR / f"{feed}.so", "--plugin-config", config, status=0) == {}
+
+
+def test_the_entry_plugin_passes_while_the_exchange_is_up_and_sends_it_no_order(simulator):
+    config = simulator.directory / "plugin.json"
+    config.write_text(json.dumps(simulator.config()["gateway"]["order_entry"]))
+    assert problems(PLUGIN_DIR / f"{ENTRY}.so", "--plugin-config", config, status=0) == {}
+    calls = simulator.control("status")["calls"]
+    assert {method for method, count in calls.items() if count} == {"search_orders"}

@@ -1,7 +1,9 @@
 /* Wraps the sound plugin at $WRAPPED_PLUGIN and gives it the one defect named in $PLUGIN_DEFECT. */
 #include <ackline/chain.h>
+#include <ackline/entry.h>
 #include <ackline/telemetry.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +13,7 @@
 static const ackline_feed_api* feed;
 static const ackline_chain_api* chain;
 static const ackline_telemetry_api* exporter;
+static const ackline_entry_api* order_entry;
 static const ackline_str no_keys = {"{}", 2};
 
 static int has(const char* defect) {
@@ -87,10 +90,85 @@ static void exporter_stop(ackline_telemetry* self) {
   exporter->stop(self);
 }
 
+static ackline_host entry_host;
+static _Thread_local int polling;
+
+static void entry_wake(void* context) {
+  if (!has("never_wakes") && !(has("strands_completions") && polling)) entry_host.wake(context);
+}
+
+static ackline_status entry_create(ackline_str config, const ackline_host* host,
+                                   ackline_entry** out, ackline_error* error) {
+  static ackline_host wrapped;
+  if (host->struct_size < sizeof *host) return order_entry->create(config, host, out, error);
+  wrapped = entry_host = *host;
+  wrapped.struct_size = sizeof wrapped;
+  wrapped.wake = entry_wake;
+  return order_entry->create(config, &wrapped, out, error);
+}
+
+static void* wake_late(void* context) {
+  usleep(50000);
+  entry_host.wake(context);
+  return NULL;
+}
+
+static void entry_destroy(ackline_entry* self) {
+  order_entry->destroy(self);
+  pthread_t thread;
+  if (has("wakes_after_destroy")) pthread_create(&thread, NULL, wake_late, entry_host.context);
+}
+
+static ackline_status entry_send(ackline_entry* self, const ackline_command* command,
+                                 ackline_error* error) {
+  if (has("drops_commands")) return ACKLINE_OK;
+  if (has("sends_twice")) order_entry->send(self, command, error);
+  const ackline_status status = order_entry->send(self, command, error);
+  return has("takes_short_commands") ? ACKLINE_OK : status;
+}
+
+static ackline_completion_visitor entry_visitor;
+
+static void entry_complete(void* context, const ackline_completion* completion) {
+  ackline_completion copy = *completion;
+  if (has("forgets_not_sent")) copy.not_sent = 0;
+  if (has("always_succeeds")) copy.status = ACKLINE_OK;
+  entry_visitor(context, &copy);
+}
+
+static ackline_status entry_poll(ackline_entry* self, uint32_t max_completions,
+                                 ackline_completion_visitor visit, void* context,
+                                 ackline_error* error) {
+  if (has("ignores_budget")) max_completions = UINT32_MAX;
+  entry_visitor = visit;
+  polling = 1;
+  const ackline_status status =
+      order_entry->poll(self, max_completions, entry_complete, context, error);
+  polling = 0;
+  return status;
+}
+
+static ackline_status entry_health(ackline_entry* self, ackline_entry_health* health) {
+  const ackline_status status = order_entry->health(self, health);
+  if (status == ACKLINE_OK && has("always_connected")) health->connected = 1;
+  if (status == ACKLINE_OK && has("resets_size")) health->struct_size = sizeof *health;
+  return has("takes_short_health") ? ACKLINE_OK : status;
+}
+
 static const void* wrap(const ackline_plugin* sound) {
   static ackline_feed_api feed_api;
   static ackline_chain_api chain_api;
   static ackline_telemetry_api telemetry_api;
+  static ackline_entry_api entry_api;
+  if (sound->kind == ACKLINE_KIND_ENTRY) {
+    entry_api = *(order_entry = sound->api);
+    entry_api.create = entry_create;
+    entry_api.destroy = entry_destroy;
+    entry_api.send = entry_send;
+    entry_api.poll = entry_poll;
+    entry_api.health = has("null_function") ? NULL : entry_health;
+    return &entry_api;
+  }
   if (sound->kind == ACKLINE_KIND_FEED) {
     feed_api = *(feed = sound->api);
     feed_api.start = feed_start;

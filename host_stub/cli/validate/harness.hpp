@@ -2,9 +2,11 @@
 #pragma once
 
 #include <ackline/chain.h>
+#include <ackline/entry.h>
 #include <ackline/telemetry.h>
 #include <ackline/sdk/error.hpp>
 
+#include <cstdint>
 #include <cstring>
 #include <functional>
 #include <vector>
@@ -15,6 +17,7 @@ struct Subject {
   const ackline_plugin& plugin;
   std::string config;  // One that it must accept.
   std::string base_dir;
+  bool has_closed_port = false;  // The config names a server that refuses every connection.
 };
 
 // Throws to fail. Each runs in a process of its own, so it may leak, crash or hang.
@@ -28,6 +31,7 @@ std::vector<Check> creation_checks();
 std::vector<Check> feed_checks();
 std::vector<Check> chain_checks();
 std::vector<Check> telemetry_checks();
+std::vector<Check> entry_checks();
 
 template <class... Parts>
 void require(bool holds, const Parts&... otherwise) {
