@@ -100,6 +100,17 @@ object kafka_feed(const Endpoints& endpoints) {
   return feed;
 }
 
+object schema_section(const Endpoints& endpoints) {
+  if (!endpoints.schema.empty()) return endpoints.schema;
+  const auto prefix = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
+  return {{"descriptor_set", (prefix / "share/ackline/ep3.binpb").string()}};
+}
+
+int searches_per_minute(const Endpoints& endpoints) {
+  return endpoints.searches_per_minute == 0 ? ep3_searches_per_minute
+                                            : endpoints.searches_per_minute;
+}
+
 // Objects open over several lines, and each item of a list takes one.
 std::string indented(const boost::json::value& value, const std::string& margin) {
   const std::string inner = margin + "  ";
@@ -123,23 +134,19 @@ std::string indented(const boost::json::value& value, const std::string& margin)
 std::string gateway_config(const Endpoints& endpoints) {
   static const FreePort gateway_port;
   static const FreePort metrics_port;
-  const auto prefix = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
-  const object stand_in{{"descriptor_set", (prefix / "share/ackline/ep3.binpb").string()}};
   array symbols;
   for (const Instrument& instrument : all_instruments()) symbols.push_back(symbol_json(instrument));
-  const int searches =
-      endpoints.searches_per_minute == 0 ? ep3_searches_per_minute : endpoints.searches_per_minute;
 
   const object config{
       {"feed", "kafka"},
       {"chain", "pipelined"},
       {"telemetry", array(1, "prometheus")},
-      {"schema", endpoints.schema.empty() ? stand_in : endpoints.schema},
+      {"schema", schema_section(endpoints)},
       {"plugins", object{{"feed_kafka", kafka_feed(endpoints)},
                          {"feed_dropcopy", grpc_client(endpoints)},
                          {"telemetry_prometheus", object{{"listen", metrics_port.address()}}}}},
       {"chains", object{{"max_depth", 16}, {"max_open_orders", 100'000}}},
-      {"orders", object{{"searches_per_minute", searches}}},
+      {"orders", object{{"searches_per_minute", searches_per_minute(endpoints)}}},
       {"feeds", object{{"drain_ms", 1'000}}},
       {"journal", object{{"path", "journal.db"}}},
       {"control_socket", "ackline.sock"},
@@ -148,6 +155,23 @@ std::string gateway_config(const Endpoints& endpoints) {
                          {"accounts", gateway_accounts()},
                          {"symbols", symbols},
                          {"limits", object{{"requests_per_second", 100'000}}}}}};
+  return indented(config, "") + '\n';
+}
+
+std::string host_config(const Endpoints& endpoints) {
+  array symbols;
+  for (const Instrument& each : traded_instruments()) {
+    symbols.push_back(object{{"symbol", each.symbol}, {"tick_scaled", each.tick}});
+  }
+  const object config{{"feed", "kafka"},
+                      {"chain", "pipelined"},
+                      {"entry", "ep3"},
+                      {"schema", schema_section(endpoints)},
+                      {"plugins", object{{"feed_kafka", kafka_feed(endpoints)},
+                                         {"entry_ep3", grpc_client(endpoints)}}},
+                      {"orders", object{{"accounts", array(1, identity(1).at("exchange_account"))},
+                                        {"symbols", symbols},
+                                        {"searches_per_minute", searches_per_minute(endpoints)}}}};
   return indented(config, "") + '\n';
 }
 

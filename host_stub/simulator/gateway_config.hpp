@@ -1,4 +1,4 @@
-// The gateway config that matches a running simulator, and the line that announces both.
+// The configs that match a running simulator, and the line that announces it.
 #pragma once
 
 #include <boost/json/object.hpp>
@@ -21,6 +21,8 @@ struct Endpoints {
 
 // Picks free ports for the gateway's own listeners.
 std::string gateway_config(const Endpoints& endpoints);
+// For a host of the runtime other than the gateway. It trades for the first account.
+std::string host_config(const Endpoints& endpoints);
 std::string ready_line(const Endpoints& endpoints, const std::string& config_path);
 
 }  // namespace ackline::sim

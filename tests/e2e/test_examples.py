@@ -102,6 +102,39 @@ def test_the_feeds_work_in_a_host_with_the_same_protos_in_its_libprotobuf(simula
         assert host.stop() == 0
 
 
+@pytest.fixture(scope="module")
+def order_host(installed, examples, tmp_path_factory):
+    build = tmp_path_factory.mktemp("order_host")
+    build_with_cmake(examples / "order_host", build, f"-DCMAKE_PREFIX_PATH={installed}")
+    return build / "order_host"
+
+
+def test_the_order_host_stacks_replaces_before_any_ack_and_cancels(order_host, examples, simulator):
+    assert len((examples / "order_host/order_host.c").read_text().splitlines()) < 100
+    simulator.control("publishing", hold=True)
+    command = [order_host, simulator.directory / "host.json"]
+    with Process(command, simulator.directory / "host.log") as host:
+        wait_for(lambda: [o["price_scaled"] for o in simulator.orders(open=True)] == [264970])
+        simulator.control("publishing", hold=False)
+        output = "".join(host.read_line() for _ in range(5))
+        assert host.wait() == 0
+    assert f"```text\n{output}```" in (examples / "order_host/README.md").read_text()
+    assert [(each["type"], each["price_scaled"]) for each in simulator.reports()] == [
+        ("new", 265000),
+        ("replace", 264990),
+        ("replace", 264980),
+        ("replace", 264970),
+        ("canceled", 264970),
+    ]
+    assert simulator.orders(open=True) == []
+
+
+def test_the_order_host_says_when_it_may_have_left_its_order_live(order_host, simulator):
+    simulator.fault("replace", "fail", code="InvalidArgument")
+    result = run(order_host, simulator.directory / "host.json", status=1)
+    assert "may still be live" in result.stderr and len(simulator.orders(open=True)) == 1
+
+
 def test_the_log_exporter_conforms_and_joins_a_running_host(installed, examples, tmp_path):
     build = tmp_path / "build"
     build_with_cmake(examples / "log_exporter", build, f"-DCMAKE_PREFIX_PATH={installed}")

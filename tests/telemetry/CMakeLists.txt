@@ -4,7 +4,7 @@ ackline_add_test(telemetry_test
   NEEDS ep3_descriptor_set)
 
 ackline_add_plugin(broken_plugin broken_plugin.c)
-target_link_libraries(broken_plugin PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(broken_plugin PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 
 add_executable(plain_host plain_host.cpp)
 target_link_libraries(plain_host PRIVATE ackline_runtime ackline_sdk ep3_protos)
@@ -14,6 +14,7 @@ target_compile_options(plain_host PRIVATE -O0)
 add_library(standalone_sources OBJECT
   ../abi/old_feed.c
   ${PROJECT_SOURCE_DIR}/examples/log_exporter/telemetry_log.c
+  ${PROJECT_SOURCE_DIR}/examples/order_host/order_host.c
   ${PROJECT_SOURCE_DIR}/examples/trade_store/trade_store.c)
 target_link_libraries(standalone_sources PRIVATE ackline_abi)
 set_target_properties(standalone_sources PROPERTIES UNITY_BUILD OFF)
