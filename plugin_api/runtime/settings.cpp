@@ -76,7 +76,11 @@ PluginSettings read_plugins(Config& config, const std::string& brokers) {
   if (plugins.directory.empty()) plugins.directory = shipped_plugin_dir();
   Config sections = config.section("plugins");
   for (const std::string& name : sections.keys()) {
-    plugins.by_module[name] = serialize(sections.section(name).rest());
+    Config section = sections.section(name);
+    // A shorter list would leave an account's live orders out of every search.
+    if (name.starts_with("entry_") && section.has("accounts"))
+      section.refuse("accounts", "comes from the host's own accounts; remove it");
+    plugins.by_module[name] = serialize(section.rest());
   }
   if (!brokers.empty()) {
     std::string& text = plugins.by_module.try_emplace("feed_kafka", "{}").first->second;

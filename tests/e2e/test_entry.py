@@ -104,6 +104,7 @@ def test_the_plugin_s_own_section_takes_the_place_of_order_entry(simulator, star
         ({"gateway": {"order_entry": None}}, '"gateway.order_entry.target" is missing'),
         ({"gateway": {"order_entry": {"ping_ms": 1}}}, '"gateway.order_entry.ping_ms" must be'),
         ({"gateway": {"order_entry": {"tls": {"ca": ""}}}}, 'key "gateway.order_entry.tls.ca"'),
+        ({"plugins": {"entry_own": {"accounts": []}}}, '"plugins.entry_own.accounts" comes from'),
         ({"entry": "absent"}, "entry_absent.so does not exist"),
     ],
 )
