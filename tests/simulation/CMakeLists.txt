@@ -24,20 +24,31 @@ scripted_feed(kafka FEED_GIVES_OFFSETS)
 scripted_feed(dropcopy FEED_GIVES_OFFSETS)
 # Somebody else's drop copy, as ABI 1.0 allowed it.
 scripted_feed(foreign)
-ackline_add_plugin(scripted_chain chain_module.cpp)
-target_compile_options(scripted_chain PRIVATE -O0)
-target_link_libraries(scripted_chain PRIVATE ackline_chain_core)
-stage_plugin(scripted_chain chain_failing)
+function(scripted_chain name)
+  ackline_add_plugin(scripted_${name} chain_module.cpp)
+  target_compile_definitions(scripted_${name} PRIVATE ${ARGN})
+  target_compile_options(scripted_${name} PRIVATE -O0)
+  target_link_libraries(scripted_${name} PRIVATE ackline_chain_core)
+  stage_plugin(scripted_${name} chain_${name})
+endfunction()
+scripted_chain(failing CHAIN_ABI_MINOR=ACKLINE_ABI_MINOR)
+scripted_chain(first_abi CHAIN_ABI_MINOR=0)
+ackline_add_plugin(scripted_entry entry_module.cpp)
+target_compile_options(scripted_entry PRIVATE -O0)
+target_link_libraries(scripted_entry PRIVATE Ackline::sdk)
+target_include_directories(scripted_entry PRIVATE ${PROJECT_SOURCE_DIR}/plugin_api/runtime)
+stage_plugin(scripted_entry entry_scripted)
+stage_plugin(scripted_entry entry_other)
 stage_plugin(chain_pipelined chain_pipelined)
 stage_plugin(chain_depth1 chain_depth1)
 
 find_package(SQLite3 REQUIRED)
-add_library(ackline_simulation STATIC bus.cpp dispatch_checks.cpp feed_checks.cpp host.cpp
-  ledger.cpp order_entry.cpp run.cpp)
+add_library(ackline_simulation STATIC bus.cpp dispatch_checks.cpp entry_plugins.cpp
+  feed_checks.cpp host.cpp ledger.cpp order_entry.cpp run.cpp)
 target_compile_definitions(ackline_simulation PRIVATE SIMULATION_PLUGIN_DIR="${plugin_dir}")
 target_compile_options(ackline_simulation PRIVATE -O1)
 target_link_libraries(ackline_simulation PUBLIC
-  ackline_exchange ackline_runtime Ackline::sdk SQLite::SQLite3)
+  ackline_exchange ackline_runtime ackline_runtime_logic SQLite::SQLite3)
 
 ackline_add_test(simulation_test
   SOURCES simulation_test.cpp

@@ -2,6 +2,9 @@
 // the old runtime did afterwards survives, its orderly shutdown included.
 #include "host.hpp"
 
+#include <bit>
+#include <boost/json/serialize.hpp>
+
 namespace ackline::simulation {
 
 namespace fs = std::filesystem;
@@ -15,13 +18,25 @@ Host::Host(Timeline& timeline, OrderEntry& order_entry, Ledger& ledger, std::str
       directory_(std::move(directory)) {
   fs::remove_all(directory_);
   fs::create_directories(directory_ / "journal");
+  if (!timeline.chance(50)) return;
+  EntrySource& source =
+      entry_.emplace(timeline, order_entry, ledger, [this] { return survives(); });
+  boost::json::object keys = sdk::parse_object(config_, "the config");
+  keys["entry"] = "scripted";
+  keys["plugins"].as_object()["entry_scripted"] = {
+      {"source", std::bit_cast<std::int64_t>(&source)}};
+  config_ = boost::json::serialize(keys);
+}
+
+bool Host::survives() {
+  if (callbacks_left_ > 0 && --callbacks_left_ == 0) crash();
+  return !crashed_;
 }
 
 template <auto method, class... Arguments>
 void Host::relay(void* context, Arguments... arguments) {
   Host& host = *static_cast<Host*>(context);
-  if (host.callbacks_left_ > 0 && --host.callbacks_left_ == 0) host.crash();
-  if (!host.crashed_) (host.*method)(arguments...);
+  if (host.survives()) (host.*method)(arguments...);
 }
 
 ackline_runtime_options Host::options() {
@@ -41,7 +56,7 @@ ackline_runtime_options Host::options() {
   options.on_gap = relay<&Host::on_gap>;
   options.on_event = relay<&Host::on_event>;
   options.on_reply = relay<&Host::on_reply>;
-  options.on_command = relay<&Host::on_command>;
+  if (!entry_) options.on_command = relay<&Host::on_command>;
   options.on_control = relay<&Host::on_control>;
   options.on_exposure = [](void* context, const ackline_exposure* exposure) -> ackline_status {
     Host& host = *static_cast<Host*>(context);
@@ -89,6 +104,7 @@ void Host::crash() {
   ++crashes_;
   last_sequence_ = 0;
   controls_.clear();
+  if (entry_) entry_->on_crash();
   ledger_.on_crash();
   timeline_.after(0, [this] { bury(); });
 }
@@ -181,8 +197,10 @@ void Host::on_control(std::uint64_t control_id, ackline_str json, std::uint8_t d
   timeline_.trace("control ", control_id, ": ", json);
   if (done == 0) return;
   ledger_.on_control_result(control_id);
+  if (sdk::view(json).find("had not returned") != std::string_view::npos)
+    timeline_.count("call abandoned in a swap");
   const bool ok = sdk::view(json).find(R"("ok":true)") != std::string_view::npos;
-  for (const std::string kind : {"feed", "chain"}) {
+  for (const std::string kind : {"feed", "chain", "entry"}) {
     if (controls_[control_id].starts_with(R"({"op":"swap","kind":")" + kind)) {
       timeline_.count(kind + (ok ? " swap" : " swap that failed"));
     }

@@ -5,14 +5,14 @@
 
 #include <filesystem>
 
-#include "ledger.hpp"
-#include "order_entry.hpp"
+#include "entry_plugins.hpp"
 
 namespace ackline::simulation {
 
 class Host {
  public:
-  // The config's journal is journal/ackline.db, under the directory.
+  // The config's journal is journal/ackline.db, under the directory. In some runs the host adds
+  // an entry plugin to it, and then makes no calls of its own.
   Host(Timeline& timeline, OrderEntry& order_entry, Ledger& ledger, std::string config,
        std::filesystem::path directory);
   Host(const Host&) = delete;
@@ -40,11 +40,15 @@ class Host {
   [[nodiscard]] ackline_runtime* runtime() const { return crashed_ ? nullptr : runtime_; }
   [[nodiscard]] ackline_health health() const;
   [[nodiscard]] std::string journal_path() const { return directory_ / "journal/ackline.db"; }
+  // Null if the host makes its own calls.
+  [[nodiscard]] EntryPlugins* entry() { return entry_ ? &*entry_ : nullptr; }
 
   bool crashes_in_repairs = false;  // Too rare to be left to chance.
 
  private:
   ackline_runtime_options options();
+  // Counts one callback or call to the exchange. False if the process has died, or dies at it.
+  bool survives();
   // Passes a callback on, unless the process has died or dies at this one.
   template <auto method, class... Arguments>
   static void relay(void* context, Arguments... arguments);
@@ -63,6 +67,7 @@ class Host {
   Ledger& ledger_;
   std::string config_;
   std::filesystem::path directory_;
+  std::optional<EntryPlugins> entry_;
   ackline_runtime* runtime_ = nullptr;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> journal_lock_{nullptr, sqlite3_close};
   bool confirms_ = timeline_.chance(30);

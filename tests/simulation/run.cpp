@@ -124,7 +124,8 @@ class Run {
         {1, [](Run& run) { run.bus_.hold(run.delay_ns()); }},
         {1, [](Run& run) { run.timeline_.step_clock(); }},
         {3, [](Run& run) { run.change_feeds(); }},
-        {2, [](Run& run) { run.swap_chain(); }}};
+        {2, [](Run& run) { run.swap_chain(); }},
+        {2, [](Run& run) { run.trouble_entry(); }}};
     for (const Activity& trouble : troubles) {
       if (timeline_.chance(50)) chosen.push_back(trouble);
     }
@@ -135,7 +136,7 @@ class Run {
     const std::vector<Activity> activities = draw_activities();
     int total_weight = 0;
     for (const Activity& activity : activities) total_weight += activity.weight;
-    order_entry_.fault_percent = timeline_.pick({0, 5, 20});
+    set_fault_percent(timeline_.pick({0, 5, 20}));
     host_.crashes_in_repairs = timeline_.chance(30);
     pass(50 * ms);
     for (int step = 0; step < steps; ++step) {
@@ -145,10 +146,11 @@ class Run {
       })->act(*this);
       const ackline_health health = host_.health();
       if (health.latch != ACKLINE_OK && timeline_.chance(20)) retry(timeline_.chance(20));
+      if (timeline_.chance(20)) replace_broken_entry();
       const bool lull = timeline_.chance(health.ready != 0 ? 3 : 40);
       pass(timeline_.draw(0, lull ? 200'000 : 4'000) * us);
     }
-    order_entry_.fault_percent = 0;
+    set_fault_percent(0);
     host_.cancel_crashes();
     pass(longest_fault_ns, 100 * ms);
   }
@@ -159,6 +161,7 @@ class Run {
     const std::int64_t give_up_ns = timeline_.now_ns() + time_to_settle_ns;
     for (int agreed = 0; timeline_.now_ns() < give_up_ns;) {
       pass(500 * ms, 100 * ms);
+      replace_broken_entry();
       const ackline_health health = host_.health();
       if (health.latch != ACKLINE_OK) retry(false);
       problems = health.ready != 0 ? ledger_.differences(host_.runtime())
@@ -279,14 +282,31 @@ class Run {
     int records = 0;
     auto query = sdk::sized<ackline_chain_query>();
     query.select = ACKLINE_SELECT_ALL;
-    const auto count = [](void* total, const ackline_chain_record*) {
-      ++*static_cast<int*>(total);
-      return 0;
-    };
-    ackline_runtime_visit_chains(host_.runtime(), &query, count, &records, nullptr);
+    sdk::visit_each<ackline_chain_record>(
+        [&](auto visitor, void* context, ackline_error* error) {
+          return ackline_runtime_visit_chains(host_.runtime(), &query, visitor, context, error);
+        },
+        [&records](const ackline_chain_record&) { ++records; });
     // chain_failing fails at its second record.
     const bool doomed = records >= 2 && timeline_.chance(30);
     control("swap", "chain", doomed ? "failing" : timeline_.pick({"pipelined", "depth1"}));
+  }
+
+  void set_fault_percent(int percent) {
+    order_entry_.fault_percent = percent;
+    if (host_.entry() != nullptr) host_.entry()->fault_percent = percent;
+  }
+
+  void trouble_entry() {
+    if (host_.entry() == nullptr) return;
+    if (timeline_.chance(30)) return host_.entry()->break_serving();
+    control("swap", "entry", "scripted");
+  }
+
+  void replace_broken_entry() {
+    if (host_.entry() == nullptr) return;
+    const bool latched = sdk::view(host_.health().summary) == "order entry is latched";
+    if (latched || host_.entry()->is_hung()) control("swap", "entry", "scripted");
   }
 
   void retry(bool skip) {

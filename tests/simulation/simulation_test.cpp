@@ -66,7 +66,13 @@ TEST_P(Simulation, EveryRunKeepsEveryPromise) {
                            "feed swap",
                            "feed swap that failed",
                            "chain swap",
-                           "chain swap that failed"}) {
+                           "chain swap that failed",
+                           "entry swap",
+                           "entry swap that failed",
+                           "hung entry plugin",
+                           "failed entry plugin",
+                           "call abandoned in a swap",
+                           "send that failed after its call left"}) {
     EXPECT_GT(tally[what], 0) << "no run had a " << what;
   }
   // With no repair, gaps excuse lost fills, so they must be the exception for the check to mean
