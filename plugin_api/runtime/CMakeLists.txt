@@ -31,7 +31,8 @@ target_link_libraries(ackline_runtime_logic PUBLIC ackline_sdk PRIVATE ZLIB::ZLI
 add_library(ackline_runtime_control OBJECT
   control/config_check.cpp control/control.cpp control/control_socket.cpp
   control/feed_operations.cpp control/plugin_operations.cpp control/selection_store.cpp
-  control/status.cpp feeds/feed_start.cpp journal/history.cpp settings.cpp support/loader.cpp)
+  control/status.cpp feeds/feed_start.cpp journal/history.cpp runtime_control.cpp settings.cpp
+  support/loader.cpp)
 target_include_directories(ackline_runtime_control PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(ackline_runtime_control PRIVATE -O1)
 target_compile_definitions(ackline_runtime_control PRIVATE BOOST_DLL_USE_STD_FS)

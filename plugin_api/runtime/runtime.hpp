@@ -56,7 +56,7 @@ class Runtime final : FeedSet::Listener, Control::Target {
   void on_unverified_continuity(std::string_view cause) override;
   void on_latch(const std::string& feed, const std::optional<Latch>& latch) override;
 
-  // Control::Target
+  // Control::Target, in runtime_control.cpp
   Steps change(Operation& operation) override;
   Steps save_selection() override;
   boost::json::object describe() override;

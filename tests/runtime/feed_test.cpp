@@ -35,7 +35,7 @@ TEST(Supervisor, RetriesATransientFailureWithBackoffAndMissesNothing) {
   EXPECT_TRUE(host.health().ready && host.gaps.empty());
 }
 
-TEST(Supervisor, AGapIsToldOnceAndResyncedOnce) {
+TEST(Supervisor, AGapIsDeliveredOnceAndResyncedOnce) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
   host.kafka.oldest = 1;
@@ -126,7 +126,7 @@ TEST(Cursor, AHostThatKeepsItResumesExactlyAcrossASwap) {
   EXPECT_TRUE(host.gaps.empty());
 }
 
-TEST(Cursor, AGapIsToldAgainUntilTheHostHasConfirmedPastIt) {
+TEST(Cursor, AGapIsDeliveredAgainUntilTheHostHasConfirmedPastIt) {
   TestHost host(journaled);
   host.options.confirms = 1;
   ASSERT_EQ(host.start(), "");
@@ -376,7 +376,7 @@ TEST(Race, EitherFeedCanFailWithNothingLost) {
   }
 }
 
-TEST(Race, TheLastCoveredFeedCannotBeRemoved) {
+TEST(Race, TheLastCaughtUpFeedCannotBeRemoved) {
   TestHost host(racing);
   ASSERT_EQ(host.start(), "");
   EXPECT_EQ(host.control(R"({"op":"remove","kind":"feed","name":"kafka"})").at("ok"), true);

@@ -1,4 +1,4 @@
-// Configs and plugins that cannot be used, and what the host is told.
+// Configs and plugins that cannot be used, and the errors that the host gets.
 #include <gmock/gmock.h>
 
 #include <ackline/sdk/config.hpp>

@@ -1,4 +1,4 @@
-// Executions that the feed lost, fetched and told as ordinary events.
+// Executions that the feed lost, fetched and delivered as ordinary events.
 #include <gmock/gmock.h>
 
 #include "support/time_units.hpp"
@@ -170,7 +170,7 @@ TEST_F(Repair, OneThatFailsRestatesAndCountsAsLeft) {
   }
 }
 
-TEST_F(Repair, ALateFeedsExecutionsAreFetchedWithNoGapAndToldOnce) {
+TEST_F(Repair, ALateFeedsExecutionsAreFetchedWithNoGapAndDeliveredOnce) {
   start(R"({"chains":{"kept_closed":1}})");
   for (const char* id : {"P0", "Q0"}) {
     host.submit(ACKLINE_REQUEST_PLACE, id);

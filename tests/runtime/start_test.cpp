@@ -81,7 +81,7 @@ TEST(Start, AnAddedAccountWaitsForItsOwnSnapshotAndHoldsUpNoOther) {
   }
 }
 
-TEST(Start, ACancelAllSparesLaterOrdersWhileAnotherAccountIsSquared) {
+TEST(Start, ACancelAllSparesLaterOrdersWhileAnotherAccountIsReconciled) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
   host.answers_snapshots = false;

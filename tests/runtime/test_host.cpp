@@ -89,9 +89,9 @@ class TestHost::Feed final : public simulation::ScriptedFeed {
     if (!wire_.healthy || position_ >= std::min({wire_.visible, wire_.published, log_.size()}))
       return sdk::sized<ackline_batch>();
     if (position_ == wire_.poisoned) sdk::fail(ACKLINE_DATA_LOSS, "a poison record");
-    lent_ = *log_[position_++];
-    lent_.partition = tag_ == 'k' ? lent_.symbol.data[0] - 'S' : -1;
-    return sdk::batch_of({&lent_, 1}, {});
+    given_ = *log_[position_++];
+    given_.partition = tag_ == 'k' ? given_.symbol.data[0] - 'S' : -1;
+    return sdk::batch_of({&given_, 1}, {});
   }
 
   std::string token() override { return cat(tag_, position_); }
@@ -128,7 +128,7 @@ class TestHost::Feed final : public simulation::ScriptedFeed {
   char tag_;
   std::size_t position_ = 0;
   std::map<std::uint64_t, std::size_t> barriers_;
-  ackline_execution lent_{};
+  ackline_execution given_{};
   std::optional<runtime::Owned<ackline_cancel_reject>> reject_;
 };
 
@@ -351,18 +351,20 @@ std::string TestHost::cursor() const {
 }
 
 double TestHost::metric(std::string_view name) const {
-  std::pair<std::string_view, double> sum(name, 0);
-  const auto add = [](void* context, const ackline_snapshot* snapshot) {
-    auto& [wanted, total] = *static_cast<decltype(sum)*>(context);
-    for (const auto& series :
-         sdk::Strided(snapshot->series, snapshot->series_count, snapshot->series_stride)) {
-      if (view(series.name) == wanted)
-        total += series.kind == ACKLINE_METRIC_LATENCY ? static_cast<double>(series.count)
+  double sum = 0;
+  sdk::visit_each<ackline_snapshot>(
+      [this](auto visitor, void* context, ackline_error*) {
+        return ackline_metrics_snapshot(runtime, visitor, context);
+      },
+      [&](const ackline_snapshot& snapshot) {
+        for (const auto& series :
+             sdk::Strided(snapshot.series, snapshot.series_count, snapshot.series_stride)) {
+          if (view(series.name) != name) continue;
+          sum += series.kind == ACKLINE_METRIC_LATENCY ? static_cast<double>(series.count)
                                                        : series.value;
-    }
-  };
-  ackline_metrics_snapshot(runtime, add, &sum);
-  return sum.second;
+        }
+      });
+  return sum;
 }
 
 std::string TestHost::sql(const std::string& statement) const {

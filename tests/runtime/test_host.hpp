@@ -21,7 +21,7 @@ using Command = runtime::Owned<ackline_command>;
 struct Wire {
   std::size_t visible = SIZE_MAX;    // Later executions are late.
   std::size_t published = SIZE_MAX;  // Later ones are not on the bus yet, so no barrier waits.
-  std::size_t skipped = SIZE_MAX;    // This one is passed over with no word.
+  std::size_t skipped = SIZE_MAX;    // This one is passed over in silence.
   std::size_t oldest = 0;            // A reader behind this has a gap.
   std::size_t poisoned = SIZE_MAX;   // This one cannot be read.
   ackline_status start_status = ACKLINE_OK;
@@ -31,7 +31,7 @@ struct Wire {
   bool gives_offsets = true;
   std::int64_t silence_ns = 0;
   int starts = 0;
-  std::deque<runtime::Owned<ackline_cancel_reject>> rejects;  // Each is lent once, after the log.
+  std::deque<runtime::Owned<ackline_cancel_reject>> rejects;  // Each is given once, after the log.
 };
 
 class TestHost : simulation::FeedSource {

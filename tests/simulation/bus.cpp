@@ -121,16 +121,16 @@ class Bus::Feed final : public ScriptedFeed {
     if (failure_ == ACKLINE_OK && is_cut()) failure_ = ACKLINE_UNAVAILABLE;
     executions_.clear();
     rejects_.clear();
-    bool lent = false;
+    bool shown = false;
     if (failure_ == ACKLINE_OK && !is_silent()) {
       answered_ns_ = timeline_.now_ns();
       const std::size_t first = timeline_.index(offsets_.size());
-      for (std::size_t i = 0; i < offsets_.size() && !lent && failure_ == ACKLINE_OK; ++i) {
-        lent = read((first + i) % offsets_.size());
+      for (std::size_t i = 0; i < offsets_.size() && !shown && failure_ == ACKLINE_OK; ++i) {
+        shown = read((first + i) % offsets_.size());
       }
     }
     if (failure_ != ACKLINE_OK) link_.failed_ns = timeline_.now_ns();
-    if (lent) return sdk::batch_of(executions_, rejects_);
+    if (shown) return sdk::batch_of(executions_, rejects_);
     if (failure_ != ACKLINE_OK) sdk::fail(failure_, "a scripted failure");
     return sdk::sized<ackline_batch>();
   }
@@ -231,20 +231,20 @@ class Bus::Feed final : public ScriptedFeed {
         failure_ = ACKLINE_DATA_LOSS;
         break;
       }
-      lend(*lane.events[next()]);
+      show(*lane.events[next()]);
     }
     return offset > first;
   }
 
-  void lend(const sim::Event& event) {
+  void show(const sim::Event& event) {
     if (bus_.loses_fills && has_fill(event)) return;
     for (const sim::Execution& execution : event.executions) {
-      timeline_.trace(tag(), " lends ", execution.id);
+      timeline_.trace(tag(), " shows ", execution.id);
       executions_.emplace_back(flat_view(execution)).partition = is_kafka_ ? event.partition : -1;
-      bus_.on_lend(executions_.back());
+      bus_.on_show(executions_.back());
     }
     if (event.cancel_reject) {
-      timeline_.trace(tag(), " lends the reject of ", event.cancel_reject->clord_id);
+      timeline_.trace(tag(), " shows the reject of ", event.cancel_reject->clord_id);
       rejects_.push_back(flat_view(*event.cancel_reject));
     }
   }

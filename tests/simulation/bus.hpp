@@ -36,7 +36,7 @@ class Bus final : public FeedSource {
   // The exchange matches on, and publishes nothing for that long. No barrier can tell.
   void hold(std::int64_t for_ns);
   // Retention takes a lane's records. Kafka says so to a reader that is behind; the drop copy
-  // clamps a token with no word.
+  // clamps a token in silence.
   void trim(Transport transport);
   // Kafka cannot read a partition's next record until it is repaired, after that long.
   void poison(std::int64_t for_ns);
@@ -56,7 +56,7 @@ class Bus final : public FeedSource {
   [[nodiscard]] bool has_just_failed(Transport transport) const;
   [[nodiscard]] int out_of_range_count() const { return out_of_range_count_; }
 
-  std::function<void(const ackline_execution&)> on_lend;
+  std::function<void(const ackline_execution&)> on_show;
 
   // For the test of the checks themselves: both transports skip every event with a fill.
   bool loses_fills = false;

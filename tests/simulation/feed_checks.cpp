@@ -15,7 +15,7 @@ FeedChecks::FeedChecks(Timeline& timeline, Bus& bus, const sim::History& truth,
       truth_(truth),
       window_ids_(window_ids),
       violate_(std::move(violate)) {
-  bus.on_lend = std::bind_front(&FeedChecks::on_lend, this);
+  bus.on_show = std::bind_front(&FeedChecks::on_show, this);
 }
 
 void FeedChecks::follow_truth() {
@@ -35,19 +35,19 @@ bool FeedChecks::has_left_window(const std::string& id) const {
 }
 
 // Whether the arbiter has no way to tell where it belongs.
-bool FeedChecks::cannot_be_placed(const Lent& lent) const {
-  if (places_.contains(lent.id)) return has_left_window(lent.id);
-  const auto latest = latest_ns_by_symbol_.find(lent.symbol);
+bool FeedChecks::cannot_be_placed(const Shown& shown) const {
+  if (places_.contains(shown.id)) return has_left_window(shown.id);
+  const auto latest = latest_ns_by_symbol_.find(shown.symbol);
   const bool repeats_earlier_life =
-      lent.transact_ns <= restarted_at_transact_ns_ && bus_.was_redelivered(lent.transact_ns);
-  return lent.transact_ns <= evicted_ns_ || repeats_earlier_life ||
-         (latest != latest_ns_by_symbol_.end() && lent.transact_ns < latest->second);
+      shown.transact_ns <= restarted_at_transact_ns_ && bus_.was_redelivered(shown.transact_ns);
+  return shown.transact_ns <= evicted_ns_ || repeats_earlier_life ||
+         (latest != latest_ns_by_symbol_.end() && shown.transact_ns < latest->second);
 }
 
-void FeedChecks::on_lend(const ackline_execution& execution) {
-  const Lent lent{text(execution.id), text(execution.symbol), execution.transact_unix_ns};
-  lent_what_cannot_be_placed_ = lent_what_cannot_be_placed_ || cannot_be_placed(lent);
-  if (!places_.contains(lent.id)) undelivered_lent_.emplace(lent.id, lent);
+void FeedChecks::on_show(const ackline_execution& execution) {
+  const Shown shown{text(execution.id), text(execution.symbol), execution.transact_unix_ns};
+  showed_what_cannot_be_placed_ = showed_what_cannot_be_placed_ || cannot_be_placed(shown);
+  if (!places_.contains(shown.id)) undelivered_shown_.emplace(shown.id, shown);
 }
 
 void FeedChecks::on_batch(const ackline_batch& batch) {
@@ -72,7 +72,7 @@ void FeedChecks::on_batch(const ackline_batch& batch) {
     delivered_ns_.push_back(transact_ns);
     if (delivered_ns_.size() > window_ids_)
       evicted_ns_ = std::max(evicted_ns_, delivered_ns_[delivered_ns_.size() - 1 - window_ids_]);
-    undelivered_lent_.erase(id);
+    undelivered_shown_.erase(id);
     if (const auto hosts = hosts_by_id_.find(id); hosts != hosts_by_id_.end())
       hosts->second->delivered = true;
   }
@@ -91,8 +91,8 @@ bool FeedChecks::is_justified(std::string_view cause) {
   if (says("before the restart")) return gap_before_crash_;
   if (says("a feed showed executions")) {
     const bool held = std::ranges::any_of(
-        undelivered_lent_, [this](const auto& entry) { return cannot_be_placed(entry.second); });
-    return std::exchange(lent_what_cannot_be_placed_, false) || held;
+        undelivered_shown_, [this](const auto& entry) { return cannot_be_placed(entry.second); });
+    return std::exchange(showed_what_cannot_be_placed_, false) || held;
   }
   if (!says("an order has filled") && !says("a search had executions")) return false;
   // Only the orders showed this one, so an execution of theirs must be lost or overdue.
@@ -136,8 +136,8 @@ void FeedChecks::on_crash() {
   delivered_ns_.clear();
   evicted_ns_ = 0;
   latest_ns_by_symbol_.clear();
-  undelivered_lent_.clear();
-  lent_what_cannot_be_placed_ = false;
+  undelivered_shown_.clear();
+  showed_what_cannot_be_placed_ = false;
 }
 
 bool FeedChecks::is_in_a_gap(const std::string& execution_id) const {

@@ -19,7 +19,7 @@ class FeedChecks {
   void on_batch(const ackline_batch& batch);
   void on_gap(std::string_view cause);
   void on_skip_request() { ++skips_requested_; }
-  // A gap can be told just after the delivery that passes it, so holes are judged here.
+  // A gap can be reported just after the delivery that passes it, so holes are judged here.
   void on_turn_end();
   void on_crash();
 
@@ -35,16 +35,16 @@ class FeedChecks {
     bool awaited_at_a_gap = false;  // One that the runtime knew of without help from the orders.
     bool before_a_gap = false;
   };
-  struct Lent {
+  struct Shown {
     std::string id;
     std::string symbol;
     std::int64_t transact_ns;
   };
 
   void follow_truth();
-  void on_lend(const ackline_execution& execution);
+  void on_show(const ackline_execution& execution);
   [[nodiscard]] bool has_left_window(const std::string& id) const;
-  [[nodiscard]] bool cannot_be_placed(const Lent& lent) const;
+  [[nodiscard]] bool cannot_be_placed(const Shown& shown) const;
   [[nodiscard]] bool is_justified(std::string_view cause);
   [[nodiscard]] bool may_be_lost(const Execution& execution) const;
 
@@ -56,7 +56,7 @@ class FeedChecks {
   std::uint64_t truth_cursor_ = 0;
   std::map<std::string, std::deque<Execution>> hosts_by_symbol_;
   std::map<std::string, Execution*> hosts_by_id_;
-  std::int64_t broken_at_transact_ns_ = 0;  // The exchange's last word before a gap or a restart.
+  std::int64_t broken_at_transact_ns_ = 0;  // The exchange's last report before a gap or a restart.
   std::int64_t last_transact_ns_ = 0;
   int skips_requested_ = 0;
   int out_of_range_gaps_ = 0;
@@ -68,8 +68,8 @@ class FeedChecks {
   std::vector<std::int64_t> delivered_ns_;
   std::int64_t evicted_ns_ = 0;
   std::map<std::string, std::int64_t> latest_ns_by_symbol_;
-  std::map<std::string, Lent> undelivered_lent_;
-  bool lent_what_cannot_be_placed_ = false;  // Since the last gap for that.
+  std::map<std::string, Shown> undelivered_shown_;
+  bool showed_what_cannot_be_placed_ = false;  // Since the last gap for that.
   std::int64_t restarted_at_transact_ns_ = 0;
 };
 

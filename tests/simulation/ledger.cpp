@@ -83,7 +83,7 @@ void Ledger::on_event(const ackline_event& event) {
   timeline_.trace("event ", event.id, " type ", event.type, ' ', order.order_id, " state ",
                   order.state, ' ', order.cum_qty_scaled, '/', order.qty_scaled, ' ', event.text);
   if (!event_ids_.insert(text(event.id)).second) violate("event ", event.id, " came twice");
-  if (event.type == ACKLINE_EVENT_FILL) told_fills_.insert(text(event.id));
+  if (event.type == ACKLINE_EVENT_FILL) received_fills_.insert(text(event.id));
   if (event.type == ACKLINE_EVENT_FILL && event.arrival_monotonic_ns == 0)
     timeline_.count("fetched fill");
   if (event.type == ACKLINE_EVENT_RESTATED && repairs_)
@@ -97,7 +97,7 @@ void Ledger::on_event(const ackline_event& event) {
   }
   const bool of_a_replace = sdk::view(order.order_id) != sdk::view(order.chain_id);
   if (event.type == ACKLINE_EVENT_REJECTED && of_a_replace) return;
-  told_[text(order.chain_id)] = {order.state, order.cum_qty_scaled};
+  received_[text(order.chain_id)] = {order.state, order.cum_qty_scaled};
 }
 
 void Ledger::on_answer(const ackline_event& event, const ackline_order& version) {
@@ -141,15 +141,15 @@ void Ledger::compare_open_orders(ackline_runtime* runtime, Problems& problems) c
   std::set<std::string> held;
   auto query = sdk::sized<ackline_chain_query>();
   query.select = ACKLINE_SELECT_OPEN;
-  const auto add = [](void* orders, const ackline_chain_record* record) {
-    const ackline_version& live = sdk::standing_version(*record);
-    static_cast<std::set<std::string>*>(orders)->insert(
-        cat(record->exchange_order_id, ' ', live.order_id, ' ', record->cum_qty_scaled, '/',
-            live.qty_scaled, " at ", live.price_scaled));
-    return 0;
-  };
-  sdk::ErrorSlot error;
-  error.check(ackline_runtime_visit_chains(runtime, &query, add, &held, &error));
+  sdk::visit_each<ackline_chain_record>(
+      [&](auto visitor, void* context, ackline_error* error) {
+        return ackline_runtime_visit_chains(runtime, &query, visitor, context, error);
+      },
+      [&held](const ackline_chain_record& record) {
+        const ackline_version& live = sdk::standing_version(record);
+        held.insert(cat(record.exchange_order_id, ' ', live.order_id, ' ', record.cum_qty_scaled,
+                        '/', live.qty_scaled, " at ", live.price_scaled));
+      });
 
   std::map<std::string, Exposure> owed;
   for (const auto& last : truth_.search_orders({.accounts = host_accounts, .open = true}).items) {
@@ -171,15 +171,16 @@ Problems Ledger::differences(ackline_runtime* runtime) const {
   compare_open_orders(runtime, problems);
   for (const sim::Execution& last : truth_.search_orders({.accounts = host_accounts}).items) {
     const std::string chain_id = chain_id_of(*last.order);
-    const Told told = told_.contains(chain_id) ? told_.at(chain_id) : Told{};
+    const Received received = received_.contains(chain_id) ? received_.at(chain_id) : Received{};
     if (last.status.is_open() && dispatch.must_end(chain_id))
       problems.push_back(chain_id + " has outlived a cancel-all");
     const std::int32_t state = flat_view(last).order_state;
-    const bool agrees = last.status.is_open() ? !sdk::has_ended(told.state) : told.state == state;
-    if (!agrees || told.cum_qty_scaled != last.status.cum_qty) {
+    const bool agrees =
+        last.status.is_open() ? !sdk::has_ended(received.state) : received.state == state;
+    if (!agrees || received.cum_qty_scaled != last.status.cum_qty) {
       problems.push_back(cat(chain_id, " is in state ", state, " with ", last.status.cum_qty,
-                             " filled, but the host was told ", told.state, " with ",
-                             told.cum_qty_scaled));
+                             " filled, but the host received ", received.state, " with ",
+                             received.cum_qty_scaled));
     }
   }
   for (const auto& [id, version] : versions_) {
@@ -207,7 +208,7 @@ void Ledger::check_fills(const std::map<std::string, std::int64_t>& logged) {
     ++found;
     timeline_.count("fill", fill->id);
     if (row->second != fill->last_qty) violate("order_log has the wrong quantity for ", fill->id);
-    if (!told_fills_.contains(fill->id)) violate("the host was never told of the fill ", fill->id);
+    if (!received_fills_.contains(fill->id)) violate("the host never received the fill ", fill->id);
   }
   if (found != logged.size()) violate("order_log has a fill that the exchange did not make");
 }
@@ -225,7 +226,7 @@ void Ledger::check_order_log(const std::string& journal_path) {
     const std::string id = refusal ? row.event_id.substr(0, row.event_id.find(':')) : row.order_id;
     ++answers[id];
     if (versions_.contains(id) && !versions_[id].answer_ids.contains(row.event_id)) {
-      violate("the host was never told of the answer ", row.event_id);
+      violate("the host never received the answer ", row.event_id);
     }
   }
   check_fills(fills);

@@ -1,4 +1,4 @@
-// All that the host has asked and been told, across restarts, held against the exchange's truth.
+// All that the host has asked and received, across restarts, held against the exchange's truth.
 #pragma once
 
 #include <ackline/runtime.h>
@@ -59,7 +59,7 @@ class Ledger {
     std::set<std::string> answer_ids{};
   };
   // A chain, as its events have left it.
-  struct Told {
+  struct Received {
     std::int32_t state = 0;
     std::int64_t cum_qty_scaled = 0;
   };
@@ -73,8 +73,8 @@ class Ledger {
   const sim::History& truth_;
   bool repairs_;
   std::map<std::string, Version> versions_;
-  std::map<std::string, Told> told_;  // By chain id.
-  std::set<std::string> told_fills_;
+  std::map<std::string, Received> received_;  // By chain id.
+  std::set<std::string> received_fills_;
 
   // A crash forgets these.
   std::set<std::uint64_t> open_requests_;

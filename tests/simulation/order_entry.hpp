@@ -31,7 +31,7 @@ struct Limits {
   }
 
   int per_second;  // Of each kind of call, past which the exchange refuses. 0 for no limit.
-  bool paced;      // The runtime has been told that rate.
+  bool paced;      // The runtime is configured with that rate.
   int window;
   std::int64_t deadline_ns;
   bool repairs;  // The host knows how to search for executions.

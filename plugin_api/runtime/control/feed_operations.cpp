@@ -79,7 +79,8 @@ Steps wait_for_catch_up(const OperationContext& context, FeedSet& feeds, Operati
   return wait_until(context, feeds, slot, [&feeds, slot] { return feeds.delivers(slot); });
 }
 
-// Takes a newcomer back to what it was. One that is covered may be all that delivers, and stays.
+// Takes a newcomer back to what it was. One that has caught up may be the only feed that delivers,
+// and then it stays.
 void undo(FeedSet& feeds, Slot slot, std::optional<Role> was) {
   if (feeds.caught_up(slot) && !feeds.caught_up(other(slot)) && feeds[other(slot)].feed) return;
   if (!was) {
@@ -181,7 +182,7 @@ Steps add(const OperationContext& context, FeedSet& feeds, Operation& operation)
   co_await or_undo(std::move(started), feeds, slot, std::nullopt);
   operation.conclude(
       cat("feed ", operation.name,
-          operation.role == Role::active ? " is active and covered" : " is in shadow"));
+          operation.role == Role::active ? " is active and caught up" : " is in shadow"));
 }
 
 Steps promote(const OperationContext& context, FeedSet& feeds, Operation& operation) {
@@ -190,13 +191,13 @@ Steps promote(const OperationContext& context, FeedSet& feeds, Operation& operat
   if (operation.dry_run) co_return;
   feeds.set_role(slot, Role::active);
   co_await or_undo(wait_for_catch_up(context, feeds, operation, slot), feeds, slot, Role::shadow);
-  operation.conclude(cat("feed ", operation.name, " is active and caught_up; the two feeds race"));
+  operation.conclude(cat("feed ", operation.name, " is active and caught up; the two feeds race"));
 }
 
 Steps remove(FeedSet& feeds, Operation& operation) {
   const Slot slot = need(feeds, operation);
   if (feeds.caught_up(slot) && !feeds.delivers(other(slot))) {
-    operation.refuse("no other feed is covered and healthy, so executions would be lost",
+    operation.refuse("no other feed is caught up and healthy, so executions would be lost",
                      "swap it for another feed instead");
   }
   if (operation.dry_run) co_return;

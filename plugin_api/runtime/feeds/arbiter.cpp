@@ -62,6 +62,8 @@ Arbiter::Outcome Arbiter::offer(Slot slot, const ackline_batch& batch, const Del
   return outcome;
 }
 
+// The queue need not be empty first. On thousands of busy symbols New is always ahead on a few, so
+// a swap that waited for that might never end.
 Arbiter::Outcome Arbiter::mark_caught_up(Slot slot, const Deliver& deliver) {
   Outcome outcome;
   std::vector<HeldExecution> executions;
@@ -107,10 +109,10 @@ bool Arbiter::is_duplicate(Slot slot, const ackline_execution& execution, Outcom
   if (const auto known = sequences_.find(view(execution.id)); known != sequences_.end()) {
     const Delivered& delivered = at(known->second);
     std::uint64_t& shown = delivered.symbol->second.shown[slot];
-    if (shown < known->second) note_both(execution.partition, delivered.partition);
+    if (shown < known->second) note_shown_by_both(execution.partition, delivered.partition);
     shown = std::max(shown, known->second);
   } else {
-    // A cursor names only a symbol's last executions, and vouches for the earlier ones.
+    // A cursor names only a symbol's last executions, and all its earlier ones were delivered.
     const Symbol* const symbol = find_symbol(execution.symbol);
     if (symbol == nullptr || !symbol->restored || symbol->shown[slot] != 0 ||
         execution.transact_unix_ns >= symbol->first_unix_ns)
@@ -120,15 +122,30 @@ bool Arbiter::is_duplicate(Slot slot, const ackline_execution& execution, Outcom
   return true;
 }
 
-bool Arbiter::is_stale(Slot slot, const ackline_execution& execution) const {
-  if (execution.transact_unix_ns <= feeds_[slot].floor_unix_ns) return true;
-  if (feeds_[slot].newest_foreign < oldest()) return false;
-  const Symbol* const symbol = find_symbol(execution.symbol);
-  return symbol != nullptr && symbol->shown[slot] < symbol->last &&
-         execution.transact_unix_ns <= symbol->last_unix_ns;
+// Say the window holds two ids. Old delivers x1 to x4, so x2 is forgotten. When the slower New
+// shows x2, only its time reveals that it may have been delivered.
+bool Arbiter::may_have_left_window(Slot slot, const ackline_execution& execution) const {
+  return execution.transact_unix_ns <= feeds_[slot].floor_unix_ns;
 }
 
-// Whether an id that we do not know lies among delivered ones that we would still know.
+// Whether the other feed has delivered an execution of this symbol that is at least as new, and
+// that this feed has yet to show. Old jumps from x1 to x3 in a gap, and then New shows x2: the
+// chain has had x3, so x2 would reach it out of order.
+bool Arbiter::is_overtaken(Slot slot, const ackline_execution& execution) const {
+  const bool other_has_delivered = feeds_[slot].newest_foreign >= oldest();
+  const Symbol* const symbol = other_has_delivered ? find_symbol(execution.symbol) : nullptr;
+  if (symbol == nullptr) return false;
+  const bool trails_the_other = symbol->shown[slot] < symbol->last;
+  return trails_the_other && execution.transact_unix_ns <= symbol->last_unix_ns;
+}
+
+// For an id that is not in the window: whether it must not be delivered all the same.
+bool Arbiter::is_stale(Slot slot, const ackline_execution& execution) const {
+  return may_have_left_window(slot, execution) || is_overtaken(slot, execution);
+}
+
+// Whether an execution was certainly never delivered: its time lies between two of its symbol's
+// that were, in a stretch of which the window still has every id.
 bool Arbiter::was_skipped(Slot slot, const ackline_execution& execution) const {
   const Symbol* const symbol = find_symbol(execution.symbol);
   const std::int64_t unix_ns = execution.transact_unix_ns;
@@ -153,7 +170,7 @@ void Arbiter::admit(Slot slot, const ackline_execution& execution, Outcome& outc
   if (execution.id.size == 0) return;  // Not ours to judge, but no duplicate of the next.
   Symbol& symbol = remember(execution);
   symbol.shown[slot] = feeds_[other(slot)].newest_foreign = symbol.last;
-  if (held_count_ != 0) meet_held(holder_, execution, symbol, outcome);
+  if (held_count_ != 0) drop_held_up_to(holder_, execution, symbol, outcome);
 }
 
 void Arbiter::admit(const ackline_cancel_reject& reject, std::uint32_t occurrence,
@@ -203,13 +220,16 @@ void Arbiter::evict() {
   window_.pop_front();
 }
 
-void Arbiter::note_both(std::int32_t partition, std::int32_t other_partition) {
+void Arbiter::note_shown_by_both(std::int32_t partition, std::int32_t other_partition) {
   if (const std::int32_t known = std::max(partition, other_partition); known >= 0)
     proven_.insert(known);
 }
 
-void Arbiter::meet_held(Slot holder, const ackline_execution& delivered, Symbol& symbol,
-                        Outcome& outcome) {
+// Drops the symbol's earlier executions too. New's idea of "now" can be older than Old's start: it
+// holds x1 and x2, and Old begins at x2. No feed will ever deliver x1 in its turn, so it would
+// otherwise wait for ever, or come out after x2.
+void Arbiter::drop_held_up_to(Slot holder, const ackline_execution& delivered, Symbol& symbol,
+                              Outcome& outcome) {
   const auto entry = held_.find(view(delivered.symbol));
   if (entry == held_.end()) return;
   std::deque<HeldExecution>& queue = entry->second;
@@ -218,7 +238,7 @@ void Arbiter::meet_held(Slot holder, const ackline_execution& delivered, Symbol&
     if (held.transact_unix_ns > delivered.transact_unix_ns) return;
     if (view(held.id) != view(delivered.id)) continue;
     symbol.shown[holder] = symbol.last;
-    note_both(held.partition, delivered.partition);
+    note_shown_by_both(held.partition, delivered.partition);
     drop_held(holder, queue, index + 1, outcome);
     return;
   }
@@ -253,6 +273,8 @@ void Arbiter::hold(Slot slot, const ackline_batch& batch, Outcome& outcome) {
                 outcome);
     }
   }
+  // These wait too. New shows a fill and then "too late to cancel": sent on at once, the reject
+  // would reach the client before the fill that explains it.
   for (const ackline_cancel_reject& reject : sdk::cancel_rejects(batch)) {
     RejectCounts& counts = counts_of(reject);
     if (++counts.shown[slot] > counts.delivered)

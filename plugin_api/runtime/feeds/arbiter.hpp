@@ -1,5 +1,12 @@
 // Decides which of two feeds' executions are delivered: each once and in its symbol's order, or a
 // loss is reported. Pure, with bounded memory. docs/swaps.md gives the rules and their assumptions.
+//
+// A feed *shows* an execution when it offers it here. The execution is *delivered* if it goes on to
+// the chain. A feed is *caught up* once everything from before its start has been delivered; until
+// then what it shows is *held*. The *window* is the ids of the latest delivered executions.
+//
+// Beside each rule is the sequence of events that goes wrong without it. There, Old is the feed
+// that was running, New is the one that joins, and x1, x2... are one symbol's executions.
 #pragma once
 
 #include <ackline/sdk/records.hpp>
@@ -27,7 +34,7 @@ class Arbiter {
   struct Outcome {
     std::size_t delivered = 0;
     std::size_t duplicates = 0;
-    // Either of these leaves the feed uncovered, with an empty queue. It needs a new barrier.
+    // Either of these means that the feed is no longer caught up, and that its queue is emptied.
     bool fell_behind = false;
     bool overflowed = false;
     // The time of the newest execution that was dropped and may never have been delivered.
@@ -36,7 +43,7 @@ class Arbiter {
 
   Arbiter(std::size_t window_ids, std::size_t max_held);
 
-  // A new subscription, or none: it has shown nothing and is not covered.
+  // A new subscription, or none: it has shown nothing and is not caught up.
   void reset(Slot slot);
   void mark_behind(Slot slot);
   // All before the feed's start has been delivered or counted as a gap. Releases its queue.
@@ -49,7 +56,9 @@ class Arbiter {
   [[nodiscard]] const std::set<std::int32_t>& proven_partitions() const noexcept { return proven_; }
   [[nodiscard]] std::int32_t highest_partition() const noexcept { return highest_partition_; }
 
-  // The symbols whose last execution the feed has not shown.
+  // The symbols whose last execution the feed has not shown. They go into the cursor, because a
+  // crash empties the window: Old delivers x1, the process restarts on New's token, and New, which
+  // was behind, shows x1 as if for the first time.
   [[nodiscard]] std::vector<SymbolMark> marks(Slot slot) const;
   // Before anything is offered.
   void restore(const std::vector<SymbolMark>& marks);
@@ -59,6 +68,7 @@ class Arbiter {
 
   struct Feed {
     bool caught_up = false;
+    // The time of the newest execution that left the window before this feed had shown it.
     std::int64_t floor_unix_ns = never_ns;
     std::uint64_t newest_foreign = 0;  // The last sequence that another feed delivered.
   };
@@ -98,14 +108,17 @@ class Arbiter {
   }
   [[nodiscard]] const Symbol* find_symbol(ackline_str name) const;
   bool is_duplicate(Slot slot, const ackline_execution& execution, Outcome& outcome);
+  [[nodiscard]] bool may_have_left_window(Slot slot, const ackline_execution& execution) const;
+  [[nodiscard]] bool is_overtaken(Slot slot, const ackline_execution& execution) const;
   [[nodiscard]] bool is_stale(Slot slot, const ackline_execution& execution) const;
   [[nodiscard]] bool was_skipped(Slot slot, const ackline_execution& execution) const;
   void admit(Slot slot, const ackline_execution& execution, Outcome& outcome);
   void admit(const ackline_cancel_reject& reject, std::uint32_t occurrence, Outcome& outcome);
   Symbol& remember(const ackline_execution& execution);
   void evict();
-  void note_both(std::int32_t partition, std::int32_t other_partition);
-  void meet_held(Slot holder, const ackline_execution& delivered, Symbol& symbol, Outcome& outcome);
+  void note_shown_by_both(std::int32_t partition, std::int32_t other_partition);
+  void drop_held_up_to(Slot holder, const ackline_execution& delivered, Symbol& symbol,
+                       Outcome& outcome);
   void drop_held(Slot holder, std::deque<HeldExecution>& queue, std::size_t count,
                  Outcome& outcome);
   void hold(Slot slot, const ackline_batch& batch, Outcome& outcome);
@@ -122,7 +135,7 @@ class Arbiter {
   ByText<RejectCounts> rejects_;
   std::deque<std::string> reject_keys_;
 
-  // One feed is always covered, so there is one queue.
+  // One feed is always caught up, so there is one queue.
   ByText<std::deque<HeldExecution>> held_;
   std::deque<HeldReject> held_rejects_;
   std::size_t held_count_ = 0;

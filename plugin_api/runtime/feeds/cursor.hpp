@@ -1,4 +1,4 @@
-// Where to resume: one covered feed's token, and what that feed will show that was delivered
+// Where to resume: one caught-up feed's token, and what that feed will show that was delivered
 // already.
 #pragma once
 

@@ -41,7 +41,7 @@ class FeedProgress {
     return std::max({own.at(now_monotonic_ns) - drift_ns - second_ns,
                      latest_.at(now_monotonic_ns) - other_clock_slack_ns, std::int64_t{0}});
   }
-  // -1 if no feed has told it.
+  // -1 if no feed has reported it.
   [[nodiscard]] std::int32_t partition(std::string_view symbol) const {
     return find(symbol).partition;
   }

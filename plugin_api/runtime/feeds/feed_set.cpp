@@ -1,5 +1,7 @@
 #include "feeds/feed_set.hpp"
 
+#include "support/invariant.hpp"
+
 namespace ackline::runtime {
 namespace {
 
@@ -8,7 +10,7 @@ using sdk::cat;
 // A feed alone and healthy for this long has shown whatever it was going to repeat.
 constexpr std::int64_t marks_lifetime_ns = 60 * second_ns;
 
-// Whether a feed that stands at the first offsets has lent all that comes before the second.
+// Whether a feed that stands at the first offsets has delivered all that comes before the second.
 bool has_reached(std::span<const std::int64_t> offsets, std::span<const std::int64_t> start) {
   for (std::size_t partition = 0; partition < start.size(); ++partition) {
     if (start[partition] > (partition < offsets.size() ? offsets[partition] : 0)) return false;
@@ -50,6 +52,7 @@ std::vector<Slot> FeedSet::slots() const {
 
 Slot FeedSet::add(std::unique_ptr<SupervisedFeed> feed, Role role) {
   const Slot slot = members_[0].feed ? 1 : 0;
+  require(!members_[slot].feed, "at most two feeds run");
   const bool first = !members_[other(slot)].feed;
   members_[slot] = {std::move(feed), role, first ? members_[slot].gap_at_start : ""};
   arbiter_.reset(slot);
@@ -77,7 +80,8 @@ void FeedSet::remove(Slot slot) {
   moved_ = true;
 }
 
-// A shadow keeps nothing, so once promoted it needs a barrier of its own.
+// A promoted shadow must catch up afresh, because it kept nothing: New, in shadow, sees x1 first
+// and discards it. Were Old to retire at the promotion, neither would deliver x1.
 void FeedSet::set_role(Slot slot, Role role) {
   drop_parity();
   members_[slot].role = role;
@@ -212,7 +216,7 @@ void FeedSet::arbitrate(Slot slot, std::int64_t arrival_ns, Offer offer) {
     member.catch_up_barrier = 0;
     services_.host().log(ACKLINE_LOG_WARN, "feed ", name,
                          outcome.overflowed ? " filled its queue" : " fell behind the other",
-                         ", and waits to be covered again");
+                         ", and must catch up again");
   }
   // What happened before the last gap is within that gap's repair and its check.
   if (outcome.lost_unix_ns && *outcome.lost_unix_ns > gap_unix_ns_) {
@@ -247,7 +251,7 @@ void FeedSet::settle_failure(Slot slot) {
   }
 }
 
-// The other feed carries on, so this one's position is worth nothing.
+// The other feed carries on, so this one starts again at the live edge.
 void FeedSet::mark_behind(Slot slot) {
   arbiter_.mark_behind(slot);
   members_[slot].catch_up_barrier = 0;
@@ -262,9 +266,12 @@ void FeedSet::fix_start(Slot slot) {
   member.start_offsets = member.feed->bus_offsets();
 }
 
+// A newcomer has caught up when the incumbent has delivered all that came before the newcomer's
+// start. The topic's offsets prove that best, then the incumbent's barrier, and a drain not at all.
 void FeedSet::check_catch_up(Slot slot) {
   Member& member = members_[slot];
   SupervisedFeed& feed = *member.feed;
+  require(members_[other(slot)].feed != nullptr, "a feed that is alone is caught up");
   const SupervisedFeed& incumbent = *members_[other(slot)].feed;
   if (!feed.running()) return;
   if (member.catch_up_barrier == 0) fix_start(slot);
@@ -272,13 +279,14 @@ void FeedSet::check_catch_up(Slot slot) {
   const bool has_barrier = incumbent.has_flag(ACKLINE_FEED_HAS_BARRIER);
   const bool has_stopped =
       incumbent.latch() || incumbent.unhealthy_for_ns(now_ns_) >= settings_.takeover_ns;
-  const bool on_one_bus = !has_barrier && incumbent.knows_the_bus() && feed.knows_the_bus();
+  const bool on_one_bus = !has_barrier && incumbent.has_bus_offsets() && feed.has_bus_offsets();
   const std::vector<std::int64_t> offsets =
       on_one_bus ? incumbent.bus_offsets() : std::vector<std::int64_t>();
 
   if (!offsets.empty() && offsets.size() <= member.start_offsets.size()) {
     if (has_reached(offsets, member.start_offsets)) return mark_caught_up(slot, Proof::offsets);
-    // Rather than wait for a feed that is stuck, the newcomer goes back for what that one owes.
+    // Rather than wait for a feed that is stuck, the newcomer goes back for what that one has not
+    // delivered.
     const bool is_stuck = has_stopped || now_ns_ - member.catch_up_began_ns >= settings_.drain_ns;
     const std::string token = is_stuck && !member.rewound ? feed.token_at(offsets) : "";
     if (!token.empty()) {
@@ -289,17 +297,30 @@ void FeedSet::check_catch_up(Slot slot) {
     }
   } else if (passed(member.catch_up_barrier)) {
     if (has_barrier) return mark_caught_up(slot, Proof::barrier);
-    const std::string cause = cat("feed ", incumbent.name(), " was drained, which proves nothing");
-    // Between feeds that should have had a proof, its lack is treated as a loss.
-    if (on_one_bus) {
-      count_gap(cause + ", and its token does not give the topic's offsets", Remedy::repair);
-    } else {
-      listener_.on_unverified_continuity(cause);
-    }
-    return mark_caught_up(slot, Proof::none);
+    return end_drain(slot, on_one_bus);
   }
-  if (!has_stopped) return;
-  count_gap(cat("feed ", feed.name(), " took over from ", incumbent.name(),
+  if (has_stopped) take_over(slot);
+}
+
+// A drain only gives the incumbent some time. If x1 was published just before New started, and Old
+// takes longer than the drain to show it, x1 is lost. So the orders are checked afterwards.
+void FeedSet::end_drain(Slot slot, bool expected_offsets) {
+  const std::string cause =
+      cat("feed ", members_[other(slot)].feed->name(), " was drained, which proves nothing");
+  // Between feeds that should have had a proof, its lack is treated as a loss.
+  if (expected_offsets) {
+    count_gap(cause + ", and its token does not give the topic's offsets", Remedy::repair);
+  } else {
+    listener_.on_unverified_continuity(cause);
+  }
+  mark_caught_up(slot, Proof::none);
+}
+
+// This is always a gap: x1 is published, New starts after it, and Old dies before it has shown x1.
+// Nothing that either feed says would reveal the loss.
+void FeedSet::take_over(Slot slot) {
+  const SupervisedFeed& incumbent = *members_[other(slot)].feed;
+  count_gap(cat("feed ", members_[slot].feed->name(), " took over from ", incumbent.name(),
                 ", which had stopped: ", incumbent.detail()),
             Remedy::repair);
   mark_behind(other(slot));
@@ -368,7 +389,7 @@ bool FeedSet::passed(std::uint64_t barrier) const noexcept {
   return has_passed(0) || has_passed(1);
 }
 
-// Of two covered feeds: a healthy one, then one that resumes exactly, then the one that is ahead.
+// Of two caught-up feeds: a healthy one, then one that resumes exactly, then the one that is ahead.
 Slot FeedSet::leading_slot() const noexcept {
   const auto rank = [this](Slot slot) {
     const bool exact =
@@ -383,6 +404,8 @@ const SupervisedFeed* FeedSet::leader() const noexcept {
   return members_[leading_slot()].feed.get();
 }
 
+// Only a caught-up feed's token is safe to store. New's has already moved past the x2 that it
+// holds, so a restart from it, with Old gone, would never see x2.
 std::optional<Cursor> FeedSet::cursor() const {
   const SupervisedFeed* const feed = leader();
   if (feed == nullptr) return std::nullopt;

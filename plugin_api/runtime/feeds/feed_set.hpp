@@ -1,4 +1,6 @@
 // One or two supervised feeds, active or in shadow, joined by the arbiter into one stream.
+// arbiter.hpp defines the terms. A *barrier* is a numbered moment: a feed has passed it once it has
+// delivered all that was published before it.
 #pragma once
 
 #include "feeds/arbiter.hpp"
@@ -14,12 +16,12 @@ enum class Role : std::uint8_t { active, shadow };
 // What is to be done about a gap.
 enum class Remedy : std::uint8_t {
   repair,  // Fetch its executions. The gap stays open until close_gaps.
-  resync,  // They cannot be had, so square the orders.
+  resync,  // They cannot be fetched, so reconcile the orders with a snapshot.
   done,    // They have been fetched already.
   none
 };
 
-// Why a feed was covered.
+// How a feed is known to have caught up.
 enum class Proof : std::uint8_t { none, first, barrier, offsets };
 
 class FeedSet {
@@ -59,10 +61,10 @@ class FeedSet {
 
   // Thread: any.
   [[nodiscard]] std::unique_ptr<SupervisedFeed> supervise(FeedInstance instance) const;
-  // There must be a free slot. The first feed is covered from the start.
+  // There must be a free slot. The first feed is caught up from the start.
   Slot add(std::unique_ptr<SupervisedFeed> feed, Role role);
   void restore(const Cursor& cursor);
-  // The other feed, if there is one, must be covered.
+  // The other feed, if there is one, must be caught up.
   void remove(Slot slot);
   void set_role(Slot slot, Role role);
   // Puts a fresh instance in a latched feed's place. If it skips, it starts at the live edge.
@@ -96,7 +98,7 @@ class FeedSet {
   [[nodiscard]] bool healthy() const noexcept { return delivers(0) || delivers(1); }
   // Healthy, or so for some partitions.
   [[nodiscard]] bool serving() const noexcept;
-  // While serving: whether the symbol is known to be on one of the other partitions.
+  // While serving: whether the symbol may be on a partition that is not healthy.
   [[nodiscard]] bool is_cut_off(std::string_view symbol) const;
   // Healthy, with nothing known to be unread.
   [[nodiscard]] bool has_no_lag() const noexcept {
@@ -130,6 +132,8 @@ class FeedSet {
   void mark_caught_up(Slot slot, Proof proof);
   void fix_start(Slot slot);
   void check_catch_up(Slot slot);
+  void end_drain(Slot slot, bool expected_offsets);
+  void take_over(Slot slot);
   void stop_for_unapplied(Slot slot, std::string_view cause);
   void count_closed(bool repaired, std::uint64_t count);
   void report_latch(const std::string& name);

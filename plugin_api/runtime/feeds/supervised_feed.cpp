@@ -41,7 +41,7 @@ SupervisedFeed::Metrics::Metrics(const sdk::Host& host, std::string_view feed) {
   duplicates = open(ACKLINE_METRIC_COUNTER, "ackline_feed_duplicates_total",
                     "Executions and cancel rejects that had been delivered already");
   healthy = open(ACKLINE_METRIC_GAUGE, "ackline_feed_healthy",
-                 "1 while the feed hears from its source; NaN once it is removed");
+                 "1 while the feed is in contact with its source; NaN once it is removed");
   latched =
       open(ACKLINE_METRIC_GAUGE, "ackline_feed_latched", "1 while the feed waits for an operator");
   lag_records = open(ACKLINE_METRIC_GAUGE, "ackline_feed_lag_records",
@@ -83,7 +83,7 @@ void SupervisedFeed::restart_from(std::string token) {
 }
 
 std::vector<std::int64_t> SupervisedFeed::offsets_of(std::string_view token) const {
-  if (token.empty() || !knows_the_bus()) return {};
+  if (token.empty() || !has_bus_offsets()) return {};
   const auto read = [&](std::vector<std::int64_t>& offsets) {
     return optional_.bus_offsets(instance_.get(), sdk::str(token), offsets.data(), offsets.size());
   };
@@ -145,7 +145,7 @@ const ackline_batch* SupervisedFeed::poll(std::int64_t now_ns) {
   } else if (batch_.present == 0) {
     drained_ns_ = received_ns_;
   } else if (!sdk::executions(batch_).well_formed() || !sdk::cancel_rejects(batch_).well_formed()) {
-    halt(ACKLINE_DATA_LOSS, "it lent a batch with a bad pointer or stride", now_ns);
+    halt(ACKLINE_DATA_LOSS, "it gave a batch with a bad pointer or stride", now_ns);
   } else {
     return &batch_;
   }
@@ -246,7 +246,7 @@ void SupervisedFeed::check_health(std::int64_t now_ns) {
 }
 
 // Only unbroken healthy time counts, and it must end with nothing left to read. It ends at the
-// source's last word, since a dead link passes for healthy until its silence is noticed.
+// source's last message, since a dead link passes for healthy until its silence is noticed.
 void SupervisedFeed::pass_drained_barriers() {
   for (const Barrier& barrier : barriers_) {
     if (drained_ns_ - std::max(barrier.requested_ns, healthy_since_ns_) >= settings_.drain_ns)

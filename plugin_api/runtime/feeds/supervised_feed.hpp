@@ -1,4 +1,5 @@
-// Keeps one feed subscribed: it retries what may pass, latches on what cannot, and tracks health.
+// Keeps one feed subscribed: it retries a transient failure, latches on any other, and tracks
+// health.
 #pragma once
 
 #include <deque>
@@ -38,7 +39,7 @@ class SupervisedFeed {
   void restart_from(std::string token);
 
   // See the functions of these names in feed.h. Each is empty if the feed cannot tell.
-  [[nodiscard]] bool knows_the_bus() const noexcept { return optional_.bus_offsets != nullptr; }
+  [[nodiscard]] bool has_bus_offsets() const noexcept { return optional_.bus_offsets != nullptr; }
   [[nodiscard]] std::vector<std::int64_t> bus_offsets() const;
   [[nodiscard]] std::string token_at(std::span<const std::int64_t> offsets) const;
 
@@ -117,8 +118,8 @@ class SupervisedFeed {
   std::int64_t started_unix_ns_ = 0;
   std::int64_t healthy_since_ns_ = 0;
   std::optional<std::int64_t> unhealthy_since_ns_;
-  std::int64_t received_ns_ = 0;  // The source's last word, as of the last health check.
-  std::int64_t drained_ns_ = 0;   // Its last word before a poll that found nothing.
+  std::int64_t received_ns_ = 0;  // The source's last message, as of the last health check.
+  std::int64_t drained_ns_ = 0;   // Its last one before a poll that found nothing.
   std::deque<Barrier> barriers_;
   std::uint64_t barrier_passed_ = 0;
   std::uint64_t delivered_ = 0;

@@ -1,5 +1,5 @@
 // The stored forms of chains, events, orders and cursors: protobuf wire format with a CRC-32.
-// Decoding lends from the bytes, and throws DATA_LOSS if they are damaged.
+// A decoded value points into the bytes. Decoding throws DATA_LOSS if they are damaged.
 #pragma once
 
 #include <ackline/order.h>

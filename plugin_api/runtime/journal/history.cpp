@@ -54,12 +54,12 @@ class HistoryReader {
     bind(keys, query_.limit == 0 ? UINT64_MAX : query_.limit, query_.offset);
     for (std::int32_t stop = 0; stop == 0 && (step_units_ = 0, keys.step());) {
       of_orders_ ? row.bind(keys.bytes(0)) : row.bind(keys.integer(0));
-      while (row.step()) stop = lend(row.bytes(0), visit, context);
+      while (row.step()) stop = pass_row(row.bytes(0), visit, context);
     }
   }
 
  private:
-  std::int32_t lend(std::string_view bytes, ackline_event_visitor visit, void* context) const {
+  std::int32_t pass_row(std::string_view bytes, ackline_event_visitor visit, void* context) const {
     if (!of_orders_) {
       const DecodedEvent fill(bytes);
       return visit(context, &fill.event);

@@ -13,7 +13,7 @@
 
 namespace ackline::runtime {
 
-// By account and symbol: the highest serial that the latest cancel-all names.
+// By account and symbol: the highest serial that the latest cancel-all applies to.
 using CancelAlls = std::map<std::pair<std::string, std::string>, std::uint64_t>;
 
 // What one commit holds.

@@ -8,7 +8,7 @@
 namespace ackline::runtime {
 
 struct RecoveryState {
-  // Any other account owes a snapshot.
+  // Any other account needs a snapshot first.
   std::set<std::string, std::less<>> reconciled_accounts;
   // By the exchange's clock: the chains have had every execution up to about then.
   std::int64_t complete_unix_ns = 0;

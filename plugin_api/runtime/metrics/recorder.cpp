@@ -164,7 +164,7 @@ void read_latency(const ackline_metric& metric, ackline_series& out, std::uint64
 
 }  // namespace
 
-// Nothing is ever erased, so handles and the strings that snapshots lend stay put.
+// Nothing is ever erased, so handles and the strings in snapshots stay valid.
 struct Recorder::State {
   const std::int64_t start_unix_ns = sdk::unix_ns();
   std::mutex mutex;

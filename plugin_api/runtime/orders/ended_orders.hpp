@@ -20,7 +20,8 @@ class EndedOrders {
   [[nodiscard]] bool contains(std::string_view id) const;
 
   // Keeps the stored form of an order that ended ahead of the feed, until the feed is past
-  // ended_unix_ns, by the exchange's clock. It may yet tell fills, which need the whole chain.
+  // ended_unix_ns, by the exchange's clock. The feed may yet deliver fills, which need the whole
+  // chain.
   void await_feed(const ackline_chain_record& record, std::string stored,
                   std::int64_t ended_unix_ns);
   // Null if the order is not kept.

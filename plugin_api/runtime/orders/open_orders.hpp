@@ -17,7 +17,7 @@ class OpenOrders {
  public:
   // What the runtime knows of an order and its record does not say.
   struct Facts {
-    // By the exchange's clock, and 0 if unknown: our own bound, and the exchange's word.
+    // By the exchange's clock, and 0 if unknown: our own bound, and the time that it reported.
     std::int64_t created_after_unix_ns = 0;
     std::int64_t created_unix_ns = 0;
     bool other_terms = false;  // See OtherTerms.
@@ -53,7 +53,7 @@ class OpenOrders {
   // Null unless it is open.
   [[nodiscard]] Facts* find(std::string_view chain_id) const;
 
-  // Visits chain ids until told to stop. Returns the count before offset and limit.
+  // Visits chain ids until visit returns false. Returns the count before offset and limit.
   std::size_t page(const ackline_open_orders_query& query,
                    const std::function<bool(std::string_view)>& visit) const;
   // The next few chain ids of a walk through every account, which may change between calls.

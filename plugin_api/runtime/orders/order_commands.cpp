@@ -44,7 +44,7 @@ void OrderManager::on_command(const ackline_command& asked) {
   } else if (journal_ != nullptr) {
     waiting.ticket = journal_->expedite();
   }
-  if (!cancels && standing_.is_named(view(command.chain_id))) {
+  if (!cancels && standing_.is_flagged(view(command.chain_id))) {
     withdrawn_.push_back(std::move(waiting));
   } else {
     dispatch_.add(std::move(waiting));
@@ -90,7 +90,7 @@ bool OrderManager::take_step() {
     }
     return true;
   }
-  // A named order's cancel goes before its withdrawals, for the reason given in
+  // A flagged order's cancel goes before its withdrawals, for the reason given in
   // OrderManager::cancel.
   if (cancel_next_standing()) return true;
   if (withdrawn_.empty()) return false;
@@ -125,9 +125,9 @@ void OrderManager::cancel_standing(std::string_view account, const std::string& 
   request.received_unix_ns = services_.now().unix_ns;
   sdk::ErrorSlot failure;
   standing_account_ = account;
-  if (ask_chain(request, failure).status == ACKLINE_UNIMPLEMENTED) {
+  if (submit_to_chain(request, failure).status == ACKLINE_UNIMPLEMENTED) {
     request.kind = ACKLINE_REQUEST_CANCEL;
-    ask_chain(request, failure);
+    submit_to_chain(request, failure);
   }
   standing_account_ = {};
   if (!dispatch_.has_cancel_waiting(account))

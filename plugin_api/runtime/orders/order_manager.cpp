@@ -67,7 +67,7 @@ OrderManager::OrderManager(Services& services, const OrderSettings& settings, Jo
   late_metric_ = unsent("deadline");
   overloaded_metric_ = unsent("overload");
   standing_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_cancels_standing",
-                                 "Open orders that a cancel-all or a disconnect has named");
+                                 "Open orders that a cancel-all or a disconnect is canceling");
   standing_refused_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_cancels_refused",
                                          "Those of them whose cancel has failed, and is retried");
   latched_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_chain_latched",
@@ -80,12 +80,12 @@ std::int64_t OrderManager::chain_time() {
   return services_.steady_unix_ns(now_);
 }
 
-Refusal OrderManager::vet_feed(ackline_str symbol) const {
+Refusal OrderManager::check_feed(ackline_str symbol) const {
   if (!feeds_.is_cut_off(view(symbol))) return {};
   return {ACKLINE_UNAVAILABLE, "the feed is not healthy for this symbol"};
 }
 
-Refusal OrderManager::vet_price(ackline_str symbol, std::int64_t price_scaled) const {
+Refusal OrderManager::check_price(ackline_str symbol, std::int64_t price_scaled) const {
   if (settings_.ticks_scaled.empty()) return {};
   const auto tick = settings_.ticks_scaled.find(view(symbol));
   if (tick == settings_.ticks_scaled.end())
@@ -95,34 +95,34 @@ Refusal OrderManager::vet_price(ackline_str symbol, std::int64_t price_scaled) c
           ACKLINE_REJECT_INVALID_PRICE_INCREMENT};
 }
 
-Refusal OrderManager::vet_replace(const ackline_request& request) const {
+Refusal OrderManager::check_replace(const ackline_request& request) const {
   Refusal refusal;
   with_target(*chain_, request, [&](const ackline_chain_record& record) {
     const OpenOrders::Facts* const facts = open_.find(view(record.chain_id));
-    if (standing_.is_named(view(record.chain_id))) {
+    if (standing_.is_flagged(view(record.chain_id))) {
       refusal = {ACKLINE_FAILED_PRECONDITION, "the order is being canceled"};
     } else if (facts != nullptr && facts->other_terms) {
       refusal = {ACKLINE_FAILED_PRECONDITION,
                  "the order has a term that a replace from here would drop, such as a stop price; "
                  "cancel it instead"};
     } else if ((request.set & ACKLINE_SET_PRICE) != 0) {
-      refusal = vet_price(record.symbol, request.price_scaled);
+      refusal = check_price(record.symbol, request.price_scaled);
     }
-    if (!refusal) refusal = vet_feed(record.symbol);
+    if (!refusal) refusal = check_feed(record.symbol);
   });
   return refusal;
 }
 
-Refusal OrderManager::vet(const ackline_request& request) const {
+Refusal OrderManager::check_request(const ackline_request& request) const {
   if (!settings_.accounts.contains(view(request.account)))
     return {ACKLINE_INVALID_ARGUMENT, "the account is not one of this host's"};
   if (request.request_id == 0) return {ACKLINE_INVALID_ARGUMENT, "request_id is 0"};
   switch (request.kind) {
     case ACKLINE_REQUEST_PLACE: {
-      const Refusal cut_off = vet_feed(request.symbol);
-      return cut_off ? cut_off : vet_price(request.symbol, request.price_scaled);
+      const Refusal cut_off = check_feed(request.symbol);
+      return cut_off ? cut_off : check_price(request.symbol, request.price_scaled);
     }
-    case ACKLINE_REQUEST_REPLACE: return vet_replace(request);
+    case ACKLINE_REQUEST_REPLACE: return check_replace(request);
     case ACKLINE_REQUEST_STANDING_CANCEL: return {ACKLINE_UNIMPLEMENTED, "unknown kind of request"};
     default: return {};
   }
@@ -133,14 +133,14 @@ ackline_status OrderManager::submit(const ackline_request& request, std::string_
   if (makes_version(request.kind) && !not_ready.empty())
     return sdk::report(error, ACKLINE_UNAVAILABLE, not_ready);
   sdk::ErrorSlot failure;
-  Refusal refusal = vet(request);
+  Refusal refusal = check_request(request);
   if (!refusal) {
     switch (request.kind) {
       case ACKLINE_REQUEST_CANCEL_ALL: cancel_all(request); break;
       case ACKLINE_REQUEST_CANCEL: refusal = cancel(request, failure); break;
       case ACKLINE_REQUEST_PLACE:
       case ACKLINE_REQUEST_REPLACE: refusal = admit(request, failure); break;
-      default: refusal = ask_chain(request, failure);
+      default: refusal = submit_to_chain(request, failure);
     }
   }
   if (!refusal) return ACKLINE_OK;
@@ -152,7 +152,7 @@ ackline_status OrderManager::submit(const ackline_request& request, std::string_
 }
 
 // The refusal borrows from failure.
-Refusal OrderManager::ask_chain(const ackline_request& request, sdk::ErrorSlot& failure) {
+Refusal OrderManager::submit_to_chain(const ackline_request& request, sdk::ErrorSlot& failure) {
   return chain_->submit(request, chain_time(), failure);
 }
 
@@ -163,7 +163,7 @@ Refusal OrderManager::admit(const ackline_request& request, sdk::ErrorSlot& fail
     return overloaded;
   }
   admissions_[request.request_id] = {journal_ != nullptr ? journal_->expedite() : 0, now_ns};
-  const Refusal refusal = ask_chain(request, failure);
+  const Refusal refusal = submit_to_chain(request, failure);
   if (refusal) admissions_.erase(request.request_id);
   return refusal;
 }
@@ -176,10 +176,10 @@ Refusal OrderManager::cancel(const ackline_request& request, sdk::ErrorSlot& fai
               [&](const ackline_chain_record& record) { chain_id = view(record.chain_id); });
   // The chain goes first, to reject the replaces that it still holds: withdrawing one from
   // dispatch would only make it send the next.
-  Refusal refusal = ask_chain(request, failure);
+  Refusal refusal = submit_to_chain(request, failure);
   if (!chain_id.empty() && withdraw(account, chain_id) && refusal) {
     if (open_.find(chain_id) != nullptr) {
-      refusal = ask_chain(request, failure);
+      refusal = submit_to_chain(request, failure);
     } else {
       reply_ok(request.request_id);  // It was the place.
       return {};
@@ -189,21 +189,21 @@ Refusal OrderManager::cancel(const ackline_request& request, sdk::ErrorSlot& fai
   return refusal;
 }
 
-// Only names the orders. advance cancels them, as fast as the exchange takes it.
+// Only flags the orders. advance cancels them, as fast as the exchange takes it.
 void OrderManager::cancel_all(const ackline_request& request) {
   const std::string_view account = view(request.account);
-  // An owner's needs no record, since a restart cancels every owned order.
+  // A disconnect's needs no record, since a restart cancels every order that has an owner.
   const bool recorded = journal_ != nullptr && request.owner == 0;
-  if (standing_.name(account, view(request.symbol), request.owner) != 0) {
+  if (standing_.flag(account, view(request.symbol), request.owner) != 0) {
     if (recorded) {
       journal_->put_cancel_all(account, view(request.symbol), standing_.last_serial());
       cancel_all_ticket_ = journal_->expedite();
     }
     entry_of(cancel_all_stamps_, account) = request.stamp;
-    const auto is_named = [this](const ackline_command& unsent) {
-      return standing_.is_named(view(unsent.chain_id));
+    const auto is_flagged = [this](const ackline_command& unsent) {
+      return standing_.is_flagged(view(unsent.chain_id));
     };
-    std::ranges::move(dispatch_.withdraw(account, is_named), std::back_inserter(withdrawn_));
+    std::ranges::move(dispatch_.withdraw(account, is_flagged), std::back_inserter(withdrawn_));
   }
   if (!recorded || journal_->committed(cancel_all_ticket_)) return reply_ok(request.request_id);
   held_replies_.push_back(
@@ -258,20 +258,20 @@ void OrderManager::announce_refusal(const ackline_request& place, std::int32_t r
   on_event(event);
 }
 
-void OrderManager::on_event(const ackline_event& told) {
-  const std::string_view chain_id = view(sdk::whole(told.order, "an event's order").chain_id);
-  if (told.type == ACKLINE_EVENT_CANCEL_REFUSED || told.type == ACKLINE_EVENT_REPLACE_REFUSED) {
-    const bool of_cancel = told.type == ACKLINE_EVENT_CANCEL_REFUSED;
-    const bool is_news = !of_cancel || standing_.is_first_refusal(chain_id);
+void OrderManager::on_event(const ackline_event& given) {
+  const std::string_view chain_id = view(sdk::whole(given.order, "an event's order").chain_id);
+  if (given.type == ACKLINE_EVENT_CANCEL_REFUSED || given.type == ACKLINE_EVENT_REPLACE_REFUSED) {
+    const bool of_cancel = given.type == ACKLINE_EVENT_CANCEL_REFUSED;
+    const bool is_new = !of_cancel || standing_.is_first_refusal(chain_id);
     // EP3's names for these reasons are not published, so a schema may leave them unnamed.
-    const bool as_if_ended = told.reject_reason == ACKLINE_REJECT_TOO_LATE ||
-                             told.reject_reason == ACKLINE_REJECT_UNKNOWN_ORDER ||
-                             (told.reject_reason == 0 && of_cancel && is_news);
+    const bool as_if_ended = given.reject_reason == ACKLINE_REJECT_TOO_LATE ||
+                             given.reject_reason == ACKLINE_REJECT_UNKNOWN_ORDER ||
+                             (given.reject_reason == 0 && of_cancel && is_new);
     if (as_if_ended && arrival_monotonic_ns_ != 0)
       suspected_ends_.push_back({std::string(chain_id), true});
-    if (!is_news) return;
+    if (!is_new) return;
   }
-  ackline_event event = told;
+  ackline_event event = given;
   event.struct_size = sizeof event;
   // The chain dates its own events by its clock, which does not follow steps in the time of day.
   if (event.type != ACKLINE_EVENT_FILL && event.event_unix_ns == services_.steady_unix_ns(now_))
@@ -304,8 +304,9 @@ ackline_status OrderManager::on_exposure(const ackline_exposure& exposure) {
   return host.on_exposure != nullptr ? host.on_exposure(host.context, &exposure) : ACKLINE_OK;
 }
 
-// The chain has moved on, and the host or the journal has not. Were the journal to follow it, the
-// loss would be for good; frozen, it lets a restart replay the feed and tell all of it.
+// The chain may have moved on where the host or the journal has not. If the journal followed it,
+// the loss would be for good. Frozen, the journal lets a restart replay the feed and deliver all of
+// it.
 void OrderManager::latch(std::string_view cause) noexcept {
   if (latch_.code != ACKLINE_OK) return;
   sdk::report(&latch_, ACKLINE_INTERNAL, cause);

@@ -123,7 +123,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
     std::int64_t until_ns;
   };
 
-  void on_event(const ackline_event& told) override;
+  void on_event(const ackline_event& given) override;
   void on_command(const ackline_command& asked) override;
   void on_reply(const ackline_reply& reply) override;
   ackline_status on_exposure(const ackline_exposure& exposure) override;
@@ -132,11 +132,11 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   // order_manager.cpp
   // Notes the time of a call to the chain, and returns it on the chain's clock.
   std::int64_t chain_time();
-  [[nodiscard]] sdk::Refusal vet(const ackline_request& request) const;
-  [[nodiscard]] sdk::Refusal vet_feed(ackline_str symbol) const;
-  [[nodiscard]] sdk::Refusal vet_price(ackline_str symbol, std::int64_t price_scaled) const;
-  [[nodiscard]] sdk::Refusal vet_replace(const ackline_request& request) const;
-  sdk::Refusal ask_chain(const ackline_request& request, sdk::ErrorSlot& failure);
+  [[nodiscard]] sdk::Refusal check_request(const ackline_request& request) const;
+  [[nodiscard]] sdk::Refusal check_feed(ackline_str symbol) const;
+  [[nodiscard]] sdk::Refusal check_price(ackline_str symbol, std::int64_t price_scaled) const;
+  [[nodiscard]] sdk::Refusal check_replace(const ackline_request& request) const;
+  sdk::Refusal submit_to_chain(const ackline_request& request, sdk::ErrorSlot& failure);
   sdk::Refusal admit(const ackline_request& request, sdk::ErrorSlot& failure);
   sdk::Refusal cancel(const ackline_request& request, sdk::ErrorSlot& failure);
   void cancel_all(const ackline_request& request);

@@ -38,7 +38,7 @@ void OrderManager::check_account(const ackline_chain_record& record) const {
 
 void OrderManager::restore(const JournalContents& stored) {
   standing_.restore(stored.cancel_alls);
-  // The journal remembers for longer than the chain does, so late news of a forgotten order can
+  // The journal remembers for longer than the chain does, so a late report of a forgotten order can
   // leave it there twice. The open one counts, so it goes first.
   std::deque<DecodedChain> closed;
   for (const std::string& bytes : stored.chains) {
@@ -62,14 +62,14 @@ void OrderManager::restore_chain(const DecodedChain& stored) {
   const ChainNotes& notes = stored.notes;
   check_account(record);
   // A restart loses every connection. In format 1 the chain itself kept a standing cancel.
-  const bool named = notes.cancel_stands || record.owner != 0 || record.cancel_wanted != 0;
+  const bool flagged = notes.cancel_stands || record.owner != 0 || record.cancel_wanted != 0;
   const bool ended = sdk::has_ended(record.state);
   sdk::ErrorSlot error;
   const ackline_status status = chain_->restore_record(record, chain_time(), error);
   if (ended && status == ACKLINE_ALREADY_EXISTS) return;
   error.check(status);
   if (!ended || sdk::is_presumed_rejected(record)) {
-    standing_.restore(record, {notes.serial, named});
+    standing_.restore(record, {notes.serial, flagged});
     standing_.follow(record, now_.monotonic_ns);
   }
   if (!ended) {
@@ -111,7 +111,7 @@ std::size_t OrderManager::hand_over(std::unique_ptr<HostedChain>& successor, boo
   if (imported != exported)
     sdk::fail(ACKLINE_DATA_LOSS, "it was given ", exported, " open chains, but holds ", imported);
   if (successor->lost_exposure())
-    sdk::fail(ACKLINE_DATA_LOSS, "an exposure that it told during the import was lost");
+    sdk::fail(ACKLINE_DATA_LOSS, "an exposure that it reported during the import was lost");
   if (!dry_run) {
     chain_->serve(nullptr);
     chain_.swap(successor);
@@ -124,7 +124,7 @@ void OrderManager::on_changed(const ackline_chain_record& record) {
   require(record.version_count != 0 && sdk::versions(record).well_formed(),
           "a chain has at least one version");
   const StandingCancels::Mark mark = standing_.follow(record, now_.monotonic_ns);
-  ChainNotes notes{mark.serial, mark.named};
+  ChainNotes notes{mark.serial, mark.flagged};
   if (const OpenOrders::Change change = open_.follow(record); change.facts != nullptr) {
     note_open(record, change, notes);
   } else {
@@ -175,7 +175,7 @@ void OrderManager::tick() {
 
 std::int32_t OrderManager::pass_to_host(const ackline_chain_record& record,
                                         ackline_record_visitor visit, void* context) const {
-  if (!standing_.is_named(view(record.chain_id))) return visit(context, &record);
+  if (!standing_.is_flagged(view(record.chain_id))) return visit(context, &record);
   const ackline_chain_record flagged = with_cancel_wanted(record, true);
   return visit(context, &flagged);
 }

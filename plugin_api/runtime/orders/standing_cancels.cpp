@@ -13,7 +13,7 @@ constexpr sdk::Backoff retry_backoff{250 * millisecond_ns, 2 * second_ns};
 constexpr std::int64_t retry_cost_ns = 10 * millisecond_ns;
 constexpr std::int64_t retry_burst_ns = second_ns;
 constexpr std::int64_t throttled_pause_ns = 200 * millisecond_ns;
-// A place that was rejected on an RPC's word can turn up live, and must still be canceled then.
+// A place that was presumed rejected can turn up live, and must still be canceled then.
 constexpr std::size_t kept_presumed_rejected = 65'536;
 
 }  // namespace
@@ -43,9 +43,9 @@ StandingCancels::Order& StandingCancels::add(const ackline_chain_record& record,
   order.serial = serial;
   order.owner = record.owner;
   Account& account = *order.book->account;
-  order.book->spared.push_back(order);
-  if (order.owner != 0) account.spared_by_owner[order.owner].push_back(order);
-  if (account.names_newcomers || order.book->names_newcomers) name(order);
+  order.book->unflagged.push_back(order);
+  if (order.owner != 0) account.unflagged_by_owner[order.owner].push_back(order);
+  if (account.flags_late_finds || order.book->flags_late_finds) flag(order);
   last_serial_ = std::max(last_serial_, serial);
   return order;
 }
@@ -53,7 +53,7 @@ StandingCancels::Order& StandingCancels::add(const ackline_chain_record& record,
 void StandingCancels::leave_owner(Order& order) {
   if (!order.owner_hook.is_linked()) return;
   order.owner_hook.unlink();
-  auto& by_owner = order.book->account->spared_by_owner;
+  auto& by_owner = order.book->account->unflagged_by_owner;
   if (by_owner.at(order.owner).empty()) by_owner.erase(order.owner);
 }
 
@@ -64,9 +64,9 @@ void StandingCancels::drop(Order& order) {
   orders_.erase(orders_.find(order.chain_id));
 }
 
-// Keeps the counts, which are of orders both named and open.
+// Keeps the counts, which are of orders both flagged and open.
 void StandingCancels::set_open(Order& order, bool open) {
-  if (std::exchange(order.open, open) == open || order.stage == Stage::spared) return;
+  if (std::exchange(order.open, open) == open || order.stage == Stage::unflagged) return;
   Account& account = *order.book->account;
   if (open) {
     ++count_;
@@ -80,8 +80,8 @@ void StandingCancels::set_open(Order& order, bool open) {
   order.stage = Stage::blocked;
 }
 
-void StandingCancels::name(Order& order) {
-  if (order.stage != Stage::spared) return;
+void StandingCancels::flag(Order& order) {
+  if (order.stage != Stage::unflagged) return;
   leave_owner(order);
   order.stage = Stage::blocked;
   set_open(order, std::exchange(order.open, false));
@@ -117,17 +117,17 @@ void StandingCancels::restore(const ackline_chain_record& record, Mark mark) {
   Order& order = known != nullptr ? *known : add(record, mark.serial);
   for (const std::string_view symbol : {std::string_view(), order.book->symbol}) {
     const auto scope = restored_cancel_alls_.find({sdk::cat(record.account), std::string(symbol)});
-    mark.named =
-        mark.named || (scope != restored_cancel_alls_.end() && order.serial <= scope->second);
+    mark.flagged =
+        mark.flagged || (scope != restored_cancel_alls_.end() && order.serial <= scope->second);
   }
-  if (mark.named) name(order);
+  if (mark.flagged) flag(order);
 }
 
 StandingCancels::Mark StandingCancels::follow(const ackline_chain_record& record,
                                               std::int64_t now_ns) {
   const bool open = !sdk::has_ended(record.state);
   Order* order = find(sdk::view(record.chain_id));
-  // An order placed elsewhere can bear the id of another account's ghost.
+  // An order placed elsewhere can bear the id of another account's presumed-rejected place.
   const bool gone = !open && !sdk::is_presumed_rejected(record);
   if (order != nullptr && (gone || order->book->account->name != sdk::view(record.account)))
     drop(*std::exchange(order, nullptr));
@@ -140,7 +140,7 @@ StandingCancels::Mark StandingCancels::follow(const ackline_chain_record& record
   order->cancelable = open && record.exchange_order_id.size != 0;
   if (order->stage == Stage::blocked) make_due(*order);
   if (record.cancel_sent_unix_ns == 0) put_off(*order, now_ns);
-  const Mark mark{order->serial, order->stage != Stage::spared};
+  const Mark mark{order->serial, order->stage != Stage::unflagged};
 
   if (turns_presumed_rejected) presumed_rejected_.emplace_back(order->chain_id);
   if (presumed_rejected_.size() > kept_presumed_rejected) {
@@ -151,40 +151,40 @@ StandingCancels::Mark StandingCancels::follow(const ackline_chain_record& record
   return mark;
 }
 
-std::size_t StandingCancels::name(std::string_view account_name, std::string_view symbol,
+std::size_t StandingCancels::flag(std::string_view account_name, std::string_view symbol,
                                   std::uint64_t owner) {
   Account& account = entry_of(accounts_, account_name);
-  std::size_t named = 0;
+  std::size_t flagged = 0;
   if (owner != 0) {
-    const auto owned = account.spared_by_owner.find(owner);
-    if (owned == account.spared_by_owner.end()) return 0;
-    // Naming the last one takes the list away.
+    const auto owned = account.unflagged_by_owner.find(owner);
+    if (owned == account.unflagged_by_owner.end()) return 0;
+    // Flagging the last one takes the list away.
     std::vector<Order*> orders;
     for (Order& order : owned->second) {
       if (symbol.empty() || order.book->symbol == symbol) orders.push_back(&order);
     }
-    for (Order* const order : orders) name(*order);
+    for (Order* const order : orders) flag(*order);
     return orders.size();
   }
-  const auto name_all = [&](Book& book) {
-    for (; !book.spared.empty(); ++named) name(book.spared.front());
+  const auto flag_all = [&](Book& book) {
+    for (; !book.unflagged.empty(); ++flagged) flag(book.unflagged.front());
   };
   if (symbol.empty()) {
-    account.names_newcomers = account.recovering;
-    for (auto& [each, book] : account.books) name_all(book);
+    account.flags_late_finds = account.recovering;
+    for (auto& [each, book] : account.books) flag_all(book);
   } else if (account.recovering || account.books.contains(symbol)) {
     Book& book = book_of(account_name, symbol);
-    book.names_newcomers = account.recovering;
-    name_all(book);
+    book.flags_late_finds = account.recovering;
+    flag_all(book);
   }
-  return named;
+  return flagged;
 }
 
 void StandingCancels::set_recovering(std::string_view account_name, bool recovering) {
   Account& account = entry_of(accounts_, account_name);
   if (std::exchange(account.recovering, recovering) == recovering) return;
-  account.names_newcomers = false;
-  for (auto& [symbol, book] : account.books) book.names_newcomers = false;
+  account.flags_late_finds = false;
+  for (auto& [symbol, book] : account.books) book.flags_late_finds = false;
 }
 
 std::vector<std::string_view> StandingCancels::accounts() const {
@@ -250,7 +250,7 @@ void StandingCancels::returned(std::string_view account_name, std::string_view c
 
 bool StandingCancels::is_first_refusal(std::string_view chain_id) {
   Order* const order = find(chain_id);
-  return order == nullptr || order->stage == Stage::spared ||
+  return order == nullptr || order->stage == Stage::unflagged ||
          !std::exchange(order->refusal_delivered, true);
 }
 
@@ -258,9 +258,9 @@ void StandingCancels::asked_by_client(std::string_view chain_id) {
   if (Order* const order = find(chain_id)) order->refusal_delivered = false;
 }
 
-bool StandingCancels::is_named(std::string_view chain_id) const {
+bool StandingCancels::is_flagged(std::string_view chain_id) const {
   const auto found = orders_.find(chain_id);
-  return found != orders_.end() && found->second.stage != Stage::spared;
+  return found != orders_.end() && found->second.stage != Stage::unflagged;
 }
 
 }  // namespace ackline::runtime

@@ -1,5 +1,6 @@
-// The orders that a cancel-all or a lost connection has named, and when to try each again. An order
-// stays here until it ends, whatever the exchange answers. Pure, on the caller's clock.
+// A cancel-all, or a lost connection, *flags* the orders that it applies to. A flagged order's
+// cancel stands until the order ends: it is retried, whatever the exchange answers. This decides
+// when each attempt is due. Pure, on the caller's clock.
 #pragma once
 
 #include <ackline/order.h>
@@ -18,9 +19,9 @@ class StandingCancels {
   // What the journal keeps with a chain. Serials rise in the order that chains appear.
   struct Mark {
     std::uint64_t serial = 0;
-    bool named = false;
+    bool flagged = false;
   };
-  // The latest cancel-all of an account, or of one of its symbols, as the highest serial it names.
+  // The latest cancel-all of an account, or of one of its symbols, as the highest serial it flags.
   using Marks = std::map<std::pair<std::string, std::string>, std::uint64_t>;
 
   StandingCancels() = default;
@@ -29,15 +30,16 @@ class StandingCancels {
 
   // Before any chain is restored.
   void restore(Marks cancel_alls);
-  // Names it if it had been named, or if a cancel-all came after it. That takes effect with follow.
+  // Flags it if it had been flagged, or if a cancel-all came after it. That takes effect with
+  // follow.
   void restore(const ackline_chain_record& record, Mark mark);
   // Takes each change of each chain.
   Mark follow(const ackline_chain_record& record, std::int64_t now_ns);
 
-  // Names the account's orders, narrowed by symbol and owner where they are set, at a cost that
-  // follows those not named before. Returns how many that is.
-  std::size_t name(std::string_view account, std::string_view symbol, std::uint64_t owner);
-  // While the chains may lack orders that the exchange has, a cancel-all names those that turn up.
+  // Flags the account's orders, narrowed by symbol and owner where they are set, at a cost that
+  // follows those not flagged before. Returns how many that is.
+  std::size_t flag(std::string_view account, std::string_view symbol, std::uint64_t owner);
+  // While the chains may lack orders that the exchange has, a cancel-all flags those that turn up.
   void set_recovering(std::string_view account, bool recovering);
 
   // The accounts that may have a cancel due.
@@ -47,14 +49,14 @@ class StandingCancels {
   void not_taken(std::string_view account, std::string_view chain_id, std::int64_t now_ns);
   void returned(std::string_view account, std::string_view chain_id,
                 const ackline_completion& completion, std::int64_t now_ns);
-  // Whether a refusal of this chain's cancel is news: a retry's is not.
+  // Whether the client should get a refusal of this chain's cancel. It does not get a retry's.
   bool is_first_refusal(std::string_view chain_id);
-  // The client has asked for itself, so it is owed the answer.
+  // The client has sent a cancel of its own, so it gets the next refusal too.
   void asked_by_client(std::string_view chain_id);
 
-  [[nodiscard]] bool is_named(std::string_view chain_id) const;
+  [[nodiscard]] bool is_flagged(std::string_view chain_id) const;
   [[nodiscard]] std::uint64_t last_serial() const noexcept { return last_serial_; }
-  // Of the named orders that are open: all, and those whose cancel has failed at least once.
+  // Of the flagged orders that are open: all, and those whose cancel has failed at least once.
   [[nodiscard]] std::size_t count() const noexcept { return count_; }
   [[nodiscard]] std::size_t refused_count() const noexcept { return refused_count_; }
 
@@ -64,9 +66,9 @@ class StandingCancels {
   struct Account;
   struct Book;
   enum class Stage : std::uint8_t {
-    spared,   // In its book's list of that name.
-    blocked,  // It has no exchange id, or it is a ghost.
-    due,      // In its account's list.
+    unflagged,  // In its book's list of that name.
+    blocked,    // It has no exchange id, or it is presumed rejected.
+    due,        // In its account's list.
     asked,
     refused  // In its book's list.
   };
@@ -79,7 +81,7 @@ class StandingCancels {
     std::uint64_t owner = 0;
     std::int64_t retry_ns = 0;
     std::uint8_t failures = 0;
-    Stage stage = Stage::spared;
+    Stage stage = Stage::unflagged;
     bool open = false;
     bool cancelable = false;
     bool refusal_delivered = false;
@@ -92,15 +94,15 @@ class StandingCancels {
   struct Book {
     Account* account = nullptr;
     std::string_view symbol;
-    Orders spared;
+    Orders unflagged;
     Orders refused;
     std::int64_t retries_spent_until_ns = 0;
-    bool names_newcomers = false;
+    bool flags_late_finds = false;
   };
   struct Account {
     std::string_view name;
     std::map<std::string, Book, std::less<>> books;
-    std::unordered_map<std::uint64_t, List<&Order::owner_hook>> spared_by_owner;
+    std::unordered_map<std::uint64_t, List<&Order::owner_hook>> unflagged_by_owner;
     Orders due;
     std::deque<Book*> retrying;  // Those with any refused, in turn.
     std::size_t count = 0;
@@ -108,7 +110,7 @@ class StandingCancels {
     double allowance = most_calls;
     std::int64_t paused_until_ns = 0;
     bool recovering = true;
-    bool names_newcomers = false;
+    bool flags_late_finds = false;
   };
   static constexpr double most_calls = 1'024;
 
@@ -118,7 +120,7 @@ class StandingCancels {
   void drop(Order& order);
   void leave_owner(Order& order);
   void set_open(Order& order, bool open);
-  void name(Order& order);
+  void flag(Order& order);
   void make_due(Order& order);
   void put_off(Order& order, std::int64_t now_ns);
   Order* take_retry(Account& account, std::int64_t now_ns);

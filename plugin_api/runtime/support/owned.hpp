@@ -1,4 +1,4 @@
-// A copy of a lent ABI struct that keeps its own text.
+// A copy of an ABI struct that owns its strings, and so outlasts the call that passed it.
 #pragma once
 
 #include <ackline/order.h>
@@ -25,7 +25,7 @@ inline auto texts_of(ackline_exposure& x) { return std::array{&x.chain_id, &x.ac
 template <class Struct>
 class Owned {
  public:
-  explicit Owned(const Struct& lent) : value_(lent) {
+  explicit Owned(const Struct& given) : value_(given) {
     value_.struct_size = sizeof(Struct);
     std::size_t size = 0;
     for (const ackline_str* text : texts_of(value_)) size += text->size;

@@ -38,12 +38,12 @@ class Wakeup {
     checked(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, descriptor, &event), "watch a descriptor");
   }
 
-  // Silences the bell before the work is done, so that what comes meanwhile rings it again.
-  // Returns whether a watched descriptor has news.
+  // Called before the work is done, so that whatever comes meanwhile signals again.
+  // Returns whether a watched descriptor is ready.
   bool clear() noexcept {
     std::array<epoll_event, 64> events;
     const int count = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
-    bool news = false;
+    bool any_ready = false;
     for (const epoll_event& event :
          std::span(events.data(), static_cast<std::size_t>(std::max(count, 0)))) {
       const int descriptor = event.data.fd;
@@ -51,11 +51,11 @@ class Wakeup {
       if (descriptor == wake_.get() || descriptor == timer_.get()) {
         eventfd_read(descriptor, &ignored);
       } else {
-        news = true;
+        any_ready = true;
       }
       if (descriptor == wake_.get()) signaled_.exchange(false);
     }
-    return news;
+    return any_ready;
   }
 
  private:

@@ -110,7 +110,7 @@ bool OrderCheck::seek_overdue() {
 
 Steps OrderCheck::check_overdue() {
   if (!seek_overdue()) co_return;
-  // Searches are scarce, and a feed that was only late answers for nothing.
+  // Searches are scarce, and if the feed was only late, waiting for it costs none.
   co_await catch_up();
   if (!seek_overdue()) co_return;
   std::erase_if(lookups_.due_ns,
@@ -199,11 +199,11 @@ Steps OrderCheck::catch_up() {
   while (!feeds_.passed(barrier)) co_await next_poll;
 }
 
-// A search can be ahead of the bus itself, where no barrier sees it. While orders flow, one always
-// finds some that are matched and not yet published, so the feed gets its usual time to tell them.
-// That time starts when it next delivers: with the exchange's broker down, a drop copy goes on
-// sending heartbeats and nothing else. New orders wait for a resync, so that gives only a moment,
-// and only to orders whose fills would otherwise pass for lost.
+// A search can show a match that the exchange has not yet published, which no barrier waits for.
+// While orders flow there are always some, so the feed gets answer_timeout_ms to deliver them. That
+// time starts at its next delivery, because a drop copy whose broker is down goes on sending
+// heartbeats. A resync keeps new orders waiting, so it gives the feed only a moment, and only for
+// orders that a chain holds.
 Steps OrderCheck::await_publication() {
   const std::uint64_t delivered = feeds_.delivered();
   std::int64_t deadline_ns =
@@ -273,13 +273,14 @@ Steps OrderCheck::apply_findings() {
     if (turn_is_over()) co_await next_poll;
     Finding& finding = entry->second;
     if (is_forgotten(finding)) continue;
-    const bool is_news = reconcile(&*finding.order, {}, finding.searched_unix_ns, false);
-    if (is_news && finding.chain_id.empty()) ++adopted_;
+    const bool differs = reconcile(&*finding.order, {}, finding.searched_unix_ns, false);
+    if (differs && finding.chain_id.empty()) ++adopted_;
   }
   for (const auto& [chain_id, searched_unix_ns] : absent_) {
     if (turn_is_over()) co_await next_poll;
     if (reconcile(nullptr, chain_id, searched_unix_ns, false)) continue;
-    // It was too young for a search's silence to mean anything. If pending, it will be overdue.
+    // It was too young for its absence from a search to mean anything. If pending, it will be
+    // overdue.
     const std::optional<OrderSummary> order = orders_.find(chain_id);
     if (order && !sdk::has_ended(order->state) && order->state != ACKLINE_STATE_PENDING &&
         !order->missing) {

@@ -1,8 +1,9 @@
-// Squares chains with the exchange's orders: all that are open, or those whose answer is overdue.
+// Reconciles chains with the exchange's orders: all that are open, or those whose answer is
+// overdue.
 //
-// A search can be ahead of the feed. So what it finds is applied only once the feed has delivered
-// all that came before, and then the executions behind it are fetched. The search's own word, which
-// has totals and no fills, is the last resort.
+// A search can be ahead of the feed, and it shows only an order's totals, not its fills. So a
+// difference is handled in three steps: wait for the feed to deliver the executions, then fetch
+// them with a search, and only then apply the totals.
 #pragma once
 
 #include <unordered_map>
@@ -11,7 +12,7 @@
 
 namespace ackline::runtime {
 
-// Open chains that the exchange has spoken of as if they had ended.
+// Open chains that may have ended at the exchange, and so must be looked up.
 struct PendingLookups {
   std::map<std::string, std::int64_t> due_ns;  // By chain id: when to look it up.
   std::set<std::string> refused_on_feed;       // Those whose ending cannot be just late.

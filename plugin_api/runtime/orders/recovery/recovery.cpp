@@ -31,7 +31,7 @@ Recovery::Recovery(Services& services, const OrderSettings& settings, RecoveryTa
       restored_gap_(state_.repair),
       journal_is_new_(journal != nullptr && stored.chains.empty() && stored.last_sequence == 0 &&
                       state_.reconciled_accounts.empty()) {
-  // The feed goes on without an account that is dropped, so it owes a snapshot if it comes back.
+  // The feed goes on without an account that is dropped, so it needs a snapshot if it comes back.
   std::erase_if(state_.reconciled_accounts,
                 [&](const std::string& account) { return !settings.accounts.contains(account); });
   std::ranges::set_difference(settings.accounts, state_.reconciled_accounts,
@@ -107,7 +107,7 @@ void Recovery::poll(bool tick) {
   if (status != ACKLINE_OK) {
     services_.host().log(
         ACKLINE_LOG_ERROR,
-        "cannot square the orders with the exchange, so new ones are refused: ", error.message);
+        "cannot reconcile the orders with the exchange, so new ones are refused: ", error.message);
     want_resync();
   }
   if (tick) follow_feed();

@@ -74,7 +74,7 @@ class Recovery {
   sdk::Metric resyncs_metric_;
 
   RecoveryState state_;
-  bool restored_gap_;  // Until the host has been told of it again.
+  bool restored_gap_;  // Until it has been reported to the host again.
   std::int64_t saved_complete_unix_ns_ = 0;
   std::set<std::string, std::less<>> unreconciled_;  // The accounts that state_ does not list.
   bool journal_is_new_;

@@ -53,7 +53,7 @@ void Repair::hold(const ackline_batch& batch, std::size_t first,
 }
 
 void Repair::report_jump(const ackline_execution& execution) {
-  feeds_.count_gap(sdk::cat("an order has filled more than the feed told: ",
+  feeds_.count_gap(sdk::cat("an order has filled more than the feed delivered: ",
                             execution.exchange_order_id, " in ", execution.symbol),
                    Remedy::repair);
 }
@@ -118,9 +118,9 @@ Steps Repair::gather() {
     co_await search(query);
   }
   // What the feed brings meanwhile is checked as it is released, so this comes to an end.
-  const std::size_t checked = queue_.size();
+  const std::size_t held_count = queue_.size();
   for (int round = 0;; ++round) {
-    for (std::size_t index = 0; index < checked; ++index) queue_[index].vetted = true;
+    for (std::size_t index = 0; index < held_count; ++index) queue_[index].checked = true;
     const Holes holes = find_holes();
     if (holes.empty()) co_return;
     if (round == max_rounds)
@@ -173,7 +173,7 @@ Repair::Holes Repair::find_holes() const {
   reports.reserve(found_.size() + queue_.size());
   for (const Owned<ackline_execution>& execution : found_) reports.push_back(&*execution);
   for (const Item& item : queue_) {
-    if (item.vetted) reports.push_back(&*item.execution);
+    if (item.checked) reports.push_back(&*item.execution);
   }
   std::ranges::stable_sort(reports, {}, &ackline_execution::transact_unix_ns);
   // An order that a search shows reads as an execution that fills nothing.
@@ -236,7 +236,7 @@ void Repair::release() {
       const Item& item = queue_.front();
       if (item.arrival_monotonic_ns == 0) return release_fetched(*item.execution);
       orders_.apply(sdk::batch_of({&*item.execution, 1}, {}), item.arrival_monotonic_ns,
-                    !item.vetted && !failed_ && checks_totals(), jump);
+                    !item.checked && !failed_ && checks_totals(), jump);
     });
     if (jump) return report_jump(*queue_.front().execution);
     queue_.empty() ? rejects_.pop_front() : queue_.pop_front();
@@ -246,13 +246,13 @@ void Repair::release() {
 
 void Repair::release_fetched(const ackline_execution& execution) {
   sdk::ErrorSlot error;
-  bool is_news = false;
-  if (sdk::guard(&error, [&] { is_news = orders_.apply_fetched(execution); }) != ACKLINE_OK) {
+  bool is_new = false;
+  if (sdk::guard(&error, [&] { is_new = orders_.apply_fetched(execution); }) != ACKLINE_OK) {
     failed_ = true;
     services_.host().log(ACKLINE_LOG_ERROR, "cannot apply a fetched execution: ", error.message);
   }
-  if (!is_news) return;
-  ++news_;
+  if (!is_new) return;
+  ++recovered_;
   // Otherwise the feed may be only late. One that can skip in silence has had its time.
   const bool passed_over =
       execution.transact_unix_ns < feeds_.progress().latest_unix_ns(view(execution.symbol));
@@ -267,10 +267,10 @@ Repair::Outcome Repair::finish() {
   deadline_ns_.reset();
   const bool failed = std::exchange(failed_, false);
   const bool lost = std::exchange(proves_loss_, false);
-  const std::size_t news = std::exchange(news_, 0);
-  fetched_metric_.record(static_cast<double>(news));
-  if (news != 0) {
-    services_.host().log(ACKLINE_LOG_WARN, "fetched and delivered ", news,
+  const std::size_t recovered = std::exchange(recovered_, 0);
+  fetched_metric_.record(static_cast<double>(recovered));
+  if (recovered != 0) {
+    services_.host().log(ACKLINE_LOG_WARN, "fetched and delivered ", recovered,
                          " executions that the feed had not brought");
   }
   if (std::exchange(in_gap_, false)) return failed ? Outcome::failed : Outcome::repaired;

@@ -1,6 +1,6 @@
 // Fetches executions that the feed lost or has yet to bring, and gives them to the chains in order,
-// as ordinary ones. Everything from the feeds passes here on its way to the desk: after a gap it is
-// held, or it would outrun the search and make what that finds look stale.
+// as ordinary ones. Everything from the feeds passes here on its way to the chains: after a gap it
+// is held, or it would outrun the search and make what that finds look stale.
 #pragma once
 
 #include <unordered_map>
@@ -44,7 +44,7 @@ class Repair {
   struct Item {
     Owned<ackline_execution> execution;
     std::int64_t arrival_monotonic_ns;  // 0 if it was fetched.
-    bool vetted;                        // Its total has been checked, or is past helping.
+    bool checked;                       // Its total has been checked, or no search can help it.
   };
   // By exchange order id: the orders whose quantities do not join, and where the hole can begin.
   using Holes = std::map<std::string, std::int64_t>;
@@ -85,7 +85,7 @@ class Repair {
   std::unordered_map<std::string_view, std::size_t> found_by_id_;
   std::deque<Item> queue_;
   std::deque<std::pair<Owned<ackline_cancel_reject>, std::int64_t>> rejects_;  // With arrivals.
-  std::size_t news_ = 0;  // Fetched executions that the chains had not had.
+  std::size_t recovered_ = 0;  // Fetched executions that the chains had not had.
   bool proves_loss_ = false;
   Steps steps_;
 };

@@ -1,4 +1,4 @@
-// News that comes late or not at all, clocks that disagree, and output that is lost.
+// Reports that come late or not at all, clocks that disagree, and output that is lost.
 #include <gmock/gmock.h>
 
 #include "test_host.hpp"
@@ -11,7 +11,7 @@ using testing::HasSubstr;
 
 constexpr std::int64_t minute_ns = 60'000'000'000;
 
-TEST(LateFeed, AnOrderThatASearchEndedIsAnsweredOnceAndItsFillIsStillTold) {
+TEST(LateFeed, AnOrderThatASearchEndedIsAnsweredOnceAndItsFillIsStillDelivered) {
   for (const bool restarts : {false, true}) {
     TestHost host(TestHost::trading);
     host.configure(R"({"feed":"dropcopy","chains":{"kept_closed":1}})");
