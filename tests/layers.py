@@ -22,7 +22,7 @@ RUNTIME_LAYERS = [
     ["orders/recovery/"],
     [f"orders/order_{part}." for part in ("manager", "commands", "records", "reports")],
     ["control/"],
-    ["runtime."],
+    ["runtime.", "runtime_control."],
     ["api."],
 ]
 
