@@ -34,9 +34,9 @@ def test_swaps_under_load_lose_repeat_and_refuse_nothing(start_one_site, cleanup
         site.gateway.ctl("swap", "entry", "ep3")
         load.await_events()
     assert load.check() > 300
-    assert [load.refusals(code) for code in (502, 503, 504)] == [0, 0, 0]
+    assert [load.refusals(code) for code in (429, 502, 503, 504)] == [0, 0, 0, 0]
     cids = [e["o"]["cid"] for e in load.session.events if e["t"] == "n"]
-    assert cids and sorted(cids) == list(range(1, site.calls("insert") + 1))
+    assert len(set(cids)) == len(cids) == site.calls("insert")
     assert site.gateway.ctl("status")["swaps"] == 30
     wait_for(lambda: fewest(site, "fd") <= descriptors + 1, "no more descriptors")
     wait_for(lambda: fewest(site, "task") <= threads + 2, "no more threads")

@@ -141,7 +141,7 @@ pub struct Exposure {
     pub may_refuse: bool,
 }
 
-/// Order ids are the host's to mint, and `target` is the id of any version of the order.
+/// Order ids are chosen by the host, and `target` is the id of any version of the order.
 #[derive(Clone, Debug)]
 pub enum Request {
     Place {
