@@ -73,7 +73,8 @@ std::string shipped_plugin_dir() {
 PluginSettings read_plugins(Config& config, const std::string& brokers) {
   PluginSettings plugins;
   plugins.directory = config.path("plugin_dir");
-  if (plugins.directory.empty()) plugins.directory = shipped_plugin_dir();
+  plugins.shipped_directory = shipped_plugin_dir();
+  if (plugins.directory.empty()) plugins.directory = plugins.shipped_directory;
   Config sections = config.section("plugins");
   for (const std::string& name : sections.keys()) {
     Config section = sections.section(name);

@@ -68,6 +68,13 @@ def test_a_swap_that_cannot_connect_is_undone(start_one_site, tmp_path):
     assert site.gateway.ctl("status")["entry"]["name"] == "ep3"
 
 
+def test_a_plugin_folder_from_before_the_entry_kind_still_trades(start_one_site, tmp_path):
+    old = shutil.copytree(PLUGIN_DIR, tmp_path / "old", ignore=shutil.ignore_patterns("entry_*"))
+    site = start_one_site(plugin_dir=str(old))
+    order_id = site.session().rest(site.symbol)
+    assert site.open_at_exchange() == {order_id}
+
+
 def test_status_says_whether_it_is_connected(start_one_site):
     site = start_one_site()
     assert status_line(site).split()[1] == "ep3"

@@ -163,7 +163,10 @@ Module Loader::load(std::int32_t kind, const std::string& name) const {
         settings_.directory);
   }
   const auto path_of = [this](const std::string& stem) {
-    return sdk::cat(settings_.directory, '/', stem, ".so");
+    const std::string path = sdk::cat(settings_.directory, '/', stem, ".so");
+    // A folder that was filled for 0.1.0 lacks this one, which was then part of the gateway.
+    const bool use_shipped = stem == "entry_ep3" && !std::filesystem::exists(path);
+    return use_shipped ? settings_.shipped_directory + "/entry_ep3.so" : path;
   };
   const std::string usual = kind == any_kind ? name : sdk::cat(kind_name(kind), '_', name);
   for (const std::string& stem : {usual, name}) {

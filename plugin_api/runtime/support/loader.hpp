@@ -14,6 +14,7 @@ namespace ackline::runtime {
 // Each value is a JSON object, as text.
 struct PluginSettings {
   std::string directory;
+  std::string shipped_directory;
   std::map<std::string, std::string> by_module;
   std::string every_feed;
   std::string every_chain;
