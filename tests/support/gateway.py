@@ -1,4 +1,4 @@
-"""Runs `ackline serve`, and speaks the client protocol to it. docs/gateway.md describes that."""
+"""Runs `ackline serve`, and speaks the client protocol to it. docs/protocol.md describes that."""
 
 import http.client
 import itertools
