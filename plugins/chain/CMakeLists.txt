@@ -1,5 +1,5 @@
 add_library(ackline_chain_core STATIC
-  core.cpp fills.cpp records.cpp reports.cpp requests.cpp store.cpp)
+  core.cpp fills.cpp invariants.cpp records.cpp reports.cpp requests.cpp store.cpp)
 target_include_directories(ackline_chain_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(ackline_chain_core PUBLIC Ackline::sdk)
 

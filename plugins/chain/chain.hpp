@@ -1,7 +1,8 @@
-// One order's lineage. It is an ackline_chain_record that owns its text, so the journal, queries
-// and an export borrow it with no copy.
+// One order and its versions. A Chain is an ackline_chain_record that owns its text, so the
+// journal, queries and an export read it with no copy.
 #pragma once
 
+#include <ackline/sdk/error.hpp>
 #include <ackline/sdk/records.hpp>
 #include <boost/container/small_vector.hpp>
 
@@ -11,10 +12,13 @@
 #include <string_view>
 #include <vector>
 
+#include "invariants.hpp"
+#include "transitions.hpp"
+
 namespace ackline::chain {
 
-// Room for one of a record's strings, which itself has the size. The usual lengths are inline,
-// which saves an allocation and a cache miss.
+// Storage for one of a record's strings; the record's ackline_str holds the size. The usual lengths
+// fit inline, which saves an allocation and a cache miss.
 template <std::size_t inline_size>
 class Text {
  public:
@@ -48,14 +52,26 @@ struct Version : ackline_version {
   Text<32> id_text;
 
   [[nodiscard]] std::string_view id() const noexcept { return sdk::view(order_id); }
-  [[nodiscard]] bool in_flight() const noexcept { return status == ACKLINE_VERSION_IN_FLIGHT; }
-  [[nodiscard]] bool can_trade() const noexcept {
-    return in_flight() || status == ACKLINE_VERSION_LIVE;
-  }
+  [[nodiscard]] bool is(Status wanted) const noexcept { return Status{status} == wanted; }
+  [[nodiscard]] bool in_flight() const noexcept { return is(Status::in_flight); }
+  [[nodiscard]] bool can_trade() const noexcept { return in_flight() || is(Status::live); }
   // Unanswered, though its RPC was over before the given time.
   [[nodiscard]] bool overdue(std::int64_t before_unix_ns) const noexcept {
     return in_flight() && send_state == ACKLINE_SEND_DONE && sent_unix_ns < before_unix_ns;
   }
+
+  // The only way to change its status.
+  void advance(Trigger trigger) {
+    const std::optional<Status> next = next_status(Status{status}, trigger);
+    if (!next) [[unlikely]] {
+      fail_invariant(id(), sdk::cat("a version has no transition from status ", status,
+                                    " on trigger ", static_cast<int>(trigger)));
+    }
+    status = static_cast<std::int32_t>(*next);
+  }
+
+ private:
+  using ackline_version::status;
 };
 
 struct Chain;
@@ -72,9 +88,10 @@ struct Chain : ackline_chain_record {
   std::uint32_t number = 0;  // Its place in the store's pool.
   std::uint32_t account_place = unlisted;
   std::uint32_t unsettled_place = unlisted;
-  bool forgotten = false;
-  std::int64_t heard_unix_ns = 0;    // Of the exchange's latest word on it, by our clock.
-  std::int64_t lowered_unix_ns = 0;  // When the exchange last took a fill back, by its clock.
+  std::uint16_t max_rpcs_outstanding = 1;  // More only if another plugin handed it over with more.
+  bool forgotten = false;                  // It is in no index, and only waits to be recycled.
+  std::int64_t last_report_unix_ns = 0;    // When the latest report on it arrived, by our clock.
+  std::int64_t last_bust_unix_ns = 0;      // When the exchange last reversed a fill, by its clock.
   Text<32> id_text;
   Text<16> exchange_id_text;
   Text<32> account_text;
@@ -85,6 +102,11 @@ struct Chain : ackline_chain_record {
   boost::container::small_vector<Version, 1> lineage;
 
   [[nodiscard]] std::string_view id() const noexcept { return sdk::view(chain_id); }
+  void require(bool holds, std::string_view invariant) const {
+    if (!holds) [[unlikely]]
+      fail_invariant(id(), invariant);
+  }
+
   [[nodiscard]] bool ended() const noexcept { return sdk::has_ended(state); }
   [[nodiscard]] bool awaits_ack() const noexcept { return state == ACKLINE_STATE_PENDING; }
   [[nodiscard]] bool has_exchange_id() const noexcept { return exchange_order_id.size != 0; }
@@ -108,15 +130,21 @@ struct Chain : ackline_chain_record {
     return nullptr;
   }
 
-  [[nodiscard]] Version& standing() noexcept {
-    return static_cast<Version&>(const_cast<ackline_version&>(sdk::standing_version(*this)));
+  // The version that the exchange holds or ended on; before its first report, the place.
+  [[nodiscard]] Version& standing() {
+    for (Version& version : lineage) {
+      if (version.is(Status::live) || version.is(Status::terminal)) return version;
+    }
+    require(!lineage.empty(), "it must have a version");
+    return lineage.front();
   }
 
   // The client's latest intent. Derived, so that no order of answers can leave it wrong.
-  [[nodiscard]] const Version& head() const noexcept {
+  [[nodiscard]] const Version& head() const {
     for (auto version = lineage.rbegin(); version != lineage.rend(); ++version) {
       if (version->can_trade()) return *version;
     }
+    require(!lineage.empty(), "it must have a version");
     return lineage.back();
   }
 
@@ -124,6 +152,14 @@ struct Chain : ackline_chain_record {
     std::size_t count = 0;
     for (const Version& version : lineage) count += version.in_flight() ? 1 : 0;
     return count - (awaits_ack() ? 1 : 0);
+  }
+
+  // Of places and replaces. Cancels do not count.
+  [[nodiscard]] std::size_t rpcs_outstanding() const noexcept {
+    std::size_t count = 0;
+    for (const Version& version : lineage)
+      count += version.send_state == ACKLINE_SEND_OUTSTANDING ? 1 : 0;
+    return count;
   }
 
   // Points the record at the versions again, after they have moved.

@@ -8,6 +8,8 @@ namespace ackline::chain {
 using sdk::str;
 using sdk::view;
 
+constexpr std::string_view orphan_text = "the original order ended before this replace took effect";
+
 Policy read_policy(sdk::Config& config, Gates gates) {
   const auto count = [&config](std::string_view key, std::size_t fallback, std::int64_t most) {
     return config.count(key, static_cast<std::int64_t>(fallback), 1, most);
@@ -33,8 +35,9 @@ Core::Core(const Policy& policy, const sdk::Host& host, const ackline_chain_sink
                          "The most replaces stacked on one order in the current minute")),
       unanswered_stamps_(host.metric(ACKLINE_METRIC_COUNTER, "ackline_unanswered_stamps_total",
                                      "Timed requests that ended with no latency sample")),
-      missed_fills_(host.metric(ACKLINE_METRIC_COUNTER, "ackline_missed_fills_total",
-                                "Times an order was found filled further than the feed had told")),
+      missed_fills_(
+          host.metric(ACKLINE_METRIC_COUNTER, "ackline_missed_fills_total",
+                      "Times an order was found filled further than the feed had delivered")),
       missing_orders_(host.metric(ACKLINE_METRIC_COUNTER, "ackline_missing_orders_total",
                                   "Accepted orders that no search could find")) {
   if (sink.event == nullptr || sink.command == nullptr || sink.reply == nullptr ||
@@ -89,7 +92,7 @@ void Core::drop_stamp(ackline_stamp& stamp) const noexcept {
 void Core::reject_place(Chain& chain, std::string_view event_id, std::int32_t reason,
                         std::string_view text) {
   Version& version = chain.standing();
-  version.status = ACKLINE_VERSION_REJECTED;
+  version.advance(Trigger::order_rejected);
   version.reject_reason = reason;
   chain.state = ACKLINE_STATE_REJECTED;
   chain.text = hold(chain.reject_text, text);
@@ -104,7 +107,7 @@ void Core::reject_place(Chain& chain, std::string_view event_id, std::int32_t re
 
 void Core::refuse_replace(Chain& chain, Version& version, std::int32_t reason,
                           std::string_view text) {
-  version.status = ACKLINE_VERSION_REJECTED;
+  version.advance(Trigger::replace_refused);
   version.reject_reason = reason;
   drop_stamp(version.stamp);
   ackline_event event =
@@ -115,24 +118,27 @@ void Core::refuse_replace(Chain& chain, Version& version, std::int32_t reason,
 }
 
 // A replace whose order has ended, or is about to.
-void Core::reject_orphan(Chain& chain, Version& version) {
-  constexpr std::string_view text = "the original order ended before this replace took effect";
-  version.status = ACKLINE_VERSION_REJECTED;
+void Core::reject_orphan(Chain& chain, Version& version, Trigger trigger) {
+  version.advance(trigger);
   version.reject_reason = ACKLINE_REJECT_ORIGINAL_TERMINATED;
   drop_stamp(version.stamp);
   ackline_event event = event_of(ACKLINE_EVENT_REJECTED, derived_id(version.id(), ":rejected"));
   event.reject_reason = version.reject_reason;
-  event.text = str(text);
+  event.text = str(orphan_text);
   emit(event, chain, version);
-  if (version.send_state == ACKLINE_SEND_QUEUED) {
-    version.send_state = ACKLINE_SEND_DONE;
-    reply(version.request_id, ACKLINE_FAILED_PRECONDITION, version.id(), text);
-  }
+  drop_if_queued(version);
+}
+
+// Its RPC will never leave, so no return will reply to its request.
+void Core::drop_if_queued(Version& version) const {
+  if (version.send_state != ACKLINE_SEND_QUEUED) return;
+  version.send_state = ACKLINE_SEND_DONE;
+  reply(version.request_id, ACKLINE_FAILED_PRECONDITION, version.id(), orphan_text);
 }
 
 void Core::refuse_cancel(Chain& chain, std::int32_t reason, std::string_view text) {
   chain.cancel_sent_unix_ns = 0;
-  drop_stamp(chain.cancel_stamp);  // Kept, it would inflate a later cancel's sample.
+  drop_stamp(chain.cancel_stamp);  // If kept, it would inflate a later cancel's sample.
   ackline_event event =
       event_of(ACKLINE_EVENT_CANCEL_REFUSED, derived_id(cancel_clord_id(chain), ":refused"));
   event.reject_reason = reason;
@@ -143,11 +149,11 @@ void Core::refuse_cancel(Chain& chain, std::int32_t reason, std::string_view tex
 // Answers whatever was still waiting on a chain that has just ended.
 void Core::close(Chain& chain) {
   for (Version& version : chain.lineage) {
-    if (version.status == ACKLINE_VERSION_LIVE) version.status = ACKLINE_VERSION_TERMINAL;
-    if (version.in_flight()) reject_orphan(chain, version);
+    if (version.is(Status::live)) version.advance(Trigger::order_ended);
+    if (version.in_flight()) reject_orphan(chain, version, Trigger::order_ended);
   }
   chain.cancel_sent_unix_ns = 0;
-  if (!sdk::may_be_ghost(chain)) chain.cancel_wanted = 0;
+  if (!sdk::is_presumed_rejected(chain)) chain.cancel_wanted = 0;
   drop_stamp(chain.cancel_stamp);
 }
 
@@ -165,11 +171,11 @@ Core::Exposure Core::exposure_of(const ackline_version& version,
   return {version.price_scaled, version.qty_scaled - cum_qty_scaled};
 }
 
-bool Core::tell_exposure(ackline_chain_record& record, Exposure exposure, bool may_refuse) const {
-  const ackline_exposure told{sizeof told,           record.side,        may_refuse,
-                              record.chain_id,       record.account,     record.symbol,
-                              exposure.price_scaled, exposure.qty_scaled};
-  if (sink_.exposure(sink_.context, &told) != ACKLINE_OK && may_refuse) return false;
+bool Core::report_exposure(ackline_chain_record& record, Exposure exposure, bool may_refuse) const {
+  const ackline_exposure update{sizeof update,         record.side,        may_refuse,
+                                record.chain_id,       record.account,     record.symbol,
+                                exposure.price_scaled, exposure.qty_scaled};
+  if (sink_.exposure(sink_.context, &update) != ACKLINE_OK && may_refuse) return false;
   record.exposure_price_scaled = exposure.price_scaled;
   record.exposure_qty_scaled = exposure.qty_scaled;
   return true;
@@ -189,16 +195,27 @@ void Core::update_exposure(Chain& chain) const {
   }
   if (exposure.price_scaled != chain.exposure_price_scaled ||
       exposure.qty_scaled != chain.exposure_qty_scaled) {
-    tell_exposure(chain, exposure, false);
+    report_exposure(chain, exposure, false);
   }
 }
 
-// Every transition ends here.
+// Every change to a chain ends here. A broken chain keeps its margin and is not journaled.
 void Core::finish(Chain& chain) {
+  check_invariants(chain);
   update_exposure(chain);
   store_.prune(chain, policy_.kept_versions);
   store_.refile(chain);
   sink_.changed(sink_.context, &chain);
+}
+
+// The cancel has left, so its request has succeeded even if the chain is broken. And one broken
+// chain must not keep a cancel-all from the rest.
+void Core::finish_cancel(Chain& chain) {
+  try {
+    finish(chain);
+  } catch (const sdk::Error& failure) {
+    if (!deferred_failure_) deferred_failure_ = failure;
+  }
 }
 
 }  // namespace ackline::chain

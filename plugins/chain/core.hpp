@@ -1,14 +1,17 @@
-// The order chain's transitions, shared by both chain plugins. No I/O and no clock.
-//   requests.cpp  what clients ask, and how its RPCs return
-//   reports.cpp   what the exchange says, by feed or by search
-//   fills.cpp     the filled total
-//   records.cpp   queries, export and import
-//   core.cpp      the steps they share
+// The order chain's logic, shared by both chain plugins. No I/O and no clock.
+//   transitions.hpp  how a version's status may change
+//   requests.cpp     clients' requests, and the returns of their RPCs
+//   reports.cpp      the exchange's reports, from a feed or a search
+//   fills.cpp        the filled total
+//   records.cpp      queries, export and import
+//   invariants.cpp   what is checked after every change
+//   core.cpp         the steps they share
 #pragma once
 
 #include <ackline/chain.h>
-#include <ackline/sdk/ghost.hpp>
 #include <ackline/sdk/host.hpp>
+
+#include <optional>
 
 #include "store.hpp"
 
@@ -74,9 +77,9 @@ class Core {
   // reports.cpp
   [[nodiscard]] Chain* chain_of(const ackline_execution& report) const;
   static void check_report(const ackline_execution& report);
-  Chain& adopt(const ackline_execution& report, Chain* ghost);
-  Chain& absorb(Chain* known, const ackline_execution& report);
-  void absorb_open(Chain& chain, const ackline_execution& report);
+  Chain& adopt(const ackline_execution& report, Chain* presumed_rejected);
+  Chain& apply_report(Chain* known, const ackline_execution& report);
+  void apply_to_open(Chain& chain, const ackline_execution& report);
   ackline_event answer_to(Version& version, std::int32_t type, std::string_view execution_id,
                           std::string_view suffix);
   void accept(Chain& chain, const ackline_execution& report);
@@ -87,7 +90,7 @@ class Core {
   void settle_overdue(Chain& chain, std::int64_t conclusive_unix_ns);
 
   // fills.cpp
-  Chain& take_back_fills(Chain& chain, const ackline_execution& report);
+  Chain& apply_bust(Chain& chain, const ackline_execution& report);
   void book_quantities(Chain& chain, const ackline_execution& report);
 
   // records.cpp
@@ -105,14 +108,16 @@ class Core {
   void reject_place(Chain& chain, std::string_view event_id, std::int32_t reason,
                     std::string_view text);
   void refuse_replace(Chain& chain, Version& version, std::int32_t reason, std::string_view text);
-  void reject_orphan(Chain& chain, Version& version);
+  void reject_orphan(Chain& chain, Version& version, Trigger trigger);
+  void drop_if_queued(Version& version) const;
   void refuse_cancel(Chain& chain, std::int32_t reason, std::string_view text);
   void close(Chain& chain);
   [[nodiscard]] static Exposure exposure_of(const ackline_version& version,
                                             std::int64_t cum_qty_scaled) noexcept;
-  bool tell_exposure(ackline_chain_record& record, Exposure exposure, bool may_refuse) const;
+  bool report_exposure(ackline_chain_record& record, Exposure exposure, bool may_refuse) const;
   void update_exposure(Chain& chain) const;
   void finish(Chain& chain);
+  void finish_cancel(Chain& chain);
 
   Policy policy_;
   sdk::Host host_;
@@ -122,6 +127,7 @@ class Core {
   std::int64_t retried_unix_ns_ = 0;
   std::int64_t depth_reset_unix_ns_ = 0;
   std::size_t deepest_ = 0;
+  std::optional<sdk::Error> deferred_failure_;  // For the next tick to throw.
   std::string derived_id_;
   std::string cancel_clord_id_;
   sdk::Metric open_chains_;

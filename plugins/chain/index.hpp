@@ -1,8 +1,8 @@
-// Finds chains by a key's hash. It holds no key: the chain has that, and is about to be read
-// anyway.
+// Finds chains by a key's hash. It stores no keys: the caller compares the chain's own, and is
+// about to read that chain anyway.
 //
-// Linear probing, so a lookup costs one cache miss. An erase closes its gap, where a library's flat
-// table would in time rebuild itself whole, on the order path, though nothing had grown.
+// Linear probing, so a lookup costs one cache miss. An erase shifts later entries back. A library's
+// flat table would instead rehash now and then, on the order path, though its size was steady.
 #pragma once
 
 #include <cstdint>
@@ -35,11 +35,12 @@ class Index {
     put({tag_of(hash), chain});
   }
 
-  void erase(std::size_t hash, std::uint32_t chain) noexcept {
+  // False if there was no such entry.
+  bool erase(std::size_t hash, std::uint32_t chain) noexcept {
     const std::uint32_t tag = tag_of(hash);
     std::size_t gap = tag & mask_;
     for (; entries_[gap].tag != tag || entries_[gap].chain != chain; gap = (gap + 1) & mask_) {
-      if (entries_[gap].chain == none) return;
+      if (entries_[gap].chain == none) return false;
     }
     for (std::size_t at = (gap + 1) & mask_; entries_[at].chain != none; at = (at + 1) & mask_) {
       const bool probed_past_gap = ((at - entries_[at].tag) & mask_) >= ((at - gap) & mask_);
@@ -47,6 +48,7 @@ class Index {
     }
     entries_[gap] = {};
     --size_;
+    return true;
   }
 
  private:

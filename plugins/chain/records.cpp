@@ -20,29 +20,14 @@ std::string_view flaw_in(const ackline_version& version) {
   return {};
 }
 
-std::string_view flaw_in_lineage(const ackline_chain_record& record) {
+std::string_view flaw_in_versions(const ackline_chain_record& record) {
   const auto versions = sdk::versions(record);
-  std::array<std::size_t, ACKLINE_VERSION_TERMINAL + 1> with_status{};
   for (std::size_t index = 0; index < versions.size(); ++index) {
     if (const std::string_view flaw = flaw_in(versions[index]); !flaw.empty()) return flaw;
-    ++with_status[static_cast<std::size_t>(versions[index].status)];
     for (std::size_t earlier = 0; earlier < index; ++earlier) {
       if (view(versions[earlier].order_id) == view(versions[index].order_id))
         return "two versions share an id";
     }
-  }
-  const std::size_t live = with_status[ACKLINE_VERSION_LIVE];
-  const std::size_t terminal = with_status[ACKLINE_VERSION_TERMINAL];
-  if (sdk::has_ended(record.state)) {
-    if (live + with_status[ACKLINE_VERSION_IN_FLIGHT] != 0 || terminal > 1)
-      return "it has ended, but its versions have not";
-  } else if (record.state == ACKLINE_STATE_PENDING) {
-    const bool place_first = versions[0].status == ACKLINE_VERSION_IN_FLIGHT &&
-                             view(versions[0].order_id) == view(record.chain_id);
-    if (!place_first || live + terminal != 0)
-      return "it is pending, but its place is not in flight";
-  } else if (live != 1 || terminal != 0 || record.exchange_order_id.size == 0) {
-    return "it is accepted, so it needs an exchange order id and exactly one live version";
   }
   return {};
 }
@@ -52,12 +37,11 @@ std::string_view flaw_in(const ackline_chain_record& record) {
   if (record.state < ACKLINE_STATE_PENDING || record.state > ACKLINE_STATE_DONE_FOR_DAY ||
       record.state == ACKLINE_STATE_REPLACED)
     return "its state is unknown";
-  if (record.announced_qty_scaled < 0 || record.cum_qty_scaled < record.announced_qty_scaled)
-    return "its filled quantities contradict each other";
   if (record.version_count == 0 || record.version_count > max_versions)
     return "it needs 1 to 1024 versions";
   if (!sdk::versions(record).well_formed()) return "its versions' pointer or stride is wrong";
-  return flaw_in_lineage(record);
+  if (const std::string_view flaw = flaw_in_versions(record); !flaw.empty()) return flaw;
+  return contradiction_in(record);
 }
 
 bool clashes(const Store& store, const ackline_chain_record& record) {
@@ -95,26 +79,26 @@ Chain* Core::select_one(const ackline_chain_query& query) const {
 void Core::visit(const ackline_chain_query& query, ackline_record_visitor visit,
                  void* context) const {
   const std::string_view account = view(query.account);
-  const auto lend = [&](const Chain& chain) {
+  const auto offer = [&](const Chain& chain) {
     return (!account.empty() && view(chain.account) != account) || visit(context, &chain) == 0;
   };
   switch (query.select) {
     case ACKLINE_SELECT_ONE:
-      if (const Chain* const chain = select_one(query)) lend(*chain);
+      if (const Chain* const chain = select_one(query)) offer(*chain);
       return;
     case ACKLINE_SELECT_OVERDUE:
       for (const Chain* const chain : store_.unsettled()) {
-        if (chain->overdue(query.before_unix_ns) && !lend(*chain)) return;
+        if (chain->overdue(query.before_unix_ns) && !offer(*chain)) return;
       }
       return;
     case ACKLINE_SELECT_ALL:
       if (!Store::each_of(store_.closed(),
-                          [&](const Chain& chain) { return chain.forgotten || lend(chain); })) {
+                          [&](const Chain& chain) { return chain.forgotten || offer(chain); })) {
         return;
       }
       [[fallthrough]];
     case ACKLINE_SELECT_OPEN:
-      account.empty() ? store_.each_open(lend) : Store::each_of(store_.open_of(account), lend);
+      account.empty() ? store_.each_open(offer) : Store::each_of(store_.open_of(account), offer);
       return;
     default: sdk::fail(ACKLINE_UNIMPLEMENTED, "unknown selection ", query.select);
   }

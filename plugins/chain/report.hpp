@@ -1,4 +1,4 @@
-// What an execution, or a search result read as one, says of a chain.
+// What an execution, or a search result read as one, means for a chain.
 #pragma once
 
 #include "chain.hpp"
@@ -11,14 +11,19 @@ inline bool is_older(const Chain& chain, const ackline_execution& report) {
   return report.transact_unix_ns != 0 && report.transact_unix_ns < chain.transact_unix_ns;
 }
 
+inline bool is_newer(const Chain& chain, const ackline_execution& report) {
+  return report.transact_unix_ns > chain.transact_unix_ns;
+}
+
 inline bool carries_new_fill(const Chain& chain, const ackline_execution& report) {
   return report.last_qty_scaled > 0 && report.cum_qty_scaled > chain.announced_qty_scaled;
 }
 
 // Whether the exchange has lowered the filled total, as a busted trade may. A repeated execution
-// shows a lower total too, but is never newer than all that we have heard. A search may be stale.
-inline bool takes_back_fills(const Chain& chain, const ackline_execution& report) {
-  return !from_search(report) && report.transact_unix_ns > chain.transact_unix_ns &&
+// shows a lower total too, but is never newer than every report so far. A search may be stale, so
+// it does not count.
+inline bool shows_bust(const Chain& chain, const ackline_execution& report) {
+  return !from_search(report) && is_newer(chain, report) &&
          report.type != ACKLINE_EXECUTION_REJECTED &&
          report.cum_qty_scaled - report.last_qty_scaled < chain.announced_qty_scaled;
 }

@@ -1,4 +1,4 @@
-// What the exchange says of a chain. A search result is read as an execution with no id or type,
+// Applies the exchange's reports. A search result is read as an execution with no id or type,
 // so both take one path, and that path never moves a chain backwards.
 #include "core.hpp"
 #include "report.hpp"
@@ -27,8 +27,7 @@ void take_terms(ackline_version& version, const ackline_execution& report) {
 }
 
 ackline_version version_from(const ackline_execution& report, std::string_view order_id) {
-  auto version = sdk::sized<ackline_version>();
-  version.status = ACKLINE_VERSION_IN_FLIGHT;
+  auto version = new_version();
   version.order_id = str(order_id);
   version.received_unix_ns = report.create_unix_ns;
   version.time_in_force = report.time_in_force;
@@ -37,9 +36,10 @@ ackline_version version_from(const ackline_execution& report, std::string_view o
   return version;
 }
 
-// We told the client that the place failed, on an RPC's word or on a search's silence.
-bool is_ghost(const Chain& chain, const ackline_execution& report) {
-  return sdk::may_be_ghost(chain) && ending_of(report) != ACKLINE_STATE_REJECTED;
+// We reported the place as rejected, because its RPC failed or no search found it, and now the
+// exchange shows the order.
+bool disproves_rejection(const Chain& chain, const ackline_execution& report) {
+  return sdk::is_presumed_rejected(chain) && ending_of(report) != ACKLINE_STATE_REJECTED;
 }
 
 // A canceled order bears its cancel's id, so only its terms can tell which version it ended on.
@@ -55,29 +55,58 @@ Version* version_shown(Chain& chain, const ackline_execution& report) {
   return shown;
 }
 
-// Whether the report shows that a version other than the standing one has taken effect.
-bool shows_successor(Chain& chain, const ackline_execution& report) {
-  const bool newer = report.transact_unix_ns > chain.transact_unix_ns;
-  const bool says_replace = report.type == ACKLINE_EXECUTION_REPLACE;
-  const Version* const named = version_shown(chain, report);
-  if (named == nullptr) {
-    return newer && report.clord_id.size != 0 &&
-           (says_replace || (from_search(report) && !same_terms(chain.standing(), report)));
-  }
-  if (named == &chain.standing() || named->status == ACKLINE_VERSION_SUPERSEDED) return false;
-  if (!named->in_flight() && !newer) return false;
-  // A search can be behind the feed or ahead of it, and the bus can repeat a replace that was lost
-  // in a gap. Otherwise the feed's order counts, and not its times: a clock can step back.
-  const Version& standing = chain.standing();
-  if (is_older(chain, report) &&
-      (from_search(report) || standing.presumed != 0 || named < &standing))
-    return false;
-  return says_replace || from_search(report) || same_terms(*named, report);
+bool is_replace_execution(const ackline_execution& report) {
+  return report.type == ACKLINE_EXECUTION_REPLACE;
 }
 
-bool is_news(Chain& chain, const ackline_execution& order) {
+// The report has a clord id that we do not hold, so the order may have been replaced elsewhere. A
+// cancel's id is not held either, which is why a search result must also show other terms.
+bool shows_foreign_replace(Chain& chain, const ackline_execution& report) {
+  const bool search_shows_other_terms =
+      from_search(report) && !same_terms(chain.standing(), report);
+  return is_newer(chain, report) && report.clord_id.size != 0 &&
+         (is_replace_execution(report) || search_shows_other_terms);
+}
+
+bool has_taken_effect_before(Chain& chain, const Version& version) {
+  return &version == &chain.standing() || version.is(Status::superseded);
+}
+
+// A version that we have answered as rejected comes back only on newer evidence.
+bool stays_rejected(const Chain& chain, const Version& version, const ackline_execution& report) {
+  return !version.in_flight() && !is_newer(chain, report);
+}
+
+// An older timestamp alone does not make an execution stale: the feed's order counts, and the
+// exchange's clock can step back. It does if the report can really be out of order.
+bool is_out_of_date(Chain& chain, const Version& version, const ackline_execution& report) {
+  const Version& standing = chain.standing();
+  const bool search_may_trail_feed = from_search(report);
+  const bool feed_may_trail_search = standing.presumed != 0;
+  const bool may_repeat_replace_lost_in_gap = &version < &standing;
+  return is_older(chain, report) &&
+         (search_may_trail_feed || feed_may_trail_search || may_repeat_replace_lost_in_gap);
+}
+
+// Any other execution, such as a fill, must show the version's terms as well as its id.
+bool proves_in_effect(const Version& version, const ackline_execution& report) {
+  return is_replace_execution(report) || from_search(report) || same_terms(version, report);
+}
+
+// Whether the report shows that a version other than the standing one has taken effect.
+bool shows_successor(Chain& chain, const ackline_execution& report) {
+  const Version* const shown = version_shown(chain, report);
+  if (shown == nullptr) return shows_foreign_replace(chain, report);
+  if (has_taken_effect_before(chain, *shown)) return false;
+  if (stays_rejected(chain, *shown, report)) return false;
+  if (is_out_of_date(chain, *shown, report)) return false;
+  return proves_in_effect(*shown, report);
+}
+
+// Whether a search result shows anything that the chain does not have yet.
+bool would_change(Chain& chain, const ackline_execution& order) {
   if (order.cum_qty_scaled > chain.cum_qty_scaled) return true;
-  if (chain.ended()) return is_ghost(chain, order);
+  if (chain.ended()) return disproves_rejection(chain, order);
   if (order.order_state == ACKLINE_STATE_PENDING) return !chain.has_exchange_id();
   return chain.awaits_ack() || chain.missing != 0 || ending_of(order) != 0 ||
          shows_successor(chain, order);
@@ -98,20 +127,22 @@ Chain* Core::chain_of(const ackline_execution& report) const {
   return ours ? chain : nullptr;
 }
 
-// An order of ours that we do not hold: placed elsewhere, lost with no journal, or a ghost.
-Chain& Core::adopt(const ackline_execution& report, Chain* ghost) {
+// Takes in an order of our accounts that is not open here: one placed elsewhere, lost with no
+// journal, or wrongly presumed rejected.
+Chain& Core::adopt(const ackline_execution& report, Chain* presumed_rejected) {
   auto record = sdk::sized<ackline_chain_record>();
   std::string_view id = view(report.clord_id);
-  if (ghost != nullptr) {
-    store_.forget(*ghost);
-    id = ghost->id();
-    record.user = ghost->user;
-    record.tag = ghost->tag;
-    record.owner = ghost->owner;
-    record.cancel_wanted = ghost->cancel_wanted;
-    if (ghost->has_cid != 0 && store_.by_cid(view(ghost->account), ghost->cid) == nullptr) {
+  if (presumed_rejected != nullptr) {
+    store_.forget(*presumed_rejected);
+    id = presumed_rejected->id();
+    record.user = presumed_rejected->user;
+    record.tag = presumed_rejected->tag;
+    record.owner = presumed_rejected->owner;
+    record.cancel_wanted = presumed_rejected->cancel_wanted;
+    if (presumed_rejected->has_cid != 0 &&
+        store_.by_cid(view(presumed_rejected->account), presumed_rejected->cid) == nullptr) {
       record.has_cid = 1;
-      record.cid = ghost->cid;
+      record.cid = presumed_rejected->cid;
     }
     host_.log(ACKLINE_LOG_WARN, "order ", id, " was reported rejected, but the exchange has it");
   } else if (id.empty() || store_.by_order_id(id) != nullptr) {
@@ -126,7 +157,8 @@ Chain& Core::adopt(const ackline_execution& report, Chain* ghost) {
   record.versions = &version;
   record.version_count = 1;
   record.version_stride = sizeof version;
-  if (ghost == nullptr) record.cum_qty_scaled = report.cum_qty_scaled - report.last_qty_scaled;
+  if (presumed_rejected == nullptr)
+    record.cum_qty_scaled = report.cum_qty_scaled - report.last_qty_scaled;
   return store_.add(record);
 }
 
@@ -137,7 +169,7 @@ void Core::apply(const ackline_execution& execution, std::int64_t now_unix_ns) {
   if (from_search(execution))
     sdk::fail(ACKLINE_DATA_LOSS, "an execution of order ", execution.exchange_order_id,
               " has no id");
-  finish(absorb(chain_of(execution), execution));
+  finish(apply_report(chain_of(execution), execution));
 }
 
 void Core::check_report(const ackline_execution& report) {
@@ -151,24 +183,24 @@ void Core::check_report(const ackline_execution& report) {
   }
 }
 
-Chain& Core::absorb(Chain* known, const ackline_execution& report) {
-  if (known != nullptr && takes_back_fills(*known, report))
-    known = &take_back_fills(*known, report);
-  Chain& chain = known == nullptr || is_ghost(*known, report) ? adopt(report, known) : *known;
+Chain& Core::apply_report(Chain* known, const ackline_execution& report) {
+  if (known != nullptr && shows_bust(*known, report)) known = &apply_bust(*known, report);
+  Chain& chain =
+      known == nullptr || disproves_rejection(*known, report) ? adopt(report, known) : *known;
   if (!chain.has_exchange_id()) store_.set_exchange_id(chain, view(report.exchange_order_id));
   if (chain.ended()) {
-    book_quantities(chain, report);  // A closed chain stays closed, but no fill goes untold.
+    book_quantities(chain, report);  // A closed chain stays closed, but every fill is delivered.
   } else if (!from_search(report) || report.order_state != ACKLINE_STATE_PENDING) {
-    absorb_open(chain, report);
+    apply_to_open(chain, report);
   }
   chain.transact_unix_ns = std::max(chain.transact_unix_ns, report.transact_unix_ns);
-  chain.heard_unix_ns = now_unix_ns_;
+  chain.last_report_unix_ns = now_unix_ns_;
   chain.missing = 0;
   send_wanted_cancel(chain);
   return chain;
 }
 
-void Core::absorb_open(Chain& chain, const ackline_execution& report) {
+void Core::apply_to_open(Chain& chain, const ackline_execution& report) {
   const std::int32_t ending = ending_of(report);
   if (ending == ACKLINE_STATE_REJECTED) {
     Version* const named = chain.find(view(report.clord_id));
@@ -193,23 +225,25 @@ void Core::absorb_open(Chain& chain, const ackline_execution& report) {
     take_terms(chain.standing(), report);
   }
   if (!chain.ended()) book_quantities(chain, report);
-  if (ending != 0) end(chain, ending, report);
+  // The fill that once completed the order can be repeated after a bust has reopened it.
+  const bool filled_before_bust = ending == ACKLINE_STATE_FILLED && !chain.ended();
+  if (ending != 0 && !filled_before_bust) end(chain, ending, report);
 }
 
 // Only an execution's own answer is timed: one that we infer after a gap would be a false sample.
 ackline_event Core::answer_to(Version& version, std::int32_t type, std::string_view execution_id,
                               std::string_view suffix) {
+  version.advance(Trigger::accepted);
   if (execution_id.empty()) drop_stamp(version.stamp);
   ackline_event event =
       event_of(type, execution_id.empty() ? derived_id(version.id(), suffix) : execution_id);
   event.stamp = std::exchange(version.stamp, {});
-  version.status = ACKLINE_VERSION_LIVE;
   version.reject_reason = 0;
   version.presumed = execution_id.empty();
   return event;
 }
 
-// Any word of an order but a rejection proves that it was accepted.
+// Any report on an order, other than a rejection, proves that it was accepted.
 void Core::accept(Chain& chain, const ackline_execution& report) {
   Version& place = chain.standing();
   if (place.id() == view(report.clord_id)) take_terms(place, report);
@@ -226,7 +260,7 @@ void Core::promote(Chain& chain, const ackline_execution& report) {
     successor = &store_.append(chain, version_from(report, view(report.clord_id)));
   }
   Version& displaced = chain.standing();
-  displaced.status = ACKLINE_VERSION_SUPERSEDED;
+  displaced.advance(Trigger::successor_accepted);
   take_terms(*successor, report);
   const ackline_event event = answer_to(*successor, ACKLINE_EVENT_REPLACED,
                                         id_if(report, ACKLINE_EXECUTION_REPLACE), ":replaced");
@@ -237,15 +271,16 @@ void Core::promote(Chain& chain, const ackline_execution& report) {
   }
   emit(event, chain, *successor, &displaced);
   if (report.type == ACKLINE_EXECUTION_REPLACE) return;
-  // We missed executions. These are settled, unless their RPC may still be on its way.
-  for (Version* version = chain.lineage.data(); version != successor; ++version) {
-    if (version->in_flight() && version->presumed == 0 && version->send_state == ACKLINE_SEND_DONE)
-      refuse_replace(chain, *version, 0, "a later replace has taken effect");
+  // We missed executions. Earlier replaces are over, unless their RPC may still be on its way.
+  for (Version& version : chain.lineage) {
+    if (&version == successor) break;
+    if (version.in_flight() && version.presumed == 0 && version.send_state == ACKLINE_SEND_DONE)
+      refuse_replace(chain, version, 0, "a later replace has taken effect");
   }
 }
 
 void Core::end(Chain& chain, std::int32_t state, const ackline_execution& report) {
-  if (state != ACKLINE_STATE_FILLED) {  // The last fill has told of that ending.
+  if (state != ACKLINE_STATE_FILLED) {  // The last fill's event has reported that.
     const auto [event_type, execution_type] =
         state == ACKLINE_STATE_CANCELED
             ? std::pair(ACKLINE_EVENT_CANCELED, ACKLINE_EXECUTION_CANCELED)
@@ -308,17 +343,19 @@ bool Core::reconcile(const ackline_finding& finding, std::int64_t now_unix_ns) {
   check_report(order);
 
   Chain* const known = chain_of(order);
-  // A search that began long after our last news is not behind it. The clock has stepped back.
+  // A search that began long after the latest report cannot be stale. If it looks older, the
+  // exchange's clock has stepped back.
   if (known != nullptr && is_older(*known, order) &&
-      known->heard_unix_ns < finding.conclusive_unix_ns) {
+      known->last_report_unix_ns < finding.conclusive_unix_ns) {
     order.transact_unix_ns = known->transact_unix_ns;
   }
   const bool pending = order.order_state == ACKLINE_STATE_PENDING;
-  const bool news = known == nullptr ? ending_of(order) == 0
-                                     : is_news(*known, order) ||
-                                           (!pending && known->overdue(finding.conclusive_unix_ns));
-  if (!news || finding.dry_run != 0) return news;
-  Chain& chain = absorb(known, order);
+  const bool differs =
+      known == nullptr
+          ? ending_of(order) == 0
+          : would_change(*known, order) || (!pending && known->overdue(finding.conclusive_unix_ns));
+  if (!differs || finding.dry_run != 0) return differs;
+  Chain& chain = apply_report(known, order);
   const Version* const named = chain.find(view(order.clord_id));
   const bool in_doubt = named != nullptr && named->in_flight() && is_older(chain, order);
   if (!pending && !in_doubt) settle_overdue(chain, finding.conclusive_unix_ns);
@@ -329,12 +366,13 @@ bool Core::reconcile(const ackline_finding& finding, std::int64_t now_unix_ns) {
 bool Core::reconcile_absent(const ackline_finding& finding) {
   Chain* const chain = store_.by_order_id(view(finding.chain_id));
   if (chain == nullptr || chain->ended()) return false;
-  // A search may trail the matching engine, so its silence on a fresh order means nothing.
-  const bool news = chain->awaits_ack() ? chain->standing().overdue(finding.conclusive_unix_ns)
-                                        : chain->overdue(finding.conclusive_unix_ns) ||
-                                              (chain->missing == 0 &&
-                                               chain->heard_unix_ns < finding.conclusive_unix_ns);
-  if (!news || finding.dry_run != 0) return news;
+  // A search may trail the matching engine, so not finding a recent order proves nothing.
+  const bool differs =
+      chain->awaits_ack()
+          ? chain->standing().overdue(finding.conclusive_unix_ns)
+          : chain->overdue(finding.conclusive_unix_ns) ||
+                (chain->missing == 0 && chain->last_report_unix_ns < finding.conclusive_unix_ns);
+  if (!differs || finding.dry_run != 0) return differs;
   if (chain->awaits_ack()) {
     chain->standing().presumed = 1;
     drop_stamp(chain->standing().stamp);

@@ -1,4 +1,6 @@
-// What clients ask of a chain, and what the return of each RPC means.
+// Clients' requests, and what the return of each RPC means.
+#include <ackline/sdk/clock.hpp>
+
 #include "core.hpp"
 
 namespace ackline::chain {
@@ -8,8 +10,8 @@ using sdk::Refusal;
 using sdk::str;
 using sdk::view;
 
-constexpr std::int64_t cancel_retry_ns = 1'000'000'000;
-constexpr std::int64_t depth_window_ns = 60'000'000'000;
+constexpr std::int64_t cancel_retry_ns = sdk::second_ns;
+constexpr std::int64_t depth_window_ns = 60 * sdk::second_ns;
 constexpr std::uint32_t every_term = ACKLINE_SET_PRICE | ACKLINE_SET_QTY |
                                      ACKLINE_SET_TIME_IN_FORCE | ACKLINE_SET_POST_ONLY |
                                      ACKLINE_SET_REPRICE;
@@ -40,14 +42,13 @@ Refusal check_shape(const ackline_request& request) {
   return {};
 }
 
-// base, with the request's id, stamp and those of its terms that are named.
+// A version for the request. It takes the given terms from the request, and the rest from base.
 ackline_version version_from(const ackline_request& request, std::uint32_t terms,
                              const ackline_version& base) {
   const auto pick = [&]<class Term>(std::uint32_t term, Term given, Term inherited) {
     return (terms & term) != 0 ? given : inherited;
   };
-  auto version = sdk::sized<ackline_version>();
-  version.status = ACKLINE_VERSION_IN_FLIGHT;
+  auto version = new_version();
   version.send_state = ACKLINE_SEND_QUEUED;
   version.order_id = request.order_id;
   version.request_id = request.request_id;
@@ -125,7 +126,7 @@ Refusal Core::place(const ackline_request& request) {
   record.owner = request.owner;
   record.side = request.side;
   record.self_trade_prevention = request.self_trade_prevention;
-  if (!tell_exposure(record, exposure_of(version, 0), true)) return no_margin;
+  if (!report_exposure(record, exposure_of(version, 0), true)) return no_margin;
 
   Chain& chain = store_.add(record);
   send_next(chain);
@@ -133,7 +134,7 @@ Refusal Core::place(const ackline_request& request) {
   return {};
 }
 
-// Another account's order is as good as absent.
+// Another account's order is treated as not found.
 Chain* Core::target_of(const ackline_request& request) const {
   Chain* chain = nullptr;
   if (request.target_id.size != 0) {
@@ -163,6 +164,7 @@ Refusal Core::replace_gate(const Chain& chain) const {
 Refusal Core::replace(const ackline_request& request) {
   Chain* const chain = target_of(request);
   if (chain == nullptr) return not_found;
+  check_invariants(*chain);  // Before anything is reserved or sent.
   if (const Refusal refusal = replace_gate(*chain)) return refusal;
   if (store_.by_order_id(view(request.order_id)) != nullptr) return id_taken;
   const ackline_version version = version_from(request, request.set, chain->head());
@@ -170,13 +172,13 @@ Refusal Core::replace(const ackline_request& request) {
     return {ACKLINE_INVALID_ARGUMENT, "the quantity must be above what has filled",
             ACKLINE_REJECT_INCORRECT_QUANTITY};
   }
-  // Only a rise is put to the host: an account short of margin must be able to reduce. The host's
+  // The host may refuse only a rise: an account short of margin must be able to reduce. The host's
   // margin need not be notional, so a rise in either term counts, whatever the other does.
   const Exposure wanted = exposure_of(version, chain->cum_qty_scaled);
   const bool raises = version.price_scaled > chain->head().price_scaled ||
                       version.qty_scaled > chain->head().qty_scaled ||
                       wanted.exceeds({chain->exposure_price_scaled, chain->exposure_qty_scaled});
-  if (raises && !tell_exposure(*chain, wanted, true)) return no_margin;
+  if (raises && !report_exposure(*chain, wanted, true)) return no_margin;
   store_.append(*chain, version);
   deepest_ = std::max(deepest_, chain->replaces_in_flight());
   send_next(*chain);
@@ -194,7 +196,7 @@ Refusal Core::cancel(const ackline_request& request) {
   }
   if (chain->cancel_stamp.session == 0) chain->cancel_stamp = request.stamp;
   send_cancel(*chain, request.kind, request.request_id, request.stamp);
-  finish(*chain);
+  finish_cancel(*chain);
   return {};
 }
 
@@ -208,12 +210,14 @@ void Core::cancel_all(const ackline_request& request) {
     chain.cancel_wanted = 1;
     if (chain.has_exchange_id() && !chain.ended())
       send_cancel(chain, request.kind, 0, std::exchange(stamp, {}));
-    finish(chain);
+    finish_cancel(chain);
   };
-  // No chain ends here, so the lists hold still.
-  for (Chain* const chain : store_.open_of(view(request.account))) want(*chain);
+  // No chain ends here, so the lists do not change. Only a broken one is ended yet listed open.
+  for (Chain* const chain : store_.open_of(view(request.account))) {
+    if (!chain->ended()) want(*chain);
+  }
   for (Chain* const chain : store_.closed()) {
-    if (sdk::may_be_ghost(*chain) && !chain->forgotten &&
+    if (sdk::is_presumed_rejected(*chain) && !chain->forgotten &&
         view(chain->account) == view(request.account)) {
       want(*chain);
     }
@@ -224,8 +228,8 @@ void Core::cancel_all(const ackline_request& request) {
 // Unary RPCs can overtake each other, which would leave an old price live. So a chain has one
 // place or replace outstanding, and the next leaves when that returns.
 void Core::send_next(Chain& chain) {
+  if (chain.rpcs_outstanding() != 0) return;
   for (Version& version : chain.lineage) {
-    if (version.send_state == ACKLINE_SEND_OUTSTANDING) return;
     if (version.send_state != ACKLINE_SEND_QUEUED) continue;
     const bool is_place = version.id() == chain.id();
     version.send_state = ACKLINE_SEND_OUTSTANDING;
@@ -258,7 +262,12 @@ void Core::send_cancel(Chain& chain, std::int32_t request_kind, std::uint64_t re
   command.stamp = stamp;
   sink_.command(sink_.context, &command);
   for (Version& version : chain.lineage) {
-    if (version.send_state == ACKLINE_SEND_QUEUED) reject_orphan(chain, version);
+    if (version.send_state != ACKLINE_SEND_QUEUED) continue;
+    if (version.in_flight() && &version != &chain.standing()) {
+      reject_orphan(chain, version, Trigger::overtaken_by_cancel);
+    } else {
+      drop_if_queued(version);  // A report has named it though it never left, and that stands.
+    }
   }
 }
 
@@ -285,8 +294,8 @@ ackline_status Core::version_returned(Chain& chain, Version& version,
   ackline_status status = sdk::reply_status(completion);
   const bool refused = status != ACKLINE_OK && !sdk::effect_unknown(completion);
   if (!version.in_flight()) {
-    // The feed spoke first, and a late error undoes nothing that it said.
-    if (!refused || version.status != ACKLINE_VERSION_REJECTED) status = ACKLINE_OK;
+    // The feed has already answered it, and a late error does not undo that.
+    if (!refused || !version.is(Status::rejected)) status = ACKLINE_OK;
   } else if (refused) {
     version.presumed = completion.not_sent == 0;
     if (version.id() == chain.id()) {
@@ -318,7 +327,7 @@ ackline_status Core::cancel_returned(Chain& chain, std::string_view clord_id,
   if (chain.missing != 0 && status == ACKLINE_NOT_FOUND && completion.not_sent == 0) {
     end_missing(chain);
   } else if (chain.cancel_wanted != 0 && final) {
-    refuse_cancel(chain, 0, view(completion.message));  // No reply will tell the client.
+    refuse_cancel(chain, 0, view(completion.message));  // A cancel-all has no reply to carry it.
   } else if (chain.cancel_wanted != 0 || !unknown) {
     chain.cancel_sent_unix_ns = 0;  // A wanted cancel is safe to send twice, so tick will.
     drop_stamp(chain.cancel_stamp);
@@ -346,11 +355,13 @@ void Core::tick(std::int64_t now_unix_ns) {
   open_chains_.record(static_cast<double>(store_.open_count()));
   depth_.record(static_cast<double>(deepest_));
   if (due(depth_reset_unix_ns_, depth_window_ns)) deepest_ = 0;
-  if (!due(retried_unix_ns_, cancel_retry_ns)) return;
-  // A chain whose cancel has just left is still unsettled, so the list holds still.
-  for (Chain* const chain : store_.unsettled()) {
-    if (send_wanted_cancel(*chain)) finish(*chain);
+  if (due(retried_unix_ns_, cancel_retry_ns)) {
+    // A chain whose cancel has just left is still unsettled, so the list does not change.
+    for (Chain* const chain : store_.unsettled()) {
+      if (send_wanted_cancel(*chain)) finish_cancel(*chain);
+    }
   }
+  if (deferred_failure_) throw sdk::Error(*std::exchange(deferred_failure_, std::nullopt));
 }
 
 }  // namespace ackline::chain

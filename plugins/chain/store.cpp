@@ -17,8 +17,10 @@ void join(ChainList& list, Chain& chain, std::uint32_t Chain::*place) {
   list.chains.push_back(&chain);
 }
 
-void leave(ChainList& list, Chain& chain, std::uint32_t Chain::*place) noexcept {
+void leave(ChainList& list, Chain& chain, std::uint32_t Chain::*place) {
   if (chain.*place == Chain::unlisted) return;
+  chain.require(chain.*place < list.chains.size() && list.chains[chain.*place] == &chain,
+                "its place in each list must be the one it records");
   Chain* const last = list.chains.back();
   list.chains[chain.*place] = last;
   last->*place = chain.*place;
@@ -26,14 +28,20 @@ void leave(ChainList& list, Chain& chain, std::uint32_t Chain::*place) noexcept 
   chain.*place = Chain::unlisted;
 }
 
+void unindex(Index& index, std::size_t hash, const Chain& chain) {
+  chain.require(index.erase(hash, chain.number), "each of its ids must be in its index");
+}
+
 }  // namespace
 
-Chain& Store::numbered(std::uint32_t number) const noexcept {
+Chain& Store::numbered(std::uint32_t number) const {
+  if (number >= pool_size_) [[unlikely]]
+    fail_invariant(sdk::cat("number ", number), "an index must name only chains in the pool");
   constexpr std::size_t slab_size = std::tuple_size_v<Slab>;
   return (*pool_[number / slab_size])[number % slab_size];
 }
 
-// A transition reads nearly all of a chain. Asking for it at once makes its cache misses overlap.
+// A transition reads nearly all of a chain. Prefetching it whole makes its cache misses overlap.
 template <class Matches>
 Chain* Store::find(const Index& index, std::size_t hash, Matches matches) const {
   const std::uint32_t found = index.find(hash, [&](std::uint32_t number) {
@@ -73,15 +81,16 @@ Chain& Store::blank() {
   if (spare_.empty()) {
     if (pool_size_ % std::tuple_size_v<Slab> == 0)
       pool_.push_back(std::make_unique_for_overwrite<Slab>());
-    Chain& chain = numbered(pool_size_);
-    chain.number = pool_size_++;
+    const std::uint32_t number = pool_size_++;
+    Chain& chain = numbered(number);
+    chain.number = number;
     return chain;
   }
   Chain& chain = *spare_.back();
   spare_.pop_back();
   chain.lineage.clear();
   chain.forgotten = false;
-  chain.heard_unix_ns = chain.lowered_unix_ns = 0;
+  chain.last_report_unix_ns = chain.last_bust_unix_ns = 0;
   return chain;
 }
 
@@ -99,6 +108,8 @@ Chain& Store::add(const ackline_chain_record& record) {
   order_ids_.insert(hash_of(chain.id()), chain.number);
   chain.lineage.reserve(record.version_count);
   for (const ackline_version& version : sdk::versions(record)) append(chain, version);
+  chain.max_rpcs_outstanding =
+      static_cast<std::uint16_t>(std::max<std::size_t>(1, chain.rpcs_outstanding()));
   if (chain.ended()) {
     file_closed(chain);
   } else {
@@ -134,7 +145,7 @@ void Store::prune(Chain& chain, std::size_t kept_settled) {
   const auto dropped = std::ranges::remove_if(chain.lineage, [&](const Version& version) {
     if (count <= kept_settled || !settled(version)) return false;
     --count;
-    if (version.id() != chain.id()) order_ids_.erase(hash_of(version.id()), chain.number);
+    if (version.id() != chain.id()) unindex(order_ids_, hash_of(version.id()), chain);
     return true;
   });
   chain.lineage.erase(dropped.begin(), dropped.end());
@@ -164,7 +175,7 @@ void Store::refile(Chain& chain) {
     leave(unsettled_, chain, &Chain::unsettled_place);
     leave(*chain.account_list, chain, &Chain::account_place);
     chain.account_list = nullptr;
-    if (chain.has_cid != 0) cids_.erase(hash_of(view(chain.account), chain.cid), chain.number);
+    if (chain.has_cid != 0) unindex(cids_, hash_of(view(chain.account), chain.cid), chain);
     --open_count_;
     file_closed(chain);
   }
@@ -172,6 +183,7 @@ void Store::refile(Chain& chain) {
 
 void Store::file_closed(Chain& chain) {
   if (closed_.full()) {
+    chain.require(!closed_.empty(), "there must be room for one closed order");
     forget(*closed_.front());
     spare_.push_back(closed_.front());
     if (closed_.size() > 1) prefetch(closed_[1], sizeof(Chain));
@@ -181,11 +193,12 @@ void Store::file_closed(Chain& chain) {
 
 void Store::forget(Chain& chain) {
   if (std::exchange(chain.forgotten, true)) return;
-  order_ids_.erase(hash_of(chain.id()), chain.number);
+  unindex(order_ids_, hash_of(chain.id()), chain);
   for (const Version& version : chain.lineage) {
-    if (version.id() != chain.id()) order_ids_.erase(hash_of(version.id()), chain.number);
+    if (version.id() != chain.id()) unindex(order_ids_, hash_of(version.id()), chain);
   }
-  exchange_ids_.erase(hash_of(view(chain.exchange_order_id)), chain.number);
+  if (chain.has_exchange_id())
+    unindex(exchange_ids_, hash_of(view(chain.exchange_order_id)), chain);
 }
 
 }  // namespace ackline::chain

@@ -23,13 +23,13 @@ class Store {
 
   // Copies the record. None of its ids may be taken.
   Chain& add(const ackline_chain_record& record);
-  // Moves the chain's other versions.
+  // Invalidates references to the chain's other versions.
   Version& append(Chain& chain, const ackline_version& version);
   void set_exchange_id(Chain& chain, std::string_view exchange_order_id);
   // Drops the oldest settled versions past the given number. The chain's own id still finds it.
   void prune(Chain& chain, std::size_t kept_settled);
   // Puts a chain that has changed on the right lists. One that has ended gives up its cid, and
-  // stays so that late news of it is not taken for a new order.
+  // stays so that a late report on it is not taken for a new order.
   void refile(Chain& chain);
   // Takes a closed chain out of the indexes.
   void forget(Chain& chain);
@@ -64,7 +64,7 @@ class Store {
 
   template <class Matches>
   Chain* find(const Index& index, std::size_t hash, Matches matches) const;
-  [[nodiscard]] Chain& numbered(std::uint32_t number) const noexcept;
+  [[nodiscard]] Chain& numbered(std::uint32_t number) const;
   Chain& blank();
   void file_open(Chain& chain);
   void file_closed(Chain& chain);

@@ -2,17 +2,18 @@
 
 #include <dlfcn.h>
 
-#include <ackline/sdk/error.hpp>
+#include <ackline/sdk/clock.hpp>
 #include <ackline/sdk/records.hpp>
+#include <ackline/sdk/visitor.hpp>
 
 namespace ackline::test {
 namespace {
 
 using sdk::cat;
+using sdk::second_ns;
 using sdk::str;
 using sdk::view;
 
-constexpr std::int64_t second_ns = 1'000'000'000;
 constexpr std::int64_t default_price = 10;
 
 std::vector<std::string> split(const std::string& text, char separator) {
@@ -278,12 +279,11 @@ void Script::visit(std::int32_t select,
   auto query = sdk::sized<ackline_chain_query>();
   query.select = select;
   query.order_id = str(order_.id);
-  auto visitor = each;
-  const ackline_record_visitor relay = [](void* context, const ackline_chain_record* record) {
-    (*static_cast<decltype(visitor)*>(context))(*record);
-    return 0;
-  };
-  call(api_->visit, chain_, &query, relay, static_cast<void*>(&visitor));
+  sdk::visit_each<ackline_chain_record>(
+      [&](auto visitor, void* context, ackline_error* error) {
+        return api_->visit(chain_, &query, visitor, context, error);
+      },
+      each);
 }
 
 std::string Script::standing() const {

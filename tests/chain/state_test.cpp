@@ -51,7 +51,7 @@ TEST(ChainIndexes, AnyVersionsIdNamesTheChainButOnlyForItsAccount) {
   EXPECT_EQ(script.commands, "O0 R1 R2 viaO0 viaR1 viaR2");
 }
 
-TEST(ChainIndexes, LateNewsOfACidsOldOwnerLeavesTheNewOneAlone) {
+TEST(ChainIndexes, LateReportsOnACidsOldOwnerLeaveTheNewOneAlone) {
   Script script;
   script.play(resting).play(
       "~fill:5 out place:P0:50 return:P0 new late replay replace:P1:40 ok:P1");

@@ -108,7 +108,7 @@ TEST(Chain, SurvivesRacesThatOthersHaveHit) {
         "O0:DeadlineExceeded"},
        {"a timed-out place never arrived", "timeout:O0 wait absent", "rejected:O0",
         "O0 100/0/0 rejected", "O0:DeadlineExceeded"},
-       {"a ghost comes back", "timeout:O0 wait absent new fill:10",
+       {"a place presumed rejected comes back", "timeout:O0 wait absent new fill:10",
         "rejected:O0 accepted:O0 fill:O0:10", "O0 100/10/90 open", "O0:DeadlineExceeded"},
        {"a stale search does not undo the exchange's rejection", "timeout:O0 ~found reject late",
         "rejected:O0", "O0 100/0/0 rejected", "O0:DeadlineExceeded"},
@@ -126,7 +126,7 @@ TEST(Chain, SurvivesRacesThatOthersHaveHit) {
          {"a replace that we never sent", "ok:Q1", "replaced:Q1<O0", "Q1 100/0/100 open"},
          {"a cancel hides a missed fill", "~fill:30 out late",
           "restated:O0:30 canceled:O0 fill:O0:30", "O0 100/30/0 canceled"},
-         {"a snapshot's fill is told, not added", "~fill:30 found late",
+         {"a snapshot's fill is delivered, not added", "~fill:30 found late",
           "restated:O0:30 fill:O0:30", "O0 100/30/70 open"},
          {"a snapshot is ahead of two replaces",
           "replace:R1:80 return:R1 replace:R2:70 ~ok:R1 ~ok:R2 found late",
@@ -174,7 +174,7 @@ TEST(Chain, FindsItsWayAfterAGap) {
           "replaced:R1<O0 refused:R2", "R1 80/0/80 open", "R1:DeadlineExceeded"}});
 }
 
-TEST(Chain, TellsEveryFillAfterABustOnce) {
+TEST(Chain, DeliversEveryFillAfterABustOnce) {
   const Row rows[] = {{"the bust is on the feed", "bust:4 fill:3 fill:2",
                        "restated:O0:0 fill:O0:3 fill:O0:2", "O0 10/5/5 open"},
                       {"only the next fill shows it", "~bust:4 fill:3", "restated:O0:0 fill:O0:3",
@@ -189,6 +189,13 @@ TEST(Chain, TellsEveryFillAfterABustOnce) {
     EXPECT_EQ(script.play(row.words).play("replay").events, row.events) << row.name;
     EXPECT_EQ(script.standing(), row.standing) << row.name;
   }
+}
+
+TEST(Chain, ARepeatOfTheLastFillDoesNotCloseAnOrderThatABustReopened) {
+  Script script;
+  script.play("place:O0:10 return:O0 new fill:10 bust:6 replace:R1:8").events.clear();
+  EXPECT_EQ(script.play("replay swap ok:R1").events, "replaced:R1<O0");
+  EXPECT_EQ(script.standing(), "R1 8/4/4 open");
 }
 
 TEST(Chain, TheHostMayRefuseAnyReplaceThatRaisesATerm) {
@@ -209,7 +216,7 @@ TEST(Chain, ACancelAllOutlastsARefusal) {
   }
 }
 
-TEST(Chain, ACancelAllReachesAGhost) {
+TEST(Chain, ACancelAllReachesAnOrderPresumedRejected) {
   for (const char* words : {"cancel_all wait absent swap", "wait absent cancel_all swap"}) {
     Script script;
     script.play("place:O0:100 timeout:O0").play(words).play("wait");
