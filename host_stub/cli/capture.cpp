@@ -70,7 +70,7 @@ kafka::Settings kafka_settings(const ConfigFile& file) {
 kafka::Connection::Pointer read_from_live_edge(const kafka::Settings& settings) {
   kafka::Connection::Pointer connection = kafka::Connection::open(settings, {});
   std::vector<std::int64_t> offsets;
-  for (const bus::Extent& extent : connection->survey().extents) offsets.push_back(extent.edge);
+  for (const bus::Extent& extent : connection->watermarks().extents) offsets.push_back(extent.edge);
   connection->reader().start_reading(offsets);
   return connection;
 }

@@ -1,4 +1,5 @@
-// The barriers that have not passed, and where each ends in each partition. Pure logic.
+// A barrier passes once everything published before it was requested has been read. This holds the
+// barriers that have not passed, and each one's end offset in each partition. Pure logic.
 #pragma once
 
 #include <deque>
@@ -9,10 +10,10 @@ namespace ackline::bus {
 
 class Barriers {
  public:
-  // Its ends come from answers with that ticket, or a later one.
-  void add(std::uint64_t number, std::uint64_t ticket, const Token& now) {
-    if (waiting_.size() == max_barriers) waiting_.pop_back();  // The new one covers it.
-    Barrier& barrier = waiting_.emplace_back(Barrier{number, ticket, {}});
+  // Its end offsets come from responses with that sequence number, or a later one.
+  void add(std::uint64_t number, std::uint64_t sequence, const Token& now) {
+    if (waiting_.size() == max_barriers) waiting_.pop_back();  // The new one implies it.
+    Barrier& barrier = waiting_.emplace_back(Barrier{number, sequence, {}});
     for (const Position& at : now.positions) barrier.ends.push_back({at.emit});
   }
 
@@ -21,11 +22,11 @@ class Barriers {
                                [&](const Barrier& each) { return !each.ends[partition].known; });
   }
 
-  // An end before what had been read by then is that of a leader who is behind.
-  void note_end(std::size_t partition, std::uint64_t ticket, std::int64_t edge) {
+  // An end offset below what we had already read comes from a stale leader, and is ignored.
+  void note_end(std::size_t partition, std::uint64_t sequence, std::int64_t edge) {
     for (Barrier& barrier : waiting_) {
       End& end = barrier.ends[partition];
-      if (!end.known && ticket >= barrier.ticket && edge >= end.offset) end = {edge, true};
+      if (!end.known && sequence >= barrier.sequence && edge >= end.offset) end = {edge, true};
     }
   }
 
@@ -60,7 +61,7 @@ class Barriers {
     bool known = false, reached = false;
   };
   struct Barrier {
-    std::uint64_t number, ticket;
+    std::uint64_t number, sequence;
     std::vector<End> ends;
   };
 

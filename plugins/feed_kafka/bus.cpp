@@ -98,8 +98,8 @@ std::optional<std::string> Bus::attach(std::int32_t number, Extent extent) {
         partition, extent.oldest,
         sdk::cat("offset ", needed, " is older than retention, which starts at ", extent.oldest));
   }
-  // The window reaches back to where retention is at work. Refilling it starts a little later, or
-  // the first record could be gone before each attempt to fetch it.
+  // The dedup window reaches back past the low watermark. Reading starts a little above that, or
+  // retention could delete the first record before each attempt to fetch it.
   if (partition.next < extent.oldest) {
     partition.next = extent.oldest + (at.fetch() - extent.oldest) / 4;
   }
@@ -147,7 +147,7 @@ void Bus::reach(std::int32_t number, std::int64_t offset) {
 }
 
 bool Bus::accept(const Record& record) {
-  lent_.reset();
+  delivered_message_.reset();
   Partition& partition = partitions_.at(record.partition);
   Position& at = partition.at;
   const Position::Mark mark = mark_of(record);
@@ -159,7 +159,7 @@ bool Bus::accept(const Record& record) {
     split_ids_.forget_before(record.partition, record.offset - options_.dedup_window_records);
     try {
       if (record.offset < at.emit) {
-        recall(partition, record);
+        reread(partition, record);
       } else {
         has_batch = deliver(partition, record);
         at.emit = record.offset + 1;
@@ -179,8 +179,8 @@ ackline_batch Bus::batch() const noexcept {
   return sdk::batch_of(synthesizer_.executions(), synthesizer_.cancel_rejects());
 }
 
-// A record that was dealt with before the resume: it only refills the windows and the buffers.
-void Bus::recall(Partition& partition, const Record& record) {
+// A record from before the resume. It only rebuilds the dedup windows and the buffers.
+void Bus::reread(Partition& partition, const Record& record) {
   std::optional<Chunk> chunk;
   try {
     chunk = chunk_of(record, options_.chunk_encoding);
@@ -246,7 +246,7 @@ bool Bus::deliver_chunk(Partition& partition, const Record& record, const Chunk&
   }
   // It stays open until it has been read, so that a token taken after a failure reads it again.
   const bool has_payload = synthesizer_.synthesize(message.bytes(), record.partition);
-  lent_ = std::move(message);
+  delivered_message_ = std::move(message);
   close(partition, chunk.message_id, record.offset);
   split_messages_.record(1);
   return has_payload;

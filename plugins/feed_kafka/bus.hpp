@@ -23,7 +23,7 @@ struct Options {
   std::size_t reassembly_buffer_bytes = std::size_t{256} << 20;
 };
 
-// A record with no usable id is known by its size.
+// A record with no usable id is identified by its size.
 Position::Mark mark_of(const Record& record);
 
 class Bus {
@@ -31,7 +31,7 @@ class Bus {
   // Borrows the synthesizer.
   Bus(Options options, ep3::Synthesizer& synthesizer, const sdk::Host& host = {});
 
-  // From its own latest token, what it remembers is kept. From any other it is read again.
+  // Its own latest token keeps the dedup windows and buffers. Any other has them read again.
   void resume(const Token& token);
   [[nodiscard]] Token token() const;
 
@@ -46,19 +46,19 @@ class Bus {
   // Where to read from after attach. It can be well before the emit position.
   [[nodiscard]] std::int64_t start_offset(std::int32_t partition) const;
 
-  // True if batch() has something to deliver. It borrows from record, until the next call.
+  // True if batch() has something to deliver. It points into record, until the next call.
   // Throws DataLoss, with the token unmoved, or OutOfRange, with the token moved past the gap.
   bool accept(const Record& record);
   [[nodiscard]] ackline_batch batch() const noexcept;
   // The partition has no further record before offset. Throws OutOfRange as accept does.
   void reach(std::int32_t partition, std::int64_t offset);
-  // The next resume looks for this earlier record, and not for the last one.
+  // Has the next resume verify the log by this earlier record, instead of the last one read.
   void verify_by(std::int32_t partition, Position::Mark mark) {
     partitions_.at(partition).at.last = mark;
   }
   // Drops the oldest incomplete message, and throws OutOfRange to say so.
   [[noreturn]] void give_up_oldest_message(std::int32_t partition);
-  // A later view of the partition, for a reset to come.
+  // Newer watermarks for the partition, which a later reset will use.
   void note_extent(std::int32_t partition, Extent extent);
 
   [[nodiscard]] const Position& position(std::int32_t partition) const;
@@ -81,7 +81,7 @@ class Bus {
 
   Partition& add(const Position& position);
   void verify(Partition& partition, Position::Mark found);
-  void recall(Partition& partition, const Record& record);
+  void reread(Partition& partition, const Record& record);
   bool deliver(Partition& partition, const Record& record);
   bool deliver_whole(Partition& partition, const Record& record);
   bool deliver_chunk(Partition& partition, const Record& record, const Chunk& chunk);
@@ -100,10 +100,10 @@ class Bus {
 
   std::uint32_t topic_hash_ = 0;
   std::map<std::int32_t, Partition> partitions_;
-  // Apart, so that a sentinel, which has its message's id, is not taken for a duplicate.
+  // Kept apart, so that a sentinel, which has its message's id, is not taken for a duplicate.
   DedupWindow record_ids_, split_ids_;
   std::size_t reassembly_bytes_ = 0;
-  std::optional<SplitMessage> lent_;  // The batch points into it.
+  std::optional<SplitMessage> delivered_message_;  // The batch points into it.
   std::string failed_records_;
 };
 

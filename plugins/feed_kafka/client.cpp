@@ -5,11 +5,11 @@
 
 namespace ackline::kafka {
 
-Client::Client(Handle& handle, HostLine* host)
+Client::Client(Handle& handle, DetachableHost* host)
     : handle_(handle), is_stream_(host != nullptr), queue_(rd_kafka_queue_new(handle.get())) {
   if (host == nullptr) return;
   rd_kafka_queue_cb_event_enable(
-      queue_, [](rd_kafka_t*, void* line) { static_cast<HostLine*>(line)->wake(); }, host);
+      queue_, [](rd_kafka_t*, void* woken) { static_cast<DetachableHost*>(woken)->wake(); }, host);
 }
 
 Client::~Client() {

@@ -11,19 +11,19 @@ namespace ackline::kafka {
 // Making and destroying one can block.
 class Client {
  public:
-  // Borrows handle. With a host it is a stream: it wakes the host whenever there is something for
-  // next(), and ends when no broker is left.
-  Client(Handle& handle, HostLine* host);
+  // Borrows handle. Given a host, it wakes that host whenever next() has something, and next()
+  // throws once no broker is left.
+  Client(Handle& handle, DetachableHost* host);
   ~Client();
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
-  // Never blocks. The partition is not being read.
+  // Never blocks. The partition must not be being read already.
   void start_reading(std::int32_t partition, std::int64_t offset);
   // Every partition, from 0.
   void start_reading(std::span<const std::int64_t> offsets);
-  // Waits for librdkafka's thread, though for no broker. What it had queued is dropped. Another
-  // thread than next()'s may call it.
+  // Waits for librdkafka's thread, but not for a broker, and drops what was queued. It need not be
+  // called on the thread that calls next().
   void stop_reading(std::int32_t partition);
 
   struct Event {

@@ -8,19 +8,23 @@
 
 namespace ackline::kafka {
 
-// What is being deleted must borrow nothing, since it may outlast the call.
-template <class Delete>
-void delete_in_bounded_time(const Delete& run) noexcept {
-  sdk::guard(nullptr, [&] {
-    std::packaged_task<void()> task(run);
-    const std::future<void> done = task.get_future();
-    std::thread thread(std::move(task));
-    if (done.wait_for(std::chrono::seconds(3)) == std::future_status::ready) {
-      thread.join();
-    } else {
-      thread.detach();  // The module is never unmapped.
-    }
-  });
-}
+// A deleter for anything that owns librdkafka handles and has a DetachableHost, host(). After
+// three seconds it leaves the deletion to its thread, so the object must borrow nothing else.
+struct CloseInBoundedTime {
+  template <class Owner>
+  void operator()(Owner* owner) const noexcept {
+    owner->host().detach();
+    sdk::guard(nullptr, [owner] {
+      std::packaged_task<void()> task([owner] { delete owner; });
+      const std::future<void> done = task.get_future();
+      std::thread thread(std::move(task));
+      if (done.wait_for(std::chrono::seconds(3)) == std::future_status::ready) {
+        thread.join();
+      } else {
+        thread.detach();  // The module is never unmapped.
+      }
+    });
+  }
+};
 
 }  // namespace ackline::kafka

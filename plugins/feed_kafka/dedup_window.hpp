@@ -1,6 +1,6 @@
 // The ids seen in each partition's latest records.
 //
-// The window is counted in offsets, and every sighting renews an id. So its contents depend on
+// The window is counted in offsets, and every occurrence renews an id. So its contents depend on
 // those records alone, and reading them again rebuilds it: the token need not carry it.
 #pragma once
 
@@ -23,23 +23,23 @@ class DedupWindow {
   }
 
   void forget_before(std::int32_t partition, std::int64_t offset) {
-    std::deque<Sighting>& sightings = by_partition_[partition];
-    for (; !sightings.empty() && sightings.front().offset < offset; sightings.pop_front()) {
-      const auto found = latest_.find(sightings.front().id);
-      if (found != latest_.end() && found->second == Place{partition, sightings.front().offset}) {
+    std::deque<Occurrence>& occurrences = by_partition_[partition];
+    for (; !occurrences.empty() && occurrences.front().offset < offset; occurrences.pop_front()) {
+      const auto found = latest_.find(occurrences.front().id);
+      if (found != latest_.end() && found->second == Place{partition, occurrences.front().offset}) {
         latest_.erase(found);
       }
     }
   }
 
  private:
-  struct Sighting {
+  struct Occurrence {
     std::int64_t offset, id;
   };
   using Place = std::pair<std::int32_t, std::int64_t>;
 
   boost::unordered_flat_map<std::int64_t, Place> latest_;
-  boost::unordered_flat_map<std::int32_t, std::deque<Sighting>> by_partition_;
+  boost::unordered_flat_map<std::int32_t, std::deque<Occurrence>> by_partition_;
 };
 
 }  // namespace ackline::bus

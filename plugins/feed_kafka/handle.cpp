@@ -1,8 +1,10 @@
-// Configuring a handle, its callbacks, and the question of who leads each partition.
+// Configuring a handle, its callbacks, and the query for partition leaders.
 #include "feed_kafka/handle.hpp"
 
 #include <librdkafka/rdkafka.h>
 #include <syslog.h>
+
+#include <ackline/sdk/clock.hpp>
 
 #include "feed_kafka/statistics.hpp"
 
@@ -27,8 +29,8 @@ void forward_log(const rd_kafka_t* handle, int level, const char* /*facility*/, 
   });
 }
 
-// An error that names no partition. That one has become unknown is told in its turn among the
-// records, inside rd_kafka_consume_queue.
+// For errors that name no partition. An unknown partition is reported this way too, from inside
+// rd_kafka_consume_queue and so in order with the records.
 void note_error(rd_kafka_t* /*handle*/, int error, const char* text, void* opaque) {
   Handle::Listener& listener = listener_of(opaque);
   sdk::guard(nullptr, [&] {
@@ -44,7 +46,7 @@ void note_error(rd_kafka_t* /*handle*/, int error, const char* text, void* opaqu
   if (status_of(error) == ACKLINE_NOT_FOUND) listener.unknown = true;
 }
 
-// Only a fetch counts: a broker whose disk hangs still greets each new connection.
+// Only a fetch counts: a broker whose disk hangs still completes a new connection's handshake.
 rd_kafka_resp_err_t note_response(rd_kafka_t* /*handle*/, int /*socket*/, const char* /*name*/,
                                   std::int32_t broker, std::int16_t api_key,
                                   std::int16_t /*version*/, std::int32_t /*correlation*/,
@@ -56,7 +58,7 @@ rd_kafka_resp_err_t note_response(rd_kafka_t* /*handle*/, int /*socket*/, const 
   } else {
     sdk::guard(nullptr, [&] {
       const std::lock_guard lock(listener_of(opaque).mutex);
-      listener_of(opaque).fetch_answered_ns[broker] = monotonic_ns();
+      listener_of(opaque).fetch_answered_ns[broker] = sdk::monotonic_ns();
     });
   }
   return RD_KAFKA_RESP_ERR_NO_ERROR;
@@ -74,8 +76,8 @@ int note_statistics(rd_kafka_t* /*handle*/, char* json, std::size_t size, void* 
     std::unique_lock lock(listener.mutex);
     const auto answered_ns = listener.fetch_answered_ns;
     lock.unlock();
-    bus::Sample sample{monotonic_ns(), false,
-                       read_pulses({json, size}, listener.topic, answered_ns)};
+    bus::Sample sample{sdk::monotonic_ns(), false,
+                       read_partition_stats({json, size}, listener.topic, answered_ns)};
     lock.lock();
     listener.sample = std::move(sample);
     listener.sampled = true;
@@ -163,7 +165,7 @@ void Handle::check(const Settings& settings) {
   const Owned<rd_kafka_t, rd_kafka_destroy> trial(make_handle(settings, {}, nullptr));
 }
 
-Handle::Handle(const Settings& settings, const Properties& overrides, const HostLine& host)
+Handle::Handle(const Settings& settings, const Properties& overrides, const DetachableHost& host)
     : listener_{&host, settings.topic, settings.oauth_token_file},
       subject_(sdk::cat("topic ", settings.topic, " at ", settings.brokers)) {
   Owned<rd_kafka_t, rd_kafka_destroy> handle(make_handle(settings, overrides, &listener_));
@@ -220,8 +222,8 @@ std::optional<bus::Sample> Handle::take_sample() {
 // Each attempt goes to a broker of librdkafka's choice, which may be hung. So the first are short.
 std::vector<std::int32_t> Handle::query_leaders(Clock::time_point deadline) {
   const rd_kafka_metadata_t* answer = nullptr;
-  for (auto patience = 100ms;; patience += patience / 2) {
-    const Clock::time_point give_up = std::min(deadline, Clock::now() + patience);
+  for (auto timeout = 100ms;; timeout += timeout / 2) {
+    const Clock::time_point give_up = std::min(deadline, Clock::now() + timeout);
     const auto error = rd_kafka_metadata(handle_, 0, topic_, &answer, ms_until(give_up));
     if (error == RD_KAFKA_RESP_ERR_NO_ERROR) break;
     if (give_up == deadline) fail_query(error);

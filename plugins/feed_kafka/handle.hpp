@@ -5,8 +5,8 @@
 #include <atomic>
 #include <thread>
 
-#include "feed_kafka/host_line.hpp"
-#include "feed_kafka/news.hpp"
+#include "feed_kafka/broker_requests.hpp"
+#include "feed_kafka/detachable_host.hpp"
 #include "feed_kafka/settings.hpp"
 
 struct rd_kafka_s;
@@ -15,10 +15,6 @@ struct rd_kafka_topic_s;
 namespace ackline::kafka {
 
 using Clock = std::chrono::steady_clock;
-
-inline std::int64_t monotonic_ns() {
-  return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
-}
 
 // At least 1, for a librdkafka timeout.
 int ms_until(Clock::time_point deadline);
@@ -43,7 +39,7 @@ class Handle {
   static void check(const Settings& settings);
 
   // Borrows host. The overrides replace properties of the settings.
-  Handle(const Settings& settings, const Properties& overrides, const HostLine& host);
+  Handle(const Settings& settings, const Properties& overrides, const DetachableHost& host);
   ~Handle();
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
@@ -53,7 +49,7 @@ class Handle {
   // The topic and the brokers, for messages.
   [[nodiscard]] const std::string& subject() const noexcept { return subject_; }
 
-  // Asks for each partition's leader, -1 for none, and this handle then goes by the answer. Blocks.
+  // Each partition's leader, -1 for none. It also refreshes this handle's metadata. Blocks.
   std::vector<std::int32_t> query_leaders(Clock::time_point deadline);
   [[noreturn]] void fail_query(int error);
   // Throws if no broker is left. Never blocks.
@@ -62,16 +58,16 @@ class Handle {
   bool take_unknown();
   // True once any fetch has ended with no response.
   [[nodiscard]] bool has_failed_fetch() const noexcept { return listener_.fetch_failed; }
-  // What the fetches have shown, if there is a new sample. Never blocks.
+  // librdkafka's latest statistics, if they are new. Never blocks.
   std::optional<bus::Sample> take_sample();
 
   // What librdkafka's callbacks reach.
   struct Listener {
-    const HostLine* host = nullptr;
+    const DetachableHost* host = nullptr;
     std::string topic, oauth_token_file;
     std::atomic<bool> lost = false, unknown = false, fetch_failed = false, sampled = false;
 
-    std::mutex mutex{};  // For the rest.
+    std::mutex mutex{};  // Guards the members below.
     int last_error = 0;
     std::string last_error_text{};
     std::map<std::int32_t, std::int64_t> fetch_answered_ns{};  // By broker.

@@ -1,12 +1,13 @@
 // feed_kafka: executions straight from EP3's events topic.
 //
-// One partition's trouble is the subscription's to deal with. The stream ends, with a transient
+// The subscription handles trouble in single partitions. The stream ends, with a transient
 // error, only when no broker is left or the topic has gone or grown.
+#include <ackline/sdk/clock.hpp>
 #include <ackline/sdk/feed_plugin.hpp>
 #include <ackline/sdk/records.hpp>
 
 #include "feed_kafka/connection.hpp"
-#include "feed_kafka/refill.hpp"
+#include "feed_kafka/dedup_rebuild.hpp"
 #include "feed_kafka/subscription.hpp"
 
 namespace ackline::kafka {
@@ -39,9 +40,9 @@ class KafkaFeed {
     using Need = Connection::Need;
     Connection::Pointer connection = Connection::open(
         settings_, host_, token_bytes.empty() ? Need::every_partition : Need::some_partition);
-    const Connection::Survey& survey = connection->survey();
+    const Connection::Watermarks& watermarks = connection->watermarks();
     // By number, because a start "at the end" can miss what is published meanwhile.
-    for (const bus::Extent& extent : survey.extents) {
+    for (const bus::Extent& extent : watermarks.extents) {
       const auto partition = static_cast<std::int32_t>(token.positions.size());
       token.positions.push_back({partition, extent.edge, extent.edge});
     }
@@ -50,7 +51,7 @@ class KafkaFeed {
     has_position_ = true;
     connection_ = std::move(connection);
     // The first poll reports a failure from here on.
-    sdk::guard(nullptr, [&] { keeping_failure([&] { subscribe(survey); }); });
+    sdk::guard(nullptr, [&] { keeping_failure([&] { subscribe(watermarks); }); });
     host_.wake();
   }
 
@@ -64,7 +65,7 @@ class KafkaFeed {
     if (stream_.failure) throw sdk::Error(*stream_.failure);
     const ackline_batch batch = keeping_failure([&] { return next_batch(now_ns); });
     if (batch.present != 0) {
-      stream_.lent_ns = now_ns;
+      stream_.delivered_ns = now_ns;
       stream_.advanced = false;
     }
     return batch;
@@ -119,7 +120,7 @@ class KafkaFeed {
   // What lasts from one start to the next.
   struct Stream {
     std::optional<sdk::Error> failure;
-    std::optional<std::int64_t> lent_ns;
+    std::optional<std::int64_t> delivered_ns;
     bool advanced = false;  // Over records that delivered nothing, since the last batch.
     std::int64_t review_due_ns = 0;
     std::uint64_t barrier_passed = 0;
@@ -149,15 +150,15 @@ class KafkaFeed {
     }
   }
 
-  void subscribe(const Connection::Survey& survey) {
-    if (const auto gap = bus_.fit_to(survey.leaders.size())) {
+  void subscribe(const Connection::Watermarks& watermarks) {
+    if (const auto gap = bus_.fit_to(watermarks.leaders.size())) {
       throw sdk::Error(ACKLINE_OUT_OF_RANGE, *gap);
     }
-    refill_windows(bus_, survey.news.offsets, settings_, host_);
-    const std::int64_t now_ns = monotonic_ns();
+    rebuild_dedup_windows(bus_, watermarks.responses.offsets, settings_, host_);
+    const std::int64_t now_ns = sdk::monotonic_ns();
     const bus::Subscription::Timing timing{ns(settings_.stale_after), ns(settings_.fetch_wait)};
-    subscription_.emplace(bus_, survey.leaders, timing, now_ns);
-    subscription_->note_news(survey.news, now_ns);
+    subscription_.emplace(bus_, watermarks.leaders, timing, now_ns);
+    subscription_->note_responses(watermarks.responses, now_ns);
     review(now_ns);
   }
 
@@ -172,14 +173,14 @@ class KafkaFeed {
 
   void review(std::int64_t now_ns) {
     stream_.review_due_ns = now_ns + review_interval_ns;
-    connection_->run(subscription_->review(now_ns));
+    connection_->send(subscription_->review(now_ns));
   }
 
   ackline_batch next_batch(std::int64_t now_ns) {
     take_sample();
-    const std::optional<bus::News> news = connection_->take_news();
-    if (news) subscription_->note_news(*news, now_ns);
-    if (news || now_ns >= stream_.review_due_ns) review(now_ns);
+    const std::optional<bus::Responses> responses = connection_->take_responses();
+    if (responses) subscription_->note_responses(*responses, now_ns);
+    if (responses || now_ns >= stream_.review_due_ns) review(now_ns);
     for (int events = 0; events < max_events_per_poll; ++events) {
       const auto [kind, record] = connection_->reader().next();
       switch (kind) {
@@ -208,7 +209,7 @@ class KafkaFeed {
   ackline_batch when_drained(std::int64_t now_ns) {
     subscription_->note_drained(now_ns);
     const std::int64_t due_ns = stream_.advanced ? progress_interval_ns : ns(settings_.heartbeat);
-    if (stream_.lent_ns && now_ns - *stream_.lent_ns < due_ns) return {};
+    if (stream_.delivered_ns && now_ns - *stream_.delivered_ns < due_ns) return {};
     return sdk::batch_of({}, {});
   }
 

@@ -1,4 +1,4 @@
-// Questions to a partition's leader. Each blocks, and throws if it has no answer by the deadline.
+// Queries to a partition's leader. Each blocks, and throws if it has no answer by the deadline.
 // A fetch in flight would delay the answer, so use a handle that is not reading.
 #pragma once
 

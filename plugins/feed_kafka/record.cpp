@@ -1,17 +1,22 @@
 // Reads record headers, and reads and writes the lines of bus.jsonl.
 #include "feed_kafka/record.hpp"
 
+#include <openssl/evp.h>
+
 #include <ackline/sdk/error.hpp>
-#include <boost/beast/core/detail/base64.hpp>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
 #include <charconv>
+#include <climits>
 
 namespace ackline::bus {
 namespace {
 
-namespace base64 = boost::beast::detail::base64;
+bool is_base64_digit(char c) noexcept {
+  return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '+' ||
+         c == '/';
+}
 
 std::int64_t signed_big_endian(std::string_view bytes) noexcept {
   std::uint64_t value = static_cast<std::uint8_t>(bytes[0]) < 0x80 ? 0 : UINT64_MAX;
@@ -96,17 +101,29 @@ std::optional<Chunk> chunk_of(const Record& record, ChunkEncoding encoding) {
 }
 
 std::string to_base64(std::string_view bytes) {
-  std::string text(base64::encoded_size(bytes.size()), '\0');
-  base64::encode(text.data(), bytes.data(), bytes.size());
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  // It also writes a final zero, for which a string has room.
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                  reinterpret_cast<const unsigned char*>(bytes.data()),
+                  static_cast<int>(bytes.size()));
   return text;
 }
 
+// OpenSSL skips spaces, takes '=' anywhere and needs whole groups of four, so the text is checked
+// and padded here.
 std::optional<std::string> from_base64(std::string_view text) {
   text = text.substr(0, text.find_last_not_of('=') + 1);
-  std::string bytes(text.size() / 4 * 3 + 2, '\0');
-  const auto [written, read] = base64::decode(bytes.data(), text.data(), text.size());
-  if (read != text.size() || text.size() % 4 == 1) return std::nullopt;
-  bytes.resize(written);
+  if (text.size() % 4 == 1 || text.size() > INT_MAX - 3) return std::nullopt;
+  if (!std::ranges::all_of(text, is_base64_digit)) return std::nullopt;
+  std::string groups(text);
+  groups.resize((text.size() + 3) / 4 * 4, 'A');
+  std::string bytes(groups.size() / 4 * 3, '\0');
+  if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                      reinterpret_cast<const unsigned char*>(groups.data()),
+                      static_cast<int>(groups.size())) < 0) {
+    return std::nullopt;
+  }
+  bytes.resize(text.size() * 3 / 4);
   return bytes;
 }
 

@@ -3,8 +3,6 @@
 
 #include <strings.h>
 
-#include <fstream>
-
 namespace ackline::kafka {
 namespace {
 
@@ -17,7 +15,7 @@ struct Fixed {
 constexpr std::string_view own_position = "the feed keeps its own position, with no consumer group";
 constexpr std::string_view own_brokers = R"(the brokers are named by the "brokers" key)";
 constexpr std::array fixed_properties{
-    Fixed{"auto.offset.reset", "error", "lost history would be skipped with no word"},
+    Fixed{"auto.offset.reset", "error", "lost history would be skipped silently"},
     Fixed{"enable.auto.commit", "false", own_position},
     Fixed{"auto.commit.enable", "", own_position},
     Fixed{"enable.auto.offset.store", "false", own_position},
@@ -41,8 +39,8 @@ constexpr std::array fixed_properties{
 constexpr std::array<std::pair<std::string_view, std::string_view>, 14> suggested_properties{{
     {"client.id", "ackline"},
     {"fetch.min.bytes", "1"},
-    // A broker answers as soon as there is data. This only sets how often an idle one is heard
-    // from, and how long a partition that has just been started waits for the fetch in flight.
+    // A broker answers as soon as there is data. This only sets how often an idle one
+    // responds, and how long a partition that has just been started waits for the fetch in flight.
     {"fetch.wait.max.ms", "50"},
     // librdkafka unpacks a whole response before it looks at its queue's limit, and zstd can pack
     // 32,768 bytes into one. A batch that is larger than this still comes, alone.
@@ -146,9 +144,11 @@ Settings Settings::read(sdk::Config& config, std::size_t max_message_bytes) {
 }
 
 std::string read_oauth_token(const std::string& path) {
-  std::ifstream file(path);
-  std::string token, more;
-  if (!(file >> token) || file >> more) {
+  constexpr std::string_view spaces = " \t\n\v\f\r";
+  std::string token;
+  sdk::guard(nullptr, [&] { token = sdk::Config::read_secret_file(path); });
+  token.erase(0, token.find_first_not_of(spaces));
+  if (token.empty() || token.find_first_of(spaces) != std::string::npos) {
     sdk::fail(ACKLINE_INVALID_ARGUMENT, "cannot read one token from ", path);
   }
   return token;

@@ -5,24 +5,25 @@
 
 namespace ackline::kafka {
 
-std::vector<bus::Pulse> read_pulses(std::string_view statistics, std::string_view topic,
-                                    const std::map<std::int32_t, std::int64_t>& answered_ns) {
+std::vector<bus::PartitionStats> read_partition_stats(
+    std::string_view statistics, std::string_view topic,
+    const std::map<std::int32_t, std::int64_t>& answered_ns) {
   const boost::json::value all = boost::json::parse(statistics);
-  std::set<std::int32_t> resting;
+  std::set<std::int32_t> idle;
   for (const auto& entry : all.at("brokers").as_object()) {
     const boost::json::value& broker = entry.value();
     if (broker.at("state") == "UP" && broker.at("waitresp_cnt") == 0) {
-      resting.insert(broker.at("nodeid").to_number<std::int32_t>());
+      idle.insert(broker.at("nodeid").to_number<std::int32_t>());
     }
   }
-  std::vector<bus::Pulse> pulses;
+  std::vector<bus::PartitionStats> all_stats;
   for (const auto& entry : all.at("topics").at(topic).at("partitions").as_object()) {
     const boost::json::value& partition = entry.value();
     const auto number = partition.at("partition").to_number<std::int32_t>();
     if (number < 0) continue;  // The library's own placeholder.
-    pulses.resize(std::max(pulses.size(), static_cast<std::size_t>(number) + 1));
-    bus::Pulse& pulse = pulses[static_cast<std::size_t>(number)];
-    pulse.leader = partition.at("leader").to_number<std::int32_t>();
+    all_stats.resize(std::max(all_stats.size(), static_cast<std::size_t>(number) + 1));
+    bus::PartitionStats& stats = all_stats[static_cast<std::size_t>(number)];
+    stats.leader = partition.at("leader").to_number<std::int32_t>();
     // The last stable offset, since an open transaction's records cannot be read yet. A fetch that
     // fails for this partition alone leaves it negative.
     const auto edge = partition.at("ls_offset").to_number<std::int64_t>();
@@ -30,12 +31,12 @@ std::vector<bus::Pulse> read_pulses(std::string_view statistics, std::string_vie
     if (edge < 0 || partition.at("fetch_state") != "active" || broker == answered_ns.end()) {
       continue;
     }
-    pulse.answered_ns = broker->second;
-    pulse.extent = {std::max<std::int64_t>(0, partition.at("lo_offset").to_number<std::int64_t>()),
+    stats.answered_ns = broker->second;
+    stats.extent = {std::max<std::int64_t>(0, partition.at("lo_offset").to_number<std::int64_t>()),
                     edge};
-    pulse.resting = resting.contains(broker->first);
+    stats.idle = idle.contains(broker->first);
   }
-  return pulses;
+  return all_stats;
 }
 
 }  // namespace ackline::kafka

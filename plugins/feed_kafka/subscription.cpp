@@ -1,11 +1,13 @@
-// Each partition's way from detached to read, and back.
+// Moves each partition between detached and reading.
 #include "feed_kafka/subscription.hpp"
+
+#include <ackline/sdk/clock.hpp>
 
 namespace ackline::bus {
 namespace {
 
 // After a full queue has drained, librdkafka fetches again only at its next tick, a second apart.
-constexpr std::int64_t longest_rest_ns = 1'500'000'000;
+constexpr std::int64_t longest_fetch_pause_ns = 1'500'000'000;
 
 // True once in each retry interval.
 bool take_turn(std::int64_t& due_ns, std::int64_t now_ns) {
@@ -26,7 +28,8 @@ Subscription::Subscription(Bus& bus, std::span<const std::int32_t> leaders, Timi
 }
 
 std::int64_t Subscription::silence_ns(const Partition& partition, std::int64_t now_ns) {
-  return std::max<std::int64_t>(0, now_ns - std::max(partition.answered_ns, partition.excused_ns));
+  return std::max<std::int64_t>(
+      0, now_ns - std::max(partition.answered_ns, partition.backpressure_ns));
 }
 
 void Subscription::note_leader(Partition& partition, std::int32_t leader, std::int64_t now_ns) {
@@ -40,28 +43,30 @@ void Subscription::note_sample(const Sample& sample) {
   sampled_partitions_ = sample.partitions.size();
   for (std::size_t i = 0; i < std::min(partitions_.size(), sampled_partitions_); ++i) {
     if (partitions_[i].state != State::reading) continue;
-    note_pulse(partitions_[i], sample.partitions[i], sample.taken_ns);
+    note_stats(partitions_[i], sample.partitions[i], sample.taken_ns);
   }
 }
 
-void Subscription::note_pulse(Partition& partition, const Pulse& pulse, std::int64_t now_ns) {
-  note_leader(partition, pulse.leader, now_ns);
-  if (pulse.answered_ns == 0) return;
+void Subscription::note_stats(Partition& partition, const PartitionStats& stats,
+                              std::int64_t now_ns) {
+  note_leader(partition, stats.leader, now_ns);
+  if (stats.answered_ns == 0) return;
   // A slow host stops the fetching, and that is no fault of the broker's.
-  if (pulse.resting && backlog_ns_ && now_ns - *backlog_ns_ < longest_rest_ns) {
-    partition.excused_ns = now_ns;
+  if (stats.idle && backlog_ns_ && now_ns - *backlog_ns_ < longest_fetch_pause_ns) {
+    partition.backpressure_ns = now_ns;
   }
-  if (pulse.answered_ns <= partition.answered_ns) return;
+  if (stats.answered_ns <= partition.answered_ns) return;
   const Position& now_at = position(partition);
-  if (is_break(pulse.answered_ns - partition.answered_ns)) partition.landmark.note_break(now_at);
-  partition.answered_ns = pulse.answered_ns;
-  partition.extent = pulse.extent;
-  bus_.note_extent(partition.number, pulse.extent);
+  if (is_interruption(stats.answered_ns - partition.answered_ns))
+    partition.trusted.note_interruption(now_at);
+  partition.answered_ns = stats.answered_ns;
+  partition.extent = stats.extent;
+  bus_.note_extent(partition.number, stats.extent);
   // A producer that dies in mid-message leaves it incomplete, and on a quiet partition that would
   // hold every swap and resync for ever.
   if (!barriers_.is_held_by_open_message(now_at)) {
     partition.orphaned_samples = 0;
-  } else if (now_at.emit >= pulse.extent.edge) {
+  } else if (now_at.emit >= stats.extent.edge) {
     ++partition.orphaned_samples;
   }
 }
@@ -74,25 +79,25 @@ void Subscription::note_partition_count(std::size_t count) {
             partitions_.size());
 }
 
-void Subscription::note_news(const News& news, std::int64_t now_ns) {
-  if (news.refusal) throw sdk::Error(*news.refusal);
-  if (news.partition_count) note_partition_count(*news.partition_count);
-  for (const auto& [ticket, number, found] : news.sightings) {
+void Subscription::note_responses(const Responses& responses, std::int64_t now_ns) {
+  if (responses.refusal) throw sdk::Error(*responses.refusal);
+  if (responses.partition_count) note_partition_count(*responses.partition_count);
+  for (const auto& [sequence, number, found] : responses.rereads) {
     Partition& partition = at(number);
     if (partition.state == State::reading &&
-        !partition.landmark.note_sighting(ticket, found, now_ns)) {
+        !partition.trusted.note_reread(sequence, found, now_ns)) {
       detach(number, "it may have been recreated or truncated");
     }
   }
   std::string gaps;
-  for (const News::Offsets& answer : news.offsets) {
+  for (const Responses::Offsets& answer : responses.offsets) {
     Partition& partition = at(answer.partition);
     note_leader(partition, answer.leader, now_ns);
     if (partition.state == State::detached) {
-      if (!answer.oldest || answer.ticket < partition.detached_ticket) continue;
+      if (!answer.oldest || answer.sequence < partition.detached_sequence) continue;
       note_extent(partition, {std::min(*answer.oldest, answer.edge), answer.edge}, gaps, now_ns);
-    } else if (!partition.settles_ns && answer.ticket >= partition.settled_ticket) {
-      barriers_.note_end(static_cast<std::size_t>(answer.partition), answer.ticket, answer.edge);
+    } else if (!partition.settles_ns && answer.sequence >= partition.settled_sequence) {
+      barriers_.note_end(static_cast<std::size_t>(answer.partition), answer.sequence, answer.edge);
       partition.extent.edge = std::max(partition.extent.edge, answer.edge);
     }
   }
@@ -108,7 +113,7 @@ void Subscription::note_news(const News& news, std::int64_t now_ns) {
   if (!gaps.empty()) throw sdk::Error(ACKLINE_OUT_OF_RANGE, gaps);
 }
 
-// A leader that is new, or has not heard that it was replaced, can give an end that is too early.
+// A leader that is new, or does not yet know that it was replaced, can give too low an end offset.
 void Subscription::note_extent(Partition& partition, Extent extent, std::string& gaps,
                                std::int64_t now_ns) {
   const std::int64_t emit = position(partition).emit;
@@ -130,78 +135,78 @@ void Subscription::attach(Partition& partition, Extent extent, std::string& gaps
   partition.short_answers = 0;
   partition.extent = extent;
   partition.next = bus_.start_offset(partition.number);
-  partition.starved_since_ns.reset();
-  partition.landmark = {position(partition).last, now_ns};
+  partition.stuck_since_ns.reset();
+  partition.trusted = {position(partition).last, now_ns};
 }
 
 void Subscription::detach(std::int32_t number, std::string cause) {
   Partition& partition = at(number);
   if (partition.state != State::reading) return;
   if (const auto mark = mark_to_verify(partition)) bus_.verify_by(number, *mark);
-  partition.landmark = {};
+  partition.trusted = {};
   partition.state = State::stopping;
   partition.cause = std::move(cause);
 }
 
-Errands Subscription::review(std::int64_t now_ns) {
+Requests Subscription::review(std::int64_t now_ns) {
   if (sampled_partitions_ > partitions_.size()) note_partition_count(sampled_partitions_);
-  Errands errands;
-  errands.ticket = ++ticket_;
+  Requests requests;
+  requests.sequence = ++sequence_;
   bool silent = false;
   for (Partition& partition : partitions_) {
     if (partition.state == State::starting) {
-      errands.starts[partition.number] = partition.next;
+      requests.starts[partition.number] = partition.next;
       partition.state = State::reading;
     }
     if (partition.state == State::reading) {
-      review_reading(partition, errands, now_ns);
+      review_reading(partition, requests, now_ns);
     } else {
-      review_detached(partition, errands, now_ns);
+      review_detached(partition, requests, now_ns);
     }
-    if (!is_break(silence_ns(partition, now_ns))) continue;
+    if (!is_interruption(silence_ns(partition, now_ns))) continue;
     silent = true;
     partition.settles_ns = now_ns + settle_ns;
   }
   // A hung leader never says that it has been replaced.
-  errands.leaders = silent && take_turn(leaders_due_ns_, now_ns);
+  requests.leaders = silent && take_turn(leaders_due_ns_, now_ns);
   if (!silent) missing_answers_ = 0;
-  return errands;
+  return requests;
 }
 
-void Subscription::review_detached(Partition& partition, Errands& errands, std::int64_t now_ns) {
+void Subscription::review_detached(Partition& partition, Requests& requests, std::int64_t now_ns) {
   if (partition.state == State::stopping) {
-    errands.stops.insert(partition.number);
+    requests.stops.insert(partition.number);
     partition.state = State::detached;
-    partition.detached_ticket = ticket_;
+    partition.detached_sequence = sequence_;
   }
-  if (take_turn(partition.offsets_due_ns, now_ns)) errands.extents.insert(partition.number);
+  if (take_turn(partition.offsets_due_ns, now_ns)) requests.extents.insert(partition.number);
 }
 
-void Subscription::review_reading(Partition& partition, Errands& errands, std::int64_t now_ns) {
+void Subscription::review_reading(Partition& partition, Requests& requests, std::int64_t now_ns) {
   const Position& now_at = position(partition);
-  Landmark& landmark = partition.landmark;
+  TrustedOffset& trusted = partition.trusted;
   if (partition.orphaned_samples >= orphan_samples && barriers_.is_held_by_open_message(now_at)) {
     bus_.give_up_oldest_message(partition.number);
   }
 
-  if (is_break(now_ns - partition.answered_ns)) {
-    landmark.note_break(now_at);
-  } else if (landmark.is_due(now_at, now_ns)) {
-    if (landmark.mark()->offset < partition.extent.oldest) {
-      landmark = {now_at.last, now_ns};  // Retention has taken it.
+  if (is_interruption(now_ns - partition.answered_ns)) {
+    trusted.note_interruption(now_at);
+  } else if (trusted.is_due(now_at, now_ns)) {
+    if (trusted.mark()->offset < partition.extent.oldest) {
+      trusted = {now_at.last, now_ns};  // Retention has deleted it.
     } else if (take_turn(partition.record_due_ns, now_ns)) {
-      errands.records[partition.number] = landmark.mark()->offset;
-      landmark.note_asked(now_at, ticket_);
+      requests.records[partition.number] = trusted.mark()->offset;
+      trusted.note_requested(now_at, sequence_);
     }
   }
 
   if (partition.settles_ns && now_ns >= *partition.settles_ns) {
     partition.settles_ns.reset();
-    partition.settled_ticket = ticket_;
+    partition.settled_sequence = sequence_;
   }
   if (!partition.settles_ns && barriers_.lacks_end(static_cast<std::size_t>(partition.number)) &&
       take_turn(partition.offsets_due_ns, now_ns)) {
-    errands.ends.insert(partition.number);
+    requests.ends.insert(partition.number);
   }
 }
 
@@ -209,9 +214,9 @@ bool Subscription::accept(const Record& record) {
   Partition& partition = at(record.partition);
   if (partition.state != State::reading) return false;
   partition.next = record.offset + 1;
-  partition.starved_since_ns.reset();
+  partition.stuck_since_ns.reset();
   const bool has_batch = bus_.accept(record);
-  partition.landmark.note_read(position(partition));
+  partition.trusted.note_read(position(partition));
   return has_batch;
 }
 
@@ -219,24 +224,24 @@ void Subscription::reach(std::int32_t number, std::int64_t offset) {
   Partition& partition = at(number);
   if (partition.state != State::reading) return;
   partition.next = offset;
-  partition.starved_since_ns.reset();
+  partition.stuck_since_ns.reset();
   bus_.reach(number, offset);
 }
 
-// Time runs against a partition only now, so a slow host is not mistaken for a stuck partition.
+// A partition's stuck timer starts only here, so a slow host is not mistaken for a stuck partition.
 void Subscription::note_drained(std::int64_t now_ns) {
   drained_ns_ = now_ns;
   for (Partition& partition : partitions_) {
     if (partition.next >= partition.extent.edge) {
-      partition.starved_since_ns.reset();
-    } else if (!partition.starved_since_ns) {
-      partition.starved_since_ns = now_ns;
+      partition.stuck_since_ns.reset();
+    } else if (!partition.stuck_since_ns) {
+      partition.stuck_since_ns = now_ns;
     }
   }
 }
 
 void Subscription::add_barrier(std::uint64_t number) {
-  barriers_.add(number, ticket_ + 1, bus_.token());
+  barriers_.add(number, sequence_ + 1, bus_.token());
   for (Partition& partition : partitions_) {
     if (partition.state != State::detached) partition.offsets_due_ns = 0;
   }
@@ -249,10 +254,10 @@ std::string Subscription::trouble_of(const Partition& partition, std::int64_t no
   if (const std::int64_t silent_ns = silence_ns(partition, now_ns);
       silent_ns > timing_.stale_after_ns + timing_.fetch_wait_ns) {
     return sdk::cat("no answer for partition ", partition.number, " from broker ", partition.leader,
-                    " for ", silent_ns / 1'000'000, " ms");
+                    " for ", silent_ns / sdk::millisecond_ns, " ms");
   }
-  if (partition.starved_since_ns &&
-      drained_ns_ - *partition.starved_since_ns > timing_.stale_after_ns) {
+  if (partition.stuck_since_ns &&
+      drained_ns_ - *partition.stuck_since_ns > timing_.stale_after_ns) {
     return sdk::cat("partition ", partition.number, " is stuck at offset ",
                     position(partition).emit, ", with later records on the broker");
   }
@@ -265,7 +270,7 @@ Subscription::Health Subscription::health(std::int64_t now_ns) {
     const Position& now_at = position(partition);
     health.silence_ns = std::max(health.silence_ns, silence_ns(partition, now_ns));
     health.lag_records += std::max<std::int64_t>(0, partition.extent.edge - now_at.emit);
-    if (partition.state == State::reading && !partition.landmark.in_doubt()) {
+    if (partition.state == State::reading && !partition.trusted.unverified()) {
       barriers_.note_position(now_at);
     }
     std::string trouble = trouble_of(partition, now_ns);
@@ -282,10 +287,10 @@ Subscription::Health Subscription::health(std::int64_t now_ns) {
   return health;
 }
 
-// A gap can have moved the position to where the landmark means nothing.
+// After a gap the position may be one to which the trusted offset no longer applies.
 std::optional<Position::Mark> Subscription::mark_to_verify(const Partition& partition) const {
-  if (!partition.landmark.in_doubt() || !position(partition).last) return std::nullopt;
-  return partition.landmark.mark();
+  if (!partition.trusted.unverified() || !position(partition).last) return std::nullopt;
+  return partition.trusted.mark();
 }
 
 Token Subscription::token() const {

@@ -19,7 +19,7 @@ struct Position {
   std::int32_t partition = 0;
   std::int64_t origin = 0;     // Where this subscription began; nothing earlier counts as seen.
   std::int64_t emit = 0;       // All before it has been delivered, or reported as a gap.
-  std::optional<Mark> last{};  // The last record read, which tells a recreated topic.
+  std::optional<Mark> last{};  // The last record read, which detects a recreated topic.
   std::vector<Mark> open{};    // The first chunk of each incomplete message, oldest first.
 
   // Where a resume must read from.

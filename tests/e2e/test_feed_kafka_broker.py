@@ -246,8 +246,8 @@ def test_an_oauth_token_is_read_from_its_file_and_renewed(kafka, exchange, make_
         make_feed(exchange, start_timeout_ms=3000, **keys).start()
     assert refusal.value.code == codes.UNAUTHENTICATED and expired not in str(refusal.value)
 
-    # It is renewed while the feed's connections are being refused.
-    (tmp_path / "next").write_text(unsigned_token(READER, 3600))
+    # It is renewed while the feed's connections are being refused, with a byte-order mark.
+    (tmp_path / "next").write_text(unsigned_token(READER, 3600), encoding="utf-8-sig")
     feed = make_feed(exchange, **keys)
     threading.Timer(1, (tmp_path / "next").rename, [path]).start()
     feed.start().catch_up(rest(exchange, 3))

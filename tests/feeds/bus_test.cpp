@@ -107,7 +107,7 @@ TEST_F(KafkaBus, AnAgedOutPositionResetsThatPartitionAlone) {
   EXPECT_EQ(resumed({log_of("A1 b")}, {log_of("A1 b A2 A3 A. c", 1)}), "gap c");
 }
 
-TEST_F(KafkaBus, RefillingTheWindowKeepsClearOfRetention) {
+TEST_F(KafkaBus, RebuildingTheWindowKeepsClearOfRetention) {
   Reader each = reader(bus::encode({0, {{0, 0, 9000}}}));
   EXPECT_FALSE(each.bus.attach(0, {1000, 9500}));
   EXPECT_EQ(each.bus.start_offset(0), 3000);
@@ -345,6 +345,19 @@ TEST(KafkaToken, OffsetsAreNeverGuessed) {
   }
   const std::string negative = bus::encode(bus::token_at(std::array<std::int64_t, 1>{-1}, 7));
   EXPECT_EQ(error_of([&] { bus::decode_token(negative); }).code(), ACKLINE_FAILED_PRECONDITION);
+}
+
+TEST(KafkaCapture, Base64IsReadWithOrWithoutPaddingAndNothingElseIs) {
+  const std::pair<std::string, std::string> rows[] = {
+      {"", ""}, {"f", "Zg=="}, {"fo", "Zm8="}, {"foo", "Zm9v"}, {{"\xfb\xff\0\0", 4}, "+/8AAA=="}};
+  for (const auto& [bytes, text] : rows) {
+    EXPECT_EQ(bus::to_base64(bytes), text);
+    EXPECT_EQ(bus::from_base64(text), bytes);
+    EXPECT_EQ(bus::from_base64(text.substr(0, text.find('='))), bytes);
+  }
+  for (const char* junk : {"Z", "Zm9vZ", "Zg==Zg==", " Zm9", "Zm9\n", "-_8A"}) {
+    EXPECT_EQ(bus::from_base64(junk), std::nullopt) << junk;
+  }
 }
 
 }  // namespace

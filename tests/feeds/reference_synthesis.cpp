@@ -90,7 +90,7 @@ std::int64_t sum_of(const protobuf::Map<std::string, std::int64_t>& charges) {
 
 // All messages are on arenas, so a native one can point at a lean one's part with no copy.
 template <class Message>
-Message* lent(bool present, const Message& part) {
+Message* borrowed(bool present, const Message& part) {
   return present ? const_cast<Message*>(&part) : nullptr;
 }
 
@@ -107,11 +107,12 @@ void set_order(const lean::Order& order, ep3::Order& out) {
   out.set_price(terms.price());
   out.set_participant(terms.participant());
   out.set_stop_price(terms.stop_price());
-  out.unsafe_arena_set_allocated_insert_time(lent(order.has_insert_time(), order.insert_time()));
+  out.unsafe_arena_set_allocated_insert_time(
+      borrowed(order.has_insert_time(), order.insert_time()));
   out.unsafe_arena_set_allocated_create_time(
-      lent(order.has_initial_order_receive_time(), order.initial_order_receive_time()));
+      borrowed(order.has_initial_order_receive_time(), order.initial_order_receive_time()));
   out.unsafe_arena_set_allocated_good_till_time(
-      lent(terms.has_good_till_time(), terms.good_till_time()));
+      borrowed(terms.has_good_till_time(), terms.good_till_time()));
   out.set_min_qty(terms.min_qty());
   out.set_cash_order_qty(terms.cash_order_qty());
   out.set_price_scale(order.price_scale());
@@ -153,7 +154,7 @@ void set_status(const lean::OrderStatus& status, ep3::Order& out) {
   out.set_avg_px(average_of(status.price_to_quantity_filled()));
   out.set_commission_notional_total_collected(sum_of(status.commission_notional_total_collected()));
   out.unsafe_arena_set_allocated_last_transact_time(
-      lent(status.has_last_transact_time(), status.last_transact_time()));
+      borrowed(status.has_last_transact_time(), status.last_transact_time()));
 }
 
 void set_execution(const lean::Execution& execution, ep3::Execution& out) {
@@ -169,7 +170,7 @@ void set_execution(const lean::Execution& execution, ep3::Execution& out) {
   out.set_unsolicited_cancel_reason(execution.unsolicited_cancel_reason());
   out.set_trace_id(execution.trace_id());
   out.unsafe_arena_set_allocated_transact_trade_date(
-      lent(execution.has_transact_trade_date(), execution.transact_trade_date()));
+      borrowed(execution.has_transact_trade_date(), execution.transact_trade_date()));
   out.set_commission_notional_collected(sum_of(execution.commission_notional_calculated()));
   out.set_commission_spread_px(execution.commission_spread_px());
 }
@@ -307,7 +308,7 @@ class Synthesizer::State {
     for (Native& native : natives_) {
       native.order = nullptr;
       native.execution->unsafe_arena_set_allocated_transact_time(
-          lent(event.has_transact_time(), event.transact_time()));
+          borrowed(event.has_transact_time(), event.transact_time()));
     }
     for (lean::Execution& execution : *event.mutable_executions()) add(execution, partition);
     if (event.has_cancel_reject()) add(event.cancel_reject());
@@ -332,7 +333,7 @@ class Synthesizer::State {
     set_status(execution.order_status(), *native->mutable_order());
     set_execution(execution, *native);
 
-    // The map and the list are lent too, by swapping them in and back.
+    // The map and the list are borrowed too, by swapping them in and back.
     const auto swap_parts = [&, to = native] {
       to->mutable_order()->mutable_price_to_quantity_filled()->swap(
           *execution.mutable_order_status()->mutable_price_to_quantity_filled());
@@ -353,7 +354,7 @@ class Synthesizer::State {
     reject_->set_reject_reason(reject.reject_reason());
     reject_->set_is_replace(reject.is_replace());
     reject_->unsafe_arena_set_allocated_transact_time(
-        lent(reject.has_transact_time(), reject.transact_time()));
+        borrowed(reject.has_transact_time(), reject.transact_time()));
     rejects.push_back({sizeof(ackline_cancel_reject),
                        ours(cancel_reasons, reject.reject_reason()),
                        reject.is_replace(),

@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <ackline/sdk/clock.hpp>
+
 #include "feeds/topic.hpp"
 
 namespace ackline::testing {
@@ -14,7 +16,7 @@ using ::testing::IsEmpty;
 
 class KafkaSubscription : public ::testing::Test {
  protected:
-  static constexpr std::int64_t step_ms = 50, sample_ms = 250, ns_per_ms = 1'000'000;
+  static constexpr std::int64_t step_ms = 50, sample_ms = 250;
 
   // One partition, its leader, and the client library's place in it.
   struct Lane {
@@ -35,17 +37,18 @@ class KafkaSubscription : public ::testing::Test {
       leaders.push_back(lanes.back().leader);
     }
     ASSERT_FALSE(bus.fit_to(lanes.size()));
-    subscription.emplace(bus, leaders, bus::Subscription::Timing{2000 * ns_per_ms, 50 * ns_per_ms},
-                         now_ns);
+    subscription.emplace(
+        bus, leaders,
+        bus::Subscription::Timing{2000 * sdk::millisecond_ns, 50 * sdk::millisecond_ns}, now_ns);
     run(250);
-    offset_questions = 0;
+    offset_queries = 0;
   }
 
   void run(std::int64_t duration_ms) {
     for (std::int64_t ms = 0; ms < duration_ms; ms += step_ms) {
-      now_ns += step_ms * ns_per_ms;
-      if (now_ns % (sample_ms * ns_per_ms) == 0) subscription->note_sample(sample());
-      subscription->note_news(std::exchange(news, {}), now_ns);
+      now_ns += step_ms * sdk::millisecond_ns;
+      if (now_ns % (sample_ms * sdk::millisecond_ns) == 0) subscription->note_sample(sample());
+      subscription->note_responses(std::exchange(responses, {}), now_ns);
       answer(subscription->review(now_ns));
       if (!host_is_slow) fetch();
       health = subscription->health(now_ns);
@@ -60,13 +63,13 @@ class KafkaSubscription : public ::testing::Test {
   bus::Bus bus{{}, synthesizer};
   std::optional<bus::Subscription> subscription;
   std::vector<Lane> lanes;
-  bus::News news;
+  bus::Responses responses;
   bool host_is_slow = false, topic_is_missing = false;
   std::int64_t now_ns = 0;
 
   std::string story;
   bus::Subscription::Health health;
-  std::size_t offset_questions = 0, leader_questions = 0, record_questions = 0;
+  std::size_t offset_queries = 0, leader_queries = 0, record_queries = 0;
 
  private:
   Lane& lane(std::int32_t partition) { return lanes.at(static_cast<std::size_t>(partition)); }
@@ -82,27 +85,28 @@ class KafkaSubscription : public ::testing::Test {
     return taken;
   }
 
-  void answer(const bus::Errands& errands) {
-    for (const std::int32_t partition : errands.stops) lane(partition).fetching.reset();
-    for (const auto& [partition, offset] : errands.starts) lane(partition).fetching = offset;
-    offset_questions += errands.ends.size() + errands.extents.size();
-    record_questions += errands.records.size();
-    leader_questions += errands.leaders ? 1 : 0;
-    if (errands.leaders) news.partition_count = topic_is_missing ? 0 : lanes.size();
+  void answer(const bus::Requests& requests) {
+    for (const std::int32_t partition : requests.stops) lane(partition).fetching.reset();
+    for (const auto& [partition, offset] : requests.starts) lane(partition).fetching = offset;
+    offset_queries += requests.ends.size() + requests.extents.size();
+    record_queries += requests.records.size();
+    leader_queries += requests.leaders ? 1 : 0;
+    if (requests.leaders) responses.partition_count = topic_is_missing ? 0 : lanes.size();
     for (std::int32_t i = 0; i < std::ssize(lanes) && !topic_is_missing; ++i) {
       const Lane& each = lane(i);
       const std::int64_t end = std::ssize(each.log.records);
       if (each.hung) continue;
-      if (errands.ends.contains(i) || errands.extents.contains(i)) {
-        news.offsets.push_back({errands.ticket, i, each.leader, each.says_end.value_or(end)});
-        if (errands.extents.contains(i)) news.offsets.back().oldest = each.log.oldest;
+      if (requests.ends.contains(i) || requests.extents.contains(i)) {
+        responses.offsets.push_back(
+            {requests.sequence, i, each.leader, each.says_end.value_or(end)});
+        if (requests.extents.contains(i)) responses.offsets.back().oldest = each.log.oldest;
       }
-      const auto asked = errands.records.find(i);
-      if (asked == errands.records.end() || asked->second >= end) continue;
+      const auto asked = requests.records.find(i);
+      if (asked == requests.records.end() || asked->second >= end) continue;
       if (asked->second < each.log.oldest) continue;
       const Published& record = each.log.records[static_cast<std::size_t>(asked->second)];
-      news.sightings.push_back(
-          {errands.ticket, i, bus::mark_of({i, asked->second, record.header_views(), {}})});
+      responses.rereads.push_back(
+          {requests.sequence, i, bus::mark_of({i, asked->second, record.header_views(), {}})});
     }
   }
 
@@ -124,18 +128,18 @@ class KafkaSubscription : public ::testing::Test {
   }
 };
 
-TEST_F(KafkaSubscription, ASoundStreamAsksForNoOffsetsOrLeaders) {
+TEST_F(KafkaSubscription, AHealthyStreamAsksForNoOffsetsOrLeaders) {
   start({"a", ""});
   run(60'000);
-  EXPECT_EQ(record_questions, 0U) << "idle";
+  EXPECT_EQ(record_queries, 0U) << "idle";
   for (std::int64_t id = 1000; id < 1600; ++id) {
     lanes[0].log.records.push_back(whole(id, message("x")));
     run(100);
     ASSERT_EQ(health.trouble, "");
   }
   EXPECT_EQ(story.size(), 601U);
-  EXPECT_EQ(offset_questions + leader_questions, 0U);
-  EXPECT_EQ(record_questions, 12U);
+  EXPECT_EQ(offset_queries + leader_queries, 0U);
+  EXPECT_EQ(record_queries, 12U);
 }
 
 TEST_F(KafkaSubscription, AHungLeaderTroublesOnlyItsOwnPartitions) {
@@ -148,7 +152,7 @@ TEST_F(KafkaSubscription, AHungLeaderTroublesOnlyItsOwnPartitions) {
   EXPECT_THAT(health.troubled, ElementsAre(0));
   EXPECT_THAT(health.trouble, HasSubstr("no answer for partition 0 from broker 1"));
   EXPECT_EQ(story, "abd");
-  EXPECT_GT(leader_questions, 0U);
+  EXPECT_GT(leader_queries, 0U);
 
   lanes[1].hung = true;
   run(2500);
@@ -159,13 +163,14 @@ TEST_F(KafkaSubscription, AHungLeaderTroublesOnlyItsOwnPartitions) {
   run(500);
   EXPECT_EQ(health.trouble, "");
   EXPECT_EQ(story, "abdc");
-  EXPECT_EQ(offset_questions, 0U);
+  EXPECT_EQ(offset_queries, 0U);
 }
 
 TEST_F(KafkaSubscription, APartitionWhoseLeaderIsHungAtTheStartJoinsLater) {
   lanes = {{log_of("a"), 1, true}, {log_of("b"), 2}};
   ASSERT_FALSE(bus.fit_to(2));
-  subscription.emplace(bus, std::array{1, 2}, bus::Subscription::Timing{2000 * ns_per_ms}, now_ns);
+  subscription.emplace(bus, std::array{1, 2}, bus::Subscription::Timing{2000 * sdk::millisecond_ns},
+                       now_ns);
   subscription->add_barrier(1);
   run(20'000);
   EXPECT_EQ(story, "b");
@@ -184,7 +189,7 @@ TEST_F(KafkaSubscription, ASlowHostIsHealthyButHidesNoHungBroker) {
   lanes[0].log = log_of("a c");
   run(10'000);
   EXPECT_EQ(health.trouble, "");
-  EXPECT_EQ(offset_questions + leader_questions, 0U);
+  EXPECT_EQ(offset_queries + leader_queries, 0U);
   lanes[1].hung = true;
   run(2500);
   EXPECT_THAT(health.troubled, ElementsAre(1));
@@ -326,7 +331,7 @@ TEST_F(KafkaSubscription, ABarrierTakesNoEndThatWasAskedForBeforeIt) {
   lanes[0].stalled = false;
   run(50);
   EXPECT_EQ(health.barrier_passed, 2U);
-  EXPECT_EQ(offset_questions, 2U);
+  EXPECT_EQ(offset_queries, 2U);
 }
 
 TEST_F(KafkaSubscription, ABarrierTakesNoEndThatTrailsWhatWasRead) {

@@ -1,5 +1,5 @@
 // Reads the windows on a handle of its own, which is gone when the stream begins.
-#include "feed_kafka/refill.hpp"
+#include "feed_kafka/dedup_rebuild.hpp"
 
 #include "feed_kafka/client.hpp"
 #include "feed_kafka/closing.hpp"
@@ -8,50 +8,54 @@ namespace ackline::kafka {
 namespace {
 
 constexpr std::int64_t fewest_records_worth_a_handle = 2000;
-constexpr std::chrono::seconds longest_refill{2};
+constexpr std::chrono::seconds longest_rebuild{2};
 constexpr int pause_step_ms = 10, longest_pause_ms = 500;
 
 // No more than some 2,000 batches fit a response, so it unpacks to under 400 MiB.
-struct WideReader {
-  WideReader(const Settings& settings, const sdk::Host& to)
-      : host(to),
-        handle(settings,
-               {{"statistics.interval.ms", "0"},
-                {"fetch.max.bytes", "163840"},
-                {"receive.message.max.bytes", "180224"}},
-               host),
-        client(handle, nullptr) {}
+class BulkReader {
+ public:
+  BulkReader(const Settings& settings, const sdk::Host& host)
+      : host_(host),
+        handle_(settings,
+                {{"statistics.interval.ms", "0"},
+                 {"fetch.max.bytes", "163840"},
+                 {"receive.message.max.bytes", "180224"}},
+                host_),
+        client_(handle_, nullptr) {}
+
+  DetachableHost& host() noexcept { return host_; }
+
+  void start(const std::map<std::int32_t, std::int64_t>& offsets, Clock::time_point deadline) {
+    handle_.query_leaders(deadline);
+    for (const auto& [partition, offset] : offsets) client_.start_reading(partition, offset);
+  }
+
+  void stop(std::int32_t partition) { client_.stop_reading(partition); }
 
   // None at an error, or if nothing more is likely to come.
   Client::Event next() {
     Client::Event event;
     sdk::guard(nullptr, [&] {
       for (int ms = 0; ms < longest_pause_ms; ms += pause_step_ms) {
-        event = client.next(pause_step_ms);
-        if (event.kind != Client::Event::Kind::none || handle.has_failed_fetch()) return;
+        event = client_.next(pause_step_ms);
+        if (event.kind != Client::Event::Kind::none || handle_.has_failed_fetch()) return;
       }
     });
-    return handle.take_unknown() ? Client::Event{} : event;
+    return handle_.take_unknown() ? Client::Event{} : event;
   }
 
-  HostLine host;
-  Handle handle;
-  Client client;
+ private:
+  DetachableHost host_;
+  Handle handle_;
+  Client client_;
 };
 
-struct CloseReader {
-  void operator()(WideReader* reader) const noexcept {
-    reader->host.mute();
-    delete_in_bounded_time([reader] { delete reader; });
-  }
-};
-
-// Where to begin, in each partition whose position its leader can plainly serve.
-std::map<std::int32_t, std::int64_t> plan_refill(bus::Bus& bus,
-                                                 std::span<const bus::News::Offsets> answers) {
+// Where to begin, in each partition whose position its leader can certainly serve.
+std::map<std::int32_t, std::int64_t> plan_rebuild(
+    bus::Bus& bus, std::span<const bus::Responses::Offsets> answers) {
   std::map<std::int32_t, std::int64_t> starts;
   std::int64_t records = 0;
-  for (const bus::News::Offsets& answer : answers) {
+  for (const bus::Responses::Offsets& answer : answers) {
     const bus::Position& at = bus.position(answer.partition);
     if (!answer.oldest || *answer.oldest > at.fetch() || answer.edge < at.emit) continue;
     if (const auto gap = bus.attach(answer.partition, {*answer.oldest, answer.edge})) {
@@ -67,16 +71,15 @@ std::map<std::int32_t, std::int64_t> plan_refill(bus::Bus& bus,
 
 }  // namespace
 
-void refill_windows(bus::Bus& bus, std::span<const bus::News::Offsets> answers,
-                    const Settings& settings, const sdk::Host& host) {
-  std::map<std::int32_t, std::int64_t> unread = plan_refill(bus, answers);
+void rebuild_dedup_windows(bus::Bus& bus, std::span<const bus::Responses::Offsets> answers,
+                           const Settings& settings, const sdk::Host& host) {
+  std::map<std::int32_t, std::int64_t> unread = plan_rebuild(bus, answers);
   if (unread.empty()) return;
-  const Clock::time_point deadline = Clock::now() + longest_refill;
-  std::unique_ptr<WideReader, CloseReader> reader;
+  const Clock::time_point deadline = Clock::now() + longest_rebuild;
+  std::unique_ptr<BulkReader, CloseInBoundedTime> reader;
   const ackline_status opened = sdk::guard(nullptr, [&] {
-    reader.reset(new WideReader(settings, host));
-    reader->handle.query_leaders(deadline);
-    for (const auto& [partition, offset] : unread) reader->client.start_reading(partition, offset);
+    reader.reset(new BulkReader(settings, host));
+    reader->start(unread, deadline);
   });
   while (opened == ACKLINE_OK && !unread.empty() && Clock::now() < deadline) {
     using Kind = Client::Event::Kind;
@@ -90,7 +93,7 @@ void refill_windows(bus::Bus& bus, std::span<const bus::News::Offsets> answers,
       if (record.offset + 1 < emit) continue;
     }
     unread.erase(record.partition);
-    reader->client.stop_reading(record.partition);
+    reader->stop(record.partition);
   }
 }
 

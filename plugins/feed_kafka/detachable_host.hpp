@@ -1,4 +1,4 @@
-// The host, for threads that may outlive the feed: after mute() they no longer reach it.
+// The host, for threads that may outlive the feed: after detach() they no longer reach it.
 #pragma once
 
 #include <ackline/sdk/host.hpp>
@@ -8,9 +8,9 @@
 
 namespace ackline::kafka {
 
-class HostLine {
+class DetachableHost {
  public:
-  explicit HostLine(const sdk::Host& host) : host_(host) {}
+  explicit DetachableHost(const sdk::Host& host) : host_(host) {}
 
   void wake() const {
     const std::shared_lock lock(mutex_);
@@ -20,7 +20,7 @@ class HostLine {
     const std::shared_lock lock(mutex_);
     host_.log(level, text);
   }
-  void mute() {
+  void detach() {
     const std::unique_lock lock(mutex_);
     host_ = {};
   }
