@@ -5,7 +5,7 @@ target_include_directories(ackline_exchange PUBLIC ..)
 
 # Between the stand-in's messages and an operator's. It must not link plugins/ep3.
 add_library(ackline_dialect STATIC dialect.cpp linker.cpp mapping.cpp translation.cpp)
-target_link_libraries(ackline_dialect PUBLIC ackline_type_pool ep3_protos PRIVATE ackline_sdk)
+target_link_libraries(ackline_dialect PUBLIC ackline_type_pool ep3_protos ackline_sdk)
 target_compile_options(ackline_dialect PRIVATE -O1)
 
 # Its events as bus records and as native executions.
@@ -14,14 +14,14 @@ target_link_libraries(ackline_exchange_render PUBLIC ackline_exchange ackline_di
 
 # The exchange on a broker and behind gRPC.
 add_library(ackline_sim_server STATIC
-  api_messages.cpp broker.cpp dropcopy_log.cpp grpc_server.cpp loopback.cpp publisher.cpp
-  rpc_gate.cpp venue.cpp)
+  api_messages.cpp broker.cpp dropcopy_log.cpp generic_service.cpp grpc_server.cpp loopback.cpp
+  publisher.cpp rpc_gate.cpp venue.cpp)
 target_link_libraries(ackline_sim_server PUBLIC
   ackline_exchange_render gRPC::grpc++ PkgConfig::RDKAFKA Threads::Threads)
 
 add_executable(ackline-sim
   capture.cpp control.cpp control_socket.cpp gateway_config.cpp main.cpp serve.cpp truth.cpp)
-target_link_libraries(ackline-sim PRIVATE ackline_sim_server ackline_sdk absl::strings CLI11::CLI11)
+target_link_libraries(ackline-sim PRIVATE ackline_sim_server absl::strings CLI11::CLI11)
 add_dependencies(ackline-sim ep3_descriptor_set)
 
 # Off the order path, optimising would only slow the build.

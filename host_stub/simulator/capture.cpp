@@ -87,7 +87,7 @@ void write_capture(const std::string& scenario, const std::string& directory,
   std::filesystem::create_directories(directory);
   write_file(directory + "/bus.jsonl", bus);
   write_file(directory + "/dropcopy.jsonl", dropcopy);
-  // By it, `ackline compare` finds the schema. An earlier capture's would mislead.
+  // `ackline compare` finds the schema by this file, so an earlier capture's must not remain.
   const std::string summary = directory + "/capture.json";
   std::filesystem::remove(summary);
   if (!dialect->translates()) return;

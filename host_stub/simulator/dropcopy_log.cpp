@@ -1,7 +1,7 @@
 // Retention, resume and pacing of the drop copy.
 #include "simulator/dropcopy_log.hpp"
 
-#include "simulator/clock.hpp"
+#include <ackline/sdk/clock.hpp>
 
 namespace ackline::sim {
 namespace {
@@ -47,7 +47,7 @@ void DropCopyLog::forget_oldest() {
 void DropCopyLog::set_production_delay(bool on) {
   const std::lock_guard lock(mutex_);
   delay_.reset();
-  if (on) delay_.emplace(static_cast<std::uint64_t>(unix_ns()));
+  if (on) delay_.emplace(static_cast<std::uint64_t>(sdk::unix_ns()));
 }
 
 void DropCopyLog::trim() {
@@ -101,7 +101,7 @@ std::vector<SharedEvents> DropCopyLog::read(Reader& reader, std::chrono::millise
   std::unique_lock lock(mutex_);
   const auto give_up = std::chrono::steady_clock::now() + wait;
   for (;;) {
-    const std::int64_t now_ns = unix_ns();
+    const std::int64_t now_ns = sdk::unix_ns();
     std::vector<SharedEvents> batch = take_due(reader, now_ns);
     std::chrono::nanoseconds pause = give_up - std::chrono::steady_clock::now();
     if (!batch.empty() || pause.count() <= 0) return batch;

@@ -1,4 +1,4 @@
-// The exchange's requests: what each one checks, and how it is answered. Matching is next door.
+// What each request checks, and how it is answered. Matching is in matching.cpp.
 #include "simulator/exchange.hpp"
 
 #include <array>
@@ -118,7 +118,7 @@ void Exchange::stamp(Order& order, std::int64_t now_ns) {
 }
 
 Events Exchange::insert(Order order, std::int64_t now_ns) {
-  // Matching follows receipt, so no reader can pass one of the two times off as the other.
+  // The match time is later than the receipt time, so a reader that confuses the two is caught.
   Event event = begin_event(order.symbol, now_ns + 1);
   stamp(order, now_ns);
   const auto book = books_.find(order.symbol);

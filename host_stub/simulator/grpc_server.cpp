@@ -1,32 +1,26 @@
-// The three services, on gRPC's synchronous server: a call that a fault holds just keeps a thread.
+// The three services. Handlers may block, so a call that a fault holds just keeps its thread.
 #include "simulator/grpc_server.hpp"
+
+#include <ackline/sdk/clock.hpp>
 
 #include <absl/synchronization/mutex.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 
 #include "simulator/api_messages.hpp"
-#include "simulator/clock.hpp"
 #include "simulator/dialect_service.hpp"
 
 namespace ackline::sim {
 namespace {
 
-using grpc::ServerContext;
 using grpc::Status;
 using grpc::StatusCode;
 using Action = Fault::Action;
 using StreamState = DropCopyFaults::State;
 
 constexpr int largest_message_bytes = 64 * 1024 * 1024;
-constexpr std::int64_t heartbeat_ns = 250 * ns_per_ms;
+constexpr std::int64_t heartbeat_ns = 250 * sdk::millisecond_ns;
 constexpr std::chrono::milliseconds recheck{20};
-
-std::string metadata(const ServerContext& context, const char* key) {
-  const auto entry = context.client_metadata().find(key);
-  if (entry == context.client_metadata().end()) return {};
-  return {entry->second.data(), entry->second.size()};
-}
 
 Status injected(int code) {
   return {static_cast<StatusCode>(code), "a fault set in the simulator"};
@@ -39,18 +33,18 @@ class Calls {
 
   // `work` takes the call's fault and returns its status.
   template <typename Work>
-  Status serve(Method method, const ServerContext& context, const Work& work) const {
-    if (!backend.gate.admits(metadata(context, "authorization"))) {
+  Status serve(Method method, const ServerCall& call, const Work& work) const {
+    if (!backend.gate.admits(call.metadata("authorization"))) {
       return {StatusCode::UNAUTHENTICATED, "the token is missing or wrong"};
     }
     const Fault fault = backend.gate.begin_call(method);
     const Action action = fault.action;
-    if (action == Action::delay || action == Action::hang) hold(fault, context);
+    if (action == Action::delay || action == Action::hang) hold(fault, call);
     if (action == Action::fail || action == Action::hang) return injected(fault.code);
     try {
       Status status = work(fault);
       if (action == Action::apply_then_delay || action == Action::apply_then_hang) {
-        hold(fault, context);
+        hold(fault, call);
       }
       return action == Action::apply_then_fail ? injected(fault.code) : status;
     } catch (const std::invalid_argument& error) {
@@ -62,12 +56,12 @@ class Calls {
   std::atomic<bool> stopping = false;
 
  private:
-  void hold(const Fault& fault, const ServerContext& context) const {
+  void hold(const Fault& fault, const ServerCall& call) const {
     const bool hangs = fault.action == Action::hang || fault.action == Action::apply_then_hang;
-    const std::int64_t until_ns = unix_ns() + fault.ms * ns_per_ms;
+    const std::int64_t until_ns = sdk::unix_ns() + fault.ms * sdk::millisecond_ns;
     ++backend.gate.held_calls;
     while (!stopping && !backend.gate.is_cleared(fault) &&
-           (hangs ? !context.IsCancelled() : unix_ns() < until_ns)) {
+           (hangs ? !call.is_cancelled() : sdk::unix_ns() < until_ns)) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     --backend.gate.held_calls;
@@ -78,33 +72,33 @@ class OrderEntry {
  public:
   explicit OrderEntry(const Calls& calls) : calls_(calls), venue_(calls.backend.venue) {}
 
-  Status InsertOrder(ServerContext* context, const ep3::InsertOrderRequest* request,
+  Status InsertOrder(const ServerCall& call, const ep3::InsertOrderRequest* request,
                      ep3::InsertOrderResponse* response) {
-    return calls_.serve(Method::insert, *context, [&](const Fault& fault) {
-      Order order = read_request(*request, participant(*context));
+    return calls_.serve(Method::insert, call, [&](const Fault& fault) {
+      Order order = read_request(*request, participant(call));
       order.id = venue_.with_exchange([](Exchange& engine) { return engine.reserve_order_id(); });
       response->set_order_id(order.id);
       return submit(fault, &Exchange::insert, std::move(order));
     });
   }
 
-  Status CancelOrder(ServerContext* context, const ep3::CancelOrderRequest* request,
+  Status CancelOrder(const ServerCall& call, const ep3::CancelOrderRequest* request,
                      ep3::CancelOrderResponse*) {
-    return calls_.serve(Method::cancel, *context, [&](const Fault& fault) {
-      return submit(fault, &Exchange::cancel, read_request(*request, participant(*context)));
+    return calls_.serve(Method::cancel, call, [&](const Fault& fault) {
+      return submit(fault, &Exchange::cancel, read_request(*request, participant(call)));
     });
   }
 
-  Status CancelReplaceOrder(ServerContext* context, const ep3::CancelReplaceOrderRequest* request,
+  Status CancelReplaceOrder(const ServerCall& call, const ep3::CancelReplaceOrderRequest* request,
                             ep3::CancelReplaceOrderResponse*) {
-    return calls_.serve(Method::replace, *context, [&](const Fault& fault) {
-      return submit(fault, &Exchange::replace, read_request(*request, participant(*context)));
+    return calls_.serve(Method::replace, call, [&](const Fault& fault) {
+      return submit(fault, &Exchange::replace, read_request(*request, participant(call)));
     });
   }
 
  private:
-  static std::string participant(const ServerContext& context) {
-    return metadata(context, "x-participant-id");
+  static std::string participant(const ServerCall& call) {
+    return call.metadata("x-participant-id");
   }
 
   template <typename Operation, typename Request>
@@ -129,26 +123,26 @@ class Reports {
  public:
   explicit Reports(const Calls& calls) : calls_(calls) {}
 
-  Status SearchOrders(ServerContext* context, const ep3::SearchOrdersRequest* request,
+  Status SearchOrders(const ServerCall& call, const ep3::SearchOrdersRequest* request,
                       ep3::SearchOrdersResponse* response) {
-    return search(Method::search_orders, *context, [&](const History& history) {
+    return search(Method::search_orders, call, [&](const History& history) {
       write_page(history.search_orders(read_request(*request)), request->with_last_execution(),
                  *response);
     });
   }
 
-  Status SearchExecutions(ServerContext* context, const ep3::SearchExecutionsRequest* request,
+  Status SearchExecutions(const ServerCall& call, const ep3::SearchExecutionsRequest* request,
                           ep3::SearchExecutionsResponse* response) {
-    return search(Method::search_executions, *context, [&](const History& history) {
+    return search(Method::search_executions, call, [&](const History& history) {
       write_page(history.search_reports(read_request(*request)), *response);
     });
   }
 
  private:
   template <typename Answer>
-  Status search(Method method, const ServerContext& context, const Answer& answer) {
-    return calls_.serve(method, context, [&](const Fault&) -> Status {
-      if (!calls_.backend.gate.admit_search(unix_ns())) {
+  Status search(Method method, const ServerCall& call, const Answer& answer) {
+    return calls_.serve(method, call, [&](const Fault&) -> Status {
+      if (!calls_.backend.gate.admit_search(sdk::unix_ns())) {
         return {StatusCode::RESOURCE_EXHAUSTED, "too many searches in the last minute"};
       }
       calls_.backend.venue.with_exchange([&](Exchange& engine) { answer(engine.history()); });
@@ -163,10 +157,10 @@ class DropCopy {
  public:
   explicit DropCopy(const Calls& calls) : calls_(calls), faults_(calls.backend.dropcopy) {}
 
-  Status CreateDropCopySubscription(ServerContext* context, const Subscription* subscription,
+  Status CreateDropCopySubscription(const ServerCall& call, const Subscription* subscription,
                                     const DialectService::Writer& writer) {
-    return calls_.serve(Method::subscribe, *context, [&](const Fault&) {
-      Stream stream{*context, *subscription, writer, faults_.cuts,
+    return calls_.serve(Method::subscribe, call, [&](const Fault&) {
+      Stream stream{call, *subscription, writer, faults_.cuts,
                     open_reader(*subscription, calls_.backend.log)};
       ++faults_.open_streams;
       Status status = follow(stream);
@@ -177,7 +171,7 @@ class DropCopy {
 
  private:
   struct Stream {
-    const ServerContext& context;
+    const ServerCall& call;
     const Subscription& subscription;
     const DialectService::Writer& writer;
     std::uint64_t cuts;
@@ -186,7 +180,7 @@ class DropCopy {
   };
 
   Status follow(Stream& stream) {
-    while (!calls_.stopping && !stream.context.IsCancelled()) {
+    while (!calls_.stopping && !stream.call.is_cancelled()) {
       const StreamState state = faults_.state;
       if (state == StreamState::down) return injected(grpc_unavailable);
       if (faults_.cuts != stream.cuts) return injected(faults_.cut_code);
@@ -215,8 +209,8 @@ class DropCopy {
     const std::vector<BatchPart*> parts = frame_batch(
         batch, stream.subscription, stream.reader.offsets, faults_.part_executions, arena);
     const bool is_heartbeat = parts[0]->executions().empty() && parts[0]->cancel_rejects().empty();
-    if (is_heartbeat && unix_ns() < stream.written_ns + heartbeat_ns) return true;
-    stream.written_ns = unix_ns();
+    if (is_heartbeat && sdk::unix_ns() < stream.written_ns + heartbeat_ns) return true;
+    stream.written_ns = sdk::unix_ns();
     for (const BatchPart* part : parts) {
       if (part->batch_index() == 1 && faults_.cut_mid_batch.exchange(false)) return false;
       if (!stream.writer(*part)) return false;
@@ -249,35 +243,28 @@ struct GrpcServer::Running {
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 30'000);
     builder.SetMaxSendMessageSize(largest_message_bytes);
-    // With the default of 2, a burst of calls makes and ends a thread for each.
-    builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
     service.add("InsertOrder", order_entry, &OrderEntry::InsertOrder);
     service.add("CancelOrder", order_entry, &OrderEntry::CancelOrder);
     service.add("CancelReplaceOrder", order_entry, &OrderEntry::CancelReplaceOrder);
     service.add("SearchOrders", reports, &Reports::SearchOrders);
     service.add("SearchExecutions", reports, &Reports::SearchExecutions);
     service.add("CreateDropCopySubscription", dropcopy, &DropCopy::CreateDropCopySubscription);
-    builder.RegisterService(&service);
-    server = builder.BuildAndStart();
-    if (!server) {
+    if (!server.start(builder)) {
       throw std::runtime_error("cannot serve gRPC on " + address +
                                (tls.key.empty() ? "" : " with that certificate and key"));
     }
   }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
-  ~Running() {
-    calls.stopping = true;
-    server->Shutdown(std::chrono::system_clock::now());
-  }
+  ~Running() { calls.stopping = true; }
 
   Calls calls;
   OrderEntry order_entry{calls};
   Reports reports{calls};
   DropCopy dropcopy{calls};
-  DialectService service{calls.backend.dialect};
+  DialectService service{calls.backend.dialect, server};
   int port = 0;
-  std::unique_ptr<grpc::Server> server;
+  GenericService server;  // Last, so that its handlers return before the rest is destroyed.
 };
 
 GrpcServer::GrpcServer(const Backend& backend, TlsIdentity tls)

@@ -60,7 +60,7 @@ class History {
   };
   struct Kept {
     Report report;
-    std::int64_t latest_ns;  // Of this and all before it, so it is sorted though the clock steps.
+    std::int64_t latest_ns;  // Of this and all before it, so it stays sorted if the clock steps.
   };
   struct Known {
     std::uint64_t arrival;

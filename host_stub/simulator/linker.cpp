@@ -11,7 +11,7 @@ namespace {
 namespace protobuf = google::protobuf;
 using Field = protobuf::FieldDescriptor;
 using Type = protobuf::Descriptor;
-using Words = std::set<std::string>;
+using NameSet = std::set<std::string>;
 
 constexpr std::string_view native_package = "connamara.ep3.v1beta1";
 constexpr std::string_view lean_package = "connamara.ep3.orders.v1beta1";
@@ -22,9 +22,9 @@ std::string short_name(const Type& type) {
 }
 
 // What a gateway reads or sends. A lean order's other fields may be in any of three messages.
-const std::map<std::string, Words>& needed_fields() {
-  const Words event = {"orders", "executions", "cancel_reject", "transact_time"};
-  static const std::map<std::string, Words> needed = {
+const std::map<std::string, NameSet>& needed_fields() {
+  const NameSet event = {"orders", "executions", "cancel_reject", "transact_time"};
+  static const std::map<std::string, NameSet> needed = {
       {"TransactionEvent", {"payload"}},
       {"Any", {"type_url", "value"}},
       {"BookEvent", event},
@@ -58,16 +58,16 @@ bool is_needed_in(const std::string& type, const std::string& field) {
 }
 
 bool is_needed_value(const std::string& name) {
-  static const Words needed = {"SIDE_BUY",
-                               "SIDE_SELL",
-                               "ORDER_TYPE_LIMIT",
-                               "ORDER_STATE_FILTER_OPEN",
-                               "ORDER_STATE_NEW",
-                               "ORDER_STATE_PARTIALLY_FILLED",
-                               "ORDER_STATE_FILLED",
-                               "ORDER_STATE_CANCELED",
-                               "ORDER_STATE_REJECTED",
-                               "ORDER_STATE_EXPIRED"};
+  static const NameSet needed = {"SIDE_BUY",
+                                 "SIDE_SELL",
+                                 "ORDER_TYPE_LIMIT",
+                                 "ORDER_STATE_FILTER_OPEN",
+                                 "ORDER_STATE_NEW",
+                                 "ORDER_STATE_PARTIALLY_FILLED",
+                                 "ORDER_STATE_FILLED",
+                                 "ORDER_STATE_CANCELED",
+                                 "ORDER_STATE_REJECTED",
+                                 "ORDER_STATE_EXPIRED"};
   return needed.contains(name) ||
          (name.starts_with("EXECUTION_TYPE_") && name != "EXECUTION_TYPE_DONE_FOR_DAY");
 }

@@ -1,6 +1,8 @@
 // Setters for the fields that lean and native messages have under the same name.
 #pragma once
 
+#include <ackline/sdk/clock.hpp>
+
 #include <array>
 #include <chrono>
 #include <cinttypes>
@@ -11,11 +13,9 @@
 
 namespace ackline::sim {
 
-inline constexpr std::int64_t ns_per_second = 1'000'000'000;
-
 inline void set_time(google::protobuf::Timestamp* out, std::int64_t time_ns) {
-  out->set_seconds(time_ns / ns_per_second);
-  out->set_nanos(static_cast<std::int32_t>(time_ns % ns_per_second));
+  out->set_seconds(time_ns / sdk::second_ns);
+  out->set_nanos(static_cast<std::int32_t>(time_ns % sdk::second_ns));
 }
 
 inline std::string trace_id(std::uint64_t trace) {

@@ -52,7 +52,7 @@ class RpcGate {
   void add_fault(Method method, const Fault& fault);
   // Also ends the wait of every call that a fault holds.
   void clear_faults();
-  // Counts the call and says what befalls it.
+  // Counts the call and returns the fault to apply to it.
   Fault begin_call(Method method);
   [[nodiscard]] bool is_cleared(const Fault& fault) const;
   [[nodiscard]] std::uint64_t calls(Method method) const;

@@ -1,6 +1,8 @@
 // Puts the serving simulator's parts together, in the order in which they depend on each other.
 #include "simulator/serve.hpp"
 
+#include <ackline/sdk/clock.hpp>
+
 #include <fcntl.h>
 #include <sys/file.h>
 
@@ -8,7 +10,6 @@
 #include <csignal>
 #include <iostream>
 
-#include "simulator/clock.hpp"
 #include "simulator/control.hpp"
 #include "simulator/control_socket.hpp"
 #include "simulator/files.hpp"
@@ -35,7 +36,7 @@ class StopSignals {
 
   // False as soon as one arrives.
   [[nodiscard]] bool pause() const {
-    const timespec tick{.tv_sec = 0, .tv_nsec = 10 * ns_per_ms};
+    const timespec tick{.tv_sec = 0, .tv_nsec = 10 * sdk::millisecond_ns};
     return sigtimedwait(&signals_, nullptr, &tick) < 0;
   }
 
@@ -97,7 +98,8 @@ void serve(const ServeOptions& options, const SchemaFiles& schema, ExchangeOptio
   const std::string brokers = options.brokers ? *options.brokers : embedded->address();
 
   exchange_options.instruments = all_instruments();
-  exchange_options.first_id = bus_options.first_id = static_cast<std::uint64_t>(unix_ns() / 1'000);
+  exchange_options.first_id = bus_options.first_id =
+      static_cast<std::uint64_t>(sdk::unix_ns() / 1'000);
   DropCopyLog log(start, exchange_options.history_limit);
   log.set_production_delay(options.dropcopy_delay == "production");
   Publisher publisher({brokers, options.compression, options.idempotence == "on"}, bus_options,

@@ -1,6 +1,8 @@
 // Follows a translation's links, one value at a time.
 #include "simulator/translation.hpp"
 
+#include <ackline/sdk/clock.hpp>
+
 #include <algorithm>
 #include <stdexcept>
 #include <utility>
@@ -11,7 +13,7 @@ namespace {
 using Field = google::protobuf::FieldDescriptor;
 using Proto = google::protobuf::Message;
 
-constexpr std::int64_t second_ns = 1'000'000'000;
+using sdk::second_ns;
 
 template <typename To, typename From>
 To fitted(From value, const Field* field) {

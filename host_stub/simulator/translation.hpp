@@ -9,7 +9,7 @@
 
 namespace ackline::sim {
 
-// For a stand-in message, others that tell of the same order or execution. The operator's bus may
+// For a stand-in message, others that describe the same order or execution. The operator's bus may
 // keep a field where ours does not, or carry one that ours leaves to be derived.
 using Relatives = std::unordered_map<const google::protobuf::Message*,
                                      std::vector<const google::protobuf::Message*>>;

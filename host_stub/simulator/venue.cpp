@@ -1,7 +1,7 @@
 // Runs requests one at a time, so that the bus has them in the order they were matched.
 #include "simulator/venue.hpp"
 
-#include "simulator/clock.hpp"
+#include <ackline/sdk/clock.hpp>
 
 namespace ackline::sim {
 namespace {
@@ -14,7 +14,7 @@ bool Venue::has_room() const { return publisher_.backlog() < most_unpublished_me
 
 void Venue::run(const Script& script) {
   const std::lock_guard lock(mutex_);
-  Messages messages = script(exchange_, unix_ns());
+  Messages messages = script(exchange_, sdk::unix_ns());
   for (Message& message : messages) {
     if (next_damage_ == Damage::none) break;
     if (message.events.empty() || message.events.front().executions.empty()) continue;
@@ -33,7 +33,7 @@ void Venue::apply(const Request& request) {
 
 void Venue::apply_later(Request request, std::int64_t delay_ms) {
   const std::lock_guard lock(mutex_);
-  deferred_.emplace(unix_ns() + delay_ms * ns_per_ms, std::move(request));
+  deferred_.emplace(sdk::unix_ns() + delay_ms * sdk::millisecond_ns, std::move(request));
 }
 
 void Venue::poison_next(Damage damage, std::string symbol) {

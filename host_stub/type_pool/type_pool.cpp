@@ -84,7 +84,7 @@ struct FirstError final : protobuf::DescriptorPool::ErrorCollector {
 class Builder {
  public:
   Builder(protobuf::DescriptorPool& pool, const protobuf::FileDescriptorSet& set) : pool_(pool) {
-    // Sets that were joined end to end share their imports.
+    // Concatenated sets repeat their imports.
     for (const File& file : set.file()) unbuilt_.emplace(file.name(), &file);
   }
 
@@ -115,7 +115,7 @@ class Builder {
 
 TypePool::TypePool(std::string_view descriptor_set) {
   protobuf::FileDescriptorSet set;
-  const protobuf::LogSilencer quiet;  // Or libprotobuf writes its own remarks to stderr.
+  const protobuf::LogSilencer quiet;  // Otherwise libprotobuf logs to stderr.
   if (!set.ParseFromString(std::string(descriptor_set)) || set.file().empty()) {
     throw std::invalid_argument(
         "the schema is not a FileDescriptorSet; make one with protoc --include_imports "
