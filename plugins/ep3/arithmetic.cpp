@@ -76,7 +76,8 @@ std::string_view DecimalSum::write(Buffer& buffer) const noexcept {
   Uint128 rest = magnitude(units_);
   const auto next_digit = [&rest] {
     const auto small = static_cast<std::uint64_t>(rest);
-    const Uint128 tenth = rest == small ? small / 10 : rest / 10;  // The wide division is a call.
+    const Uint128 tenth =
+        rest == small ? small / 10 : rest / 10;  // A 128-bit division is a library call.
     const auto digit = static_cast<char>('0' + static_cast<int>(rest - tenth * 10));
     rest = tenth;
     return digit;

@@ -31,7 +31,7 @@ class DecimalSum {
  public:
   using Buffer = std::array<char, 48>;
 
-  // False, with the sum spoiled, if text is no plain decimal or the sum would not be exact.
+  // False, with the sum left invalid, if text is no plain decimal or the sum would not be exact.
   [[nodiscard]] bool add(std::string_view text) noexcept;
   // With no trailing zero and no sign on zero: "102.5", "110", "0".
   [[nodiscard]] std::string_view write(Buffer& buffer) const noexcept;

@@ -120,7 +120,7 @@ class Converter {
     };
   }
 
-  // Occurrences of a message that stand end to end are their merge.
+  // In protobuf, concatenating encoded messages merges them.
   static AppendField merged(AppendValue append, const FieldDescriptor& native, Ref source) {
     return [append = std::move(append), &native, source, whole = std::string()](
                const Sources& sources, std::string& message) mutable {
@@ -179,7 +179,7 @@ class Converter {
          to = Number(binder_, native)](const Slot& slot, bool always, std::string& message) {
           scratch->layout.read(slot.text(), scratch->fields);
           const std::uint64_t bits =
-              to.bits_of(whole.read(scratch->fields[seconds].value) * ns_per_second +
+              to.bits_of(whole.read(scratch->fields[seconds].value) * sdk::second_ns +
                          part.read(scratch->fields[nanos].value));
           if (always || bits != 0) append_bits(message, native, bits);
         };

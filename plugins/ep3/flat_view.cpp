@@ -1,4 +1,4 @@
-// Which native field, and which enum value, stands behind each member of the flat views.
+// Which native field, and which enum value, supplies each member of the flat views.
 #include "ep3/flat_view.hpp"
 
 namespace ackline::ep3 {

@@ -89,7 +89,7 @@ struct FlatTime {
   [[nodiscard]] std::int64_t unix_ns(const Sources& sources) const {
     const std::int64_t whole = seconds.read<converts>(sources);
     std::int64_t total = 0;
-    if (__builtin_mul_overflow(whole, ns_per_second, &total) ||
+    if (__builtin_mul_overflow(whole, sdk::second_ns, &total) ||
         __builtin_add_overflow(total, nanos.read<converts>(sources), &total)) {
       return whole < 0 ? INT64_MIN : INT64_MAX;
     }

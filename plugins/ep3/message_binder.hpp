@@ -7,7 +7,7 @@ namespace ackline::ep3 {
 
 class MessageBinder {
  public:
-  // A lean message that native fields are looked up in.
+  // A lean (bus) message in which a native (drop-copy) message's fields are looked up.
   struct Scope {
     From from = From::own;
     Layout* layout = nullptr;

@@ -84,7 +84,7 @@ void NativeWriter::clear() {
   return limit_ - at >= static_cast<std::ptrdiff_t>(bytes) ? at : grow(at, bytes);
 }
 
-// Occurrences of a message that stand end to end are their merge.
+// In protobuf, concatenating encoded messages merges them.
 [[gnu::always_inline]] inline char* NativeWriter::write_message(char* at, Fields::List pieces) {
   if (const Piece& first = *pieces.begin(); first.next == 0) [[likely]] {
     const std::string_view bytes = first.bytes;

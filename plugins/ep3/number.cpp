@@ -121,8 +121,8 @@ void append_bytes(std::string& message, const sdk::FieldDescriptor& field, std::
 }
 
 void TimeWriter::append(std::string& time, Int128 unix_ns, ackline_status code) const {
-  const Int128 seconds = divide_down(unix_ns, ns_per_second);
-  const Int128 nanos = unix_ns - seconds * ns_per_second;
+  const Int128 seconds = divide_down(unix_ns, sdk::second_ns);
+  const Int128 nanos = unix_ns - seconds * sdk::second_ns;
   if (seconds != 0) append_bits(time, *parts_.seconds, seconds_.bits_of(seconds, code));
   if (nanos != 0) append_bits(time, *parts_.nanos, nanos_.bits_of(nanos, code));
 }

@@ -1,12 +1,12 @@
 // How one field holds an integer, a flag or a time, and how it is written on the wire.
 #pragma once
 
+#include <ackline/sdk/clock.hpp>
+
 #include "ep3/arithmetic.hpp"
 #include "ep3/schema.hpp"
 
 namespace ackline::ep3 {
-
-inline constexpr std::int64_t ns_per_second = 1'000'000'000;
 
 [[nodiscard]] bool is_integer(sdk::FieldType type) noexcept;
 

@@ -1,4 +1,4 @@
-// Which lean messages stand behind each native one, and the specification's derivations.
+// Which lean messages supply each native one, and the specification's derivations.
 #include "ep3/plan.hpp"
 
 #include "ep3/message_binder.hpp"

@@ -66,7 +66,7 @@ std::string dotted(const Path& path) {
 std::int64_t read_unit_ns(sdk::Config& times, const std::string& field) {
   if (!times.has(field)) times.refuse(field, "must be one of: ns, us, ms, s");
   const std::string unit = times.choice(field, {"ns", "us", "ms", "s"});
-  return unit == "ns" ? 1 : unit == "us" ? 1'000 : unit == "ms" ? 1'000'000 : ns_per_second;
+  return unit == "ns" ? 1 : unit == "us" ? 1'000 : unit == "ms" ? 1'000'000 : sdk::second_ns;
 }
 
 std::optional<std::int32_t> number_of(const sdk::EnumDescriptor* type, std::string_view name) {

@@ -54,7 +54,7 @@ class Schema {
 };
 
 // Looks things up by Ackline's names for them and gathers the problems, so that one error lists
-// them all. A failed lookup gives an empty result, on which later lookups fail without a word.
+// them all. A failed lookup gives an empty result, on which later lookups fail silently.
 // Results live as long as the schema.
 class Binder {
  public:

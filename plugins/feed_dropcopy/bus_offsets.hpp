@@ -1,4 +1,4 @@
-// Where EP3's resume token stands on the bus that the drop copy itself reads.
+// The Kafka offsets in EP3's resume token. The drop copy is itself a reader of the bus.
 #pragma once
 
 #include <boost/endian/conversion.hpp>

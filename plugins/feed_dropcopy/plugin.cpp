@@ -1,4 +1,5 @@
 // feed_dropcopy: executions from EP3's gRPC drop copy.
+#include <ackline/sdk/clock.hpp>
 #include <ackline/sdk/feed_plugin.hpp>
 #include <ackline/sdk/records.hpp>
 
@@ -24,14 +25,14 @@ class DropCopyFeed {
       exchange_token_ = from.empty() ? subscription_->opening_token() : from;
     } catch (const sdk::Error& error) {
       if (error.code() != ACKLINE_OUT_OF_RANGE || from.empty()) throw;
-      end_with(error);  // A gap is poll's to report, with a token that has moved past it.
+      end_with(error);  // The next poll reports a gap, with a token that has moved past it.
     }
     host_.wake();
   }
 
   void stop() {
     subscription_.reset();
-    lent_.reset();
+    delivered_.reset();
     failure_.reset();
   }
 
@@ -39,14 +40,14 @@ class DropCopyFeed {
     if (failure_) throw sdk::Error(*failure_);
     if (!subscription_) sdk::fail(ACKLINE_FAILED_PRECONDITION, "the drop copy is not started");
     try {
-      lent_ = subscription_->take();
+      delivered_ = subscription_->take();
     } catch (const sdk::Error& error) {
       end_with(error);
       throw;
     }
-    if (!lent_) return {};
-    if (!lent_->exchange_token.empty()) exchange_token_ = lent_->exchange_token;
-    return sdk::batch_of(lent_->executions, lent_->cancel_rejects);
+    if (!delivered_) return {};
+    if (!delivered_->exchange_token.empty()) exchange_token_ = delivered_->exchange_token;
+    return sdk::batch_of(delivered_->executions, delivered_->cancel_rejects);
   }
 
   std::string token() { return feed_token(exchange_token_); }
@@ -62,7 +63,7 @@ class DropCopyFeed {
       detail_ = "not started";
     } else if (std::chrono::nanoseconds(health.silence_ns) > settings_.stale_after) {
       detail_ = sdk::cat("nothing from the drop copy at ", settings_.target, " for ",
-                         health.silence_ns / 1'000'000, " ms");
+                         health.silence_ns / sdk::millisecond_ns, " ms");
     }
     health.healthy = detail_.empty();
     health.detail = sdk::str(detail_);
@@ -87,7 +88,7 @@ class DropCopyFeed {
   Protocol protocol_;
   Settings settings_;
   std::string exchange_token_;
-  std::optional<Batch> lent_;
+  std::optional<Batch> delivered_;
   std::optional<sdk::Error> failure_;
   std::string detail_;
   std::optional<Subscription> subscription_;

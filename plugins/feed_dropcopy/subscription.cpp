@@ -1,19 +1,17 @@
 // The reading thread, and what each of the exchange's statuses means to a supervisor.
 #include "feed_dropcopy/subscription.hpp"
 
+#include <ackline/sdk/clock.hpp>
+
 namespace ackline::dropcopy {
 namespace {
 
 constexpr std::size_t max_queued_bytes = std::size_t{128} << 20;
 constexpr std::int64_t not_listening = INT64_MAX;
 
-std::int64_t monotonic_ns() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 sdk::Error for_supervisor(const sdk::Error& error) {
   const std::string_view text = error.what();
-  // The code also stands for a rate limit, which passes. This message would come again.
+  // The same code can mean a rate limit, which passes. An oversized message would only come again.
   if (error.code() == ACKLINE_RESOURCE_EXHAUSTED &&
       text.find("larger than max") != std::string_view::npos) {
     return {ACKLINE_DATA_LOSS, sdk::cat(text, "; raise max_message_bytes")};
@@ -53,7 +51,7 @@ Subscription::~Subscription() {
 std::optional<Batch> Subscription::read(std::chrono::milliseconds timeout) {
   try {
     std::string response = call_.read(timeout);
-    heard_monotonic_ns_ = monotonic_ns();
+    received_monotonic_ns_ = sdk::monotonic_ns();
     return protocol_.add(std::move(response));
   } catch (const sdk::Error& error) {
     throw for_supervisor(error);
@@ -77,9 +75,9 @@ void Subscription::keep_reading() {
 void Subscription::push(Batch batch) {
   std::unique_lock lock(mutex_);
   if (!queue_.empty() && queued_bytes_ + batch.bytes > max_queued_bytes) {
-    heard_monotonic_ns_ = not_listening;
+    received_monotonic_ns_ = not_listening;
     room_.wait(lock, [this] { return closing_ || queued_bytes_ <= max_queued_bytes / 2; });
-    heard_monotonic_ns_ = monotonic_ns();
+    received_monotonic_ns_ = sdk::monotonic_ns();
   }
   queued_bytes_ += batch.bytes;
   queue_.push_back(std::move(batch));
@@ -102,8 +100,8 @@ std::optional<Batch> Subscription::take() {
 }
 
 std::int64_t Subscription::silence_ns(std::int64_t now_monotonic_ns) const noexcept {
-  const std::int64_t heard_ns = heard_monotonic_ns_;
-  return heard_ns < now_monotonic_ns ? now_monotonic_ns - heard_ns : 0;
+  const std::int64_t received_ns = received_monotonic_ns_;
+  return received_ns < now_monotonic_ns ? now_monotonic_ns - received_ns : 0;
 }
 
 }  // namespace ackline::dropcopy

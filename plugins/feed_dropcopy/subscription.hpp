@@ -27,7 +27,7 @@ class Subscription {
 
   // Never blocks. Once every batch is taken, throws what ended the stream.
   std::optional<Batch> take();
-  // 0 while the queue is full, for then it is we who are not listening.
+  // 0 while the queue is full, because then we have stopped reading.
   [[nodiscard]] std::int64_t silence_ns(std::int64_t now_monotonic_ns) const noexcept;
 
  private:
@@ -40,7 +40,7 @@ class Subscription {
   sdk::Host host_;
   Call call_;
   std::string opening_token_;
-  std::atomic<std::int64_t> heard_monotonic_ns_ = 0;
+  std::atomic<std::int64_t> received_monotonic_ns_ = 0;
 
   std::mutex mutex_;
   std::condition_variable room_;

@@ -49,7 +49,7 @@ Collector::Collector(const Settings& settings, const std::atomic<Clock::time_poi
   }
   if (!settings.ca_file.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, settings.ca_file.c_str());
-    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);  // Or the system's roots would count too.
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);  // Otherwise the system's roots count too.
   }
   if (!settings.cert_file.empty()) {
     curl_easy_setopt(curl, CURLOPT_SSLCERT, settings.cert_file.c_str());

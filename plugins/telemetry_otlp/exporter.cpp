@@ -6,8 +6,8 @@
 #include <random>
 #include <thread>
 
-#include "backoff.hpp"
 #include "request.hpp"
+#include "schedule.hpp"
 
 namespace ackline::otlp {
 namespace {
@@ -62,7 +62,7 @@ class OtlpExporter {
       const double jitter = std::uniform_real_distribution<>()(random);
       stopping = wait_for_stop(wait_after(outcome, failures, settings_.interval, jitter));
     }
-    // A collector that we are backing off from is left in peace.
+    // No last export to a collector that we are backing off from.
     if (failures == 0) export_once();
   }
 

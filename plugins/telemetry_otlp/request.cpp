@@ -130,7 +130,7 @@ void add_scope(Writer& parent, const ackline_snapshot& snapshot) {
   }
 }
 
-// A collector's words go into our log: keep them short and on one line.
+// A collector's messages go into our log: keep them short and on one line.
 std::string message_in(protozero::pbf_reader reader) {
   if (!reader.next(message_field, protozero::pbf_wire_type::length_delimited)) return "";
   std::string text = reader.get_string().substr(0, 300);

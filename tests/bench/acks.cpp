@@ -1,5 +1,5 @@
 // The whole stack on a real broker: a client, the gateway with its journal, and the simulator.
-// A row fails unless its clients heard exactly what the exchange did.
+// A row fails unless its clients received exactly what the exchange did.
 #include "bench/bench.hpp"
 
 #include "control_client.hpp"

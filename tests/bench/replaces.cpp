@@ -23,8 +23,9 @@ constexpr std::size_t quote_count = 64;  // Enough that each is at rest when its
 class Requoter {
  public:
   explicit Requoter(const rig::Stack& stack) : instrument_(stack.market().instruments.at(0)) {
-    sessions_.open(stack.url(), stack.market().accounts.at(0),
-                   [this](const object& message, std::int64_t read_ns) { hear(message, read_ns); });
+    sessions_.open(
+        stack.url(), stack.market().accounts.at(0),
+        [this](const object& message, std::int64_t read_ns) { receive(message, read_ns); });
     for (std::size_t cid = 0; cid < quote_count; ++cid) {
       send(cid,
            cat(R"("t":"p","s":")", instrument_.symbol,
@@ -63,7 +64,7 @@ class Requoter {
     send(cid, cat(R"("t":"r","p":")", instrument_.price_at(1 + ++quotes_[cid].sent), '"'));
   }
 
-  void hear(const object& message, std::int64_t read_ns) {
+  void receive(const object& message, std::int64_t read_ns) {
     const std::string type = rig::text_at(message, "t");
     if (message.contains("res") || type == "h") return;
     if (type == "n") {

@@ -1,4 +1,4 @@
-#include "backoff.hpp"
+#include "schedule.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,9 @@
 // How long the OTLP exporter waits before its next request.
 #pragma once
 
+#include <ackline/sdk/backoff.hpp>
+#include <ackline/sdk/clock.hpp>
+
 #include "collector.hpp"
 
 namespace ackline::otlp {
@@ -12,9 +15,10 @@ namespace ackline::otlp {
   using namespace std::chrono_literals;
   if (outcome.kind != Outcome::Kind::transient) return interval;
   if (outcome.retry_after > 0s) return outcome.retry_after;
-  const Clock::duration ceiling = std::max<Clock::duration>(interval, 30s);
-  const Clock::duration first = std::min<Clock::duration>(interval, 1s);
-  const Clock::duration full = std::min(ceiling, first * (1 << std::min(failures - 1, 20)));
+  const std::int64_t interval_ns = std::chrono::nanoseconds(interval).count();
+  const sdk::Backoff backoff{std::min(interval_ns, sdk::second_ns),
+                             std::max(interval_ns, 30 * sdk::second_ns)};
+  const std::chrono::nanoseconds full(backoff.after_ns(failures));
   return std::chrono::duration_cast<Clock::duration>(full * (0.5 + jitter / 2));
 }
 
