@@ -3,8 +3,8 @@
 #include <zlib.h>
 
 #include "chain/core.hpp"
-#include "journal/codec.hpp"
 #include "fuzz.hpp"
+#include "journal/codec.hpp"
 
 namespace ackline::fuzz {
 namespace {
