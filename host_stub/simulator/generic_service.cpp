@@ -76,7 +76,7 @@ class GenericService::Call final : public ServerCall {
   }
 
   void release(int references) {
-    if ((references_ -= references) != 0) return;
+    if (references_.fetch_sub(references) != references) return;
     GenericService& owner = owner_;
     delete this;
     owner.forget_call();

@@ -3,7 +3,7 @@
 namespace ackline::simulation {
 
 std::shared_ptr<EntryLink> EntryPlugins::link_entry(const boost::json::object&) {
-  const auto link = std::make_shared<EntryLink>();
+  auto link = std::make_shared<EntryLink>();
   const std::weak_ptr weak(link);
   // The kinds of its calls that have not returned, by command id.
   const auto calls = std::make_shared<std::map<std::uint64_t, std::int32_t>>();

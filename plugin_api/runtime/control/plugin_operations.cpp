@@ -52,7 +52,7 @@ Steps swap_entry(const OperationContext& context, OrderEntry& entry, Operation& 
               " ms, it had not connected to the exchange");
   }
 
-  entry.swap(std::move(fresh));
+  entry.switch_to(std::move(fresh));
   deadline_ns = services.now().monotonic_ns + context.swap_timeout_ns;
   while (entry.calls_retiring() != 0 && services.now().monotonic_ns < deadline_ns)
     co_await next_poll;

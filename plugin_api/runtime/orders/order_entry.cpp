@@ -30,7 +30,7 @@ bool HostedEntry::connected() const {
 OrderEntry::OrderEntry(Services& services, std::unique_ptr<HostedEntry> plugin)
     : services_(services) {
   if (plugin) {
-    swap(std::move(plugin));
+    switch_to(std::move(plugin));
   } else if (services.callbacks().on_command == nullptr) {
     sdk::fail(ACKLINE_INVALID_ARGUMENT,
               "a host with a chain needs on_command, or an \"entry\" plugin in its config");
@@ -100,7 +100,7 @@ std::optional<Latch> OrderEntry::take_completions(HostedEntry& plugin, const Com
   return Latch{status, error.message, {}};
 }
 
-void OrderEntry::swap(std::unique_ptr<HostedEntry> successor) {
+void OrderEntry::switch_to(std::unique_ptr<HostedEntry> successor) {
   require(!retiring_, "one entry plugin retires at a time");
   module_ = successor->instance.module;
   retiring_ = std::exchange(serving_, std::move(successor));

@@ -33,7 +33,7 @@ class OrderEntry {
   void poll(const Complete& complete);
 
   // New calls go to the successor. Its predecessor stays until retire, to finish its own.
-  void swap(std::unique_ptr<HostedEntry> successor);
+  void switch_to(std::unique_ptr<HostedEntry> successor);
   // Ends the predecessor's remaining calls as unknown.
   void retire();
 
