@@ -11,7 +11,7 @@ add_library(Ackline::sdk ALIAS ackline_sdk)
 target_include_directories(ackline_sdk INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/sdk> $<INSTALL_INTERFACE:include>)
 target_compile_features(ackline_sdk INTERFACE cxx_std_20)
-target_link_libraries(ackline_sdk INTERFACE ackline_abi ackline_json)
+target_link_libraries(ackline_sdk INTERFACE ackline_abi $<BUILD_INTERFACE:ackline_json>)
 target_compile_definitions(ackline_sdk INTERFACE
   $<BUILD_INTERFACE:ACKLINE_VERSION="${PROJECT_VERSION}">)
 

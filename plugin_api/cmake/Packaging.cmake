@@ -13,12 +13,12 @@ set(plugins
 set_target_properties(ackline_runtime ${plugins} PROPERTIES INSTALL_RPATH "")
 set_target_properties(ackline_runtime PROPERTIES
   SOVERSION ${abi_major} VERSION ${abi_major}.${abi_minor})
-foreach(part abi runtime sdk json)
+foreach(part abi runtime sdk)
   set_target_properties(ackline_${part} PROPERTIES EXPORT_NAME ${part})
 endforeach()
 
 install(TARGETS ackline_abi ackline_runtime EXPORT AcklineTargets LIBRARY DESTINATION lib)
-install(TARGETS ackline_sdk ackline_json EXPORT AcklineSdkTargets ARCHIVE DESTINATION lib)
+install(TARGETS ackline_sdk EXPORT AcklineSdkTargets)
 install(TARGETS ${plugins} LIBRARY DESTINATION lib/ackline)
 install(DIRECTORY plugin_api/include/ plugin_api/sdk/ DESTINATION include
   FILES_MATCHING PATTERN *.h PATTERN *.hpp)
@@ -38,6 +38,7 @@ install(FILES
   ${PROJECT_BINARY_DIR}/package/AcklineConfig.cmake
   ${CMAKE_CURRENT_LIST_DIR}/AcklinePlugin.cmake
   ${CMAKE_CURRENT_LIST_DIR}/plugin.map
+  plugin_api/sdk/boost_json.cpp
   ${PROJECT_BINARY_DIR}/package/AcklineConfigVersion.cmake
   DESTINATION lib/cmake/Ackline)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/ackline.pc.in package/ackline.pc @ONLY)
