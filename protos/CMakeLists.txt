@@ -9,7 +9,9 @@ set(stems
   connamara/ep3/trades/v1beta1/trades
   connamara/ep3/firms/v1beta1/firms)
 list(TRANSFORM stems APPEND .proto OUTPUT_VARIABLE protos)
-set(protoc protobuf::protoc -I . -I ${Protobuf_INCLUDE_DIR})
+get_target_property(well_known_types protobuf::libprotobuf INTERFACE_INCLUDE_DIRECTORIES)
+list(TRANSFORM well_known_types PREPEND -I)
+set(protoc protobuf::protoc -I . ${well_known_types})
 
 add_custom_command(OUTPUT ${ACKLINE_SHARE_DIR}/ep3.binpb
   COMMAND ${CMAKE_COMMAND} -E make_directory ${ACKLINE_SHARE_DIR}

@@ -66,7 +66,9 @@ std::string NativeJson::to_json(Type type, std::string_view native) const {
     protobuf::io::StringOutputStream stream(&canonical);
     protobuf::io::CodedOutputStream coded(&stream);
     coded.SetSerializationDeterministic(true);
-    bound.scratch->SerializeToCodedStream(&coded);
+    if (!bound.scratch->SerializeToCodedStream(&coded)) {
+      sdk::fail(ACKLINE_DATA_LOSS, "cannot encode a ", bound.scratch->GetTypeName());
+    }
   }
   protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
@@ -83,7 +85,7 @@ std::string NativeJson::from_json(Type type, const std::string& json) const {
   const auto status = JsonToBinaryString(state_->resolver.get(), bound.url, json, &native);
   if (!status.ok()) {
     sdk::fail(ACKLINE_DATA_LOSS, "not a ", bound.scratch->GetTypeName(), ": ",
-              status.message().ToString());
+              std::string(status.message()));
   }
   return native;
 }

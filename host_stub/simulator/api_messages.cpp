@@ -151,7 +151,7 @@ std::vector<BatchPart*> frame_batch(const std::vector<SharedEvents>& batch,
                                     int part_executions, google::protobuf::Arena& arena) {
   std::vector<BatchPart*> parts;
   const auto add_part = [&] {
-    parts.push_back(google::protobuf::Arena::CreateMessage<BatchPart>(&arena));
+    parts.push_back(BatchPart::default_instance().New(&arena));
     parts.back()->set_batch_index(static_cast<int>(parts.size()) - 1);
   };
   add_part();

@@ -80,7 +80,7 @@ struct Envelope {
 
   template <typename Payload>
   [[nodiscard]] Payload& make() const {
-    return *protobuf::Arena::CreateMessage<Payload>(out.GetArena());
+    return *Payload::default_instance().New(out.GetArena());
   }
 };
 
@@ -164,7 +164,7 @@ void add_notice(const Notice& notice, const Envelope& envelope) {
 
 std::string encode_envelope(const Message& message, const Dialect* dialect) {
   protobuf::Arena arena;
-  const Envelope envelope{*protobuf::Arena::CreateMessage<TransactionEvent>(&arena),
+  const Envelope envelope{*TransactionEvent::default_instance().New(&arena),
                           dialect != nullptr ? *dialect : Dialect::stand_in()};
   envelope.out.add_trace_route("matching-engine");
   for (const Event& event : message.events) {

@@ -79,7 +79,7 @@ const Dialect& Dialect::stand_in() {
 }
 
 void Dialect::link_message(const protobuf::Descriptor& ours) {
-  const std::string& name = mapping_.messages.at(ours.full_name());
+  const std::string& name = mapping_.messages.at(full_name_of(&ours));
   if (const protobuf::Descriptor* type = theirs_->types.pool().FindMessageTypeByName(name)) {
     theirs_->by_our_type[&ours] = &theirs_->linker.link(ours, *type);
   } else {
@@ -111,7 +111,7 @@ const std::string& Dialect::method_path(const std::string& name) const {
 }
 
 std::string Dialect::type_name(const Proto& ours) const {
-  const std::string& name = ours.GetDescriptor()->full_name();
+  const std::string name = full_name_of(ours.GetDescriptor());
   const auto theirs = mapping_.messages.find(name);
   return theirs == mapping_.messages.end() ? name : theirs->second;
 }
@@ -140,7 +140,9 @@ std::string Dialect::encode(const Proto& ours, const Relatives& relatives) const
     protobuf::io::StringOutputStream stream(&bytes);
     protobuf::io::CodedOutputStream coded(&stream);
     coded.SetSerializationDeterministic(true);
-    translated(ours, relatives, arena).SerializePartialToCodedStream(&coded);
+    if (!translated(ours, relatives, arena).SerializePartialToCodedStream(&coded)) {
+      throw std::range_error(type_name(ours) + " is too large to encode");
+    }
   }
   return bytes;
 }
@@ -162,7 +164,7 @@ void Dialect::decode(std::string_view request, Proto& ours) const {
       translates() ? theirs_->by_our_type.at(ours.GetDescriptor()) : nullptr;
   Proto& parsed = translation != nullptr ? theirs_->make(*translation, arena) : ours;
   if (!parsed.ParsePartialFromArray(request.data(), static_cast<int>(request.size()))) {
-    throw std::invalid_argument("the request is no " + parsed.GetTypeName());
+    throw std::invalid_argument("the request is no " + full_name_of(parsed.GetDescriptor()));
   }
   try {
     if (translation != nullptr) translation->read(parsed, ours);

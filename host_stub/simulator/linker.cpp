@@ -18,7 +18,7 @@ constexpr std::string_view lean_package = "connamara.ep3.orders.v1beta1";
 
 // "Order" for the native message, and "lean Order" for the bus's.
 std::string short_name(const Type& type) {
-  return (type.file()->package() == lean_package ? "lean " : "") + type.name();
+  return (type.file()->package() == lean_package ? "lean " : "") + name_of(&type);
 }
 
 // What a gateway reads or sends. A lean order's other fields may be in any of three messages.
@@ -75,7 +75,7 @@ bool is_needed_value(const std::string& name) {
 // The short name of the native message that a lean one feeds, or else its own.
 std::string native_name(const Type& type) {
   const bool part_of_order = type.name() == "OrderAttributes" || type.name() == "OrderStatus";
-  return part_of_order ? "Order" : type.name();
+  return part_of_order ? "Order" : name_of(&type);
 }
 
 // As bus_records.cpp gives them.
@@ -95,7 +95,7 @@ std::vector<const Type*> with_relatives(const Type& type) {
 // Where our map is their list, its items have these names for the key and the value.
 std::string name_in(const Field& ours, const Type& theirs) {
   const Type& entry = *ours.containing_type();
-  if (!entry.options().map_entry() || theirs.options().map_entry()) return ours.name();
+  if (!entry.options().map_entry() || theirs.options().map_entry()) return name_of(&ours);
   const bool is_key = &ours == entry.map_key();
   if (entry.map_key()->cpp_type() == Field::CPPTYPE_STRING) return is_key ? "id" : "amount";
   return is_key ? "price" : "quantity";
@@ -113,7 +113,7 @@ bool holds_time(const Field& field) {
 }
 
 std::string type_text(const Field& field) {
-  std::string name = field.type_name();
+  std::string name(field.type_name());
   if (field.message_type() != nullptr) name = field.message_type()->full_name();
   if (field.enum_type() != nullptr) name = field.enum_type()->full_name();
   return (field.is_repeated() ? "repeated " : "") + name;
@@ -132,7 +132,7 @@ std::optional<FieldPath> Linker::find(const Field& ours, const Type& in_ours, co
   std::vector<std::string> names{name_in(ours, theirs)};
   const auto native = native_types_.find(native_name(in_ours));
   if (in_ours.file()->package() == lean_package && native != native_types_.end()) {
-    const std::string alias = mapping_.field(*native->second, ours.name()).value_or("");
+    const std::string alias = mapping_.field(*native->second, name_of(&ours)).value_or("");
     if (!alias.empty()) names.insert(names.begin(), alias);
   }
   for (const std::string& name : names) {
@@ -159,7 +159,7 @@ const Translation& Linker::link(const Type& ours, const Type& theirs) {
             field.message_type() != nullptr && native_name(*field.message_type()) == "Order";
         if (!is_own && is_part) continue;
         const std::optional<FieldPath> path = find(field, ours, theirs, mapped_only);
-        if (!path && is_own && !mapped_only && is_needed_in(short_name(ours), field.name())) {
+        if (!path && is_own && !mapped_only && is_needed_in(short_name(ours), name_of(&field))) {
           causes.insert(sdk::cat(theirs.full_name(), " has no field ", name_in(field, theirs)));
         }
         if (!path || path->empty() || !taken.insert(*path).second) continue;
@@ -173,15 +173,15 @@ const Translation& Linker::link(const Type& ours, const Type& theirs) {
 // NOLINTNEXTLINE(misc-no-recursion): no stand-in message holds itself.
 void Linker::add_link(Translation& translation, const Field& ours, FieldPath theirs, bool is_own) {
   if (std::ranges::any_of(theirs, [this](const Field* step) {
-        return mapping_.never_set.contains(step->full_name());
+        return mapping_.never_set.contains(full_name_of(step));
       })) {
     return;
   }
   Link link{&ours, std::move(theirs)};
   if (choose_kind(link)) return translation.links.push_back(std::move(link));
   const Type& owner = *ours.containing_type();
-  const bool is_needed = is_own && (is_needed_in(short_name(owner), ours.name()) ||
-                                    is_needed_in(native_name(owner), ours.name()));
+  const bool is_needed = is_own && (is_needed_in(short_name(owner), name_of(&ours)) ||
+                                    is_needed_in(native_name(owner), name_of(&ours)));
   const Field& field = *link.theirs.back();
   const std::string misfit =
       sdk::cat(field.full_name(), " is ", type_text(field), ", and not ", wanted_text(ours));
@@ -210,7 +210,7 @@ bool Linker::choose_kind(Link& link) {
     link.inner = &this->link(*ours.message_type(), *item);
     return is(is_keyed ? Link::Kind::keyed : Link::Kind::message);
   }
-  const bool is_amount = holds_integer(theirs) && !mapping_.unit_ns.contains(theirs.full_name());
+  const bool is_amount = holds_integer(theirs) && !mapping_.unit_ns.contains(full_name_of(&theirs));
   if (ours.is_map()) {
     const bool of_charges = ours.message_type()->map_key()->cpp_type() == Field::CPPTYPE_STRING;
     return of_charges && is_amount && !theirs.is_repeated() && is(Link::Kind::total);
@@ -234,10 +234,10 @@ bool Linker::link_time(Link& link) {
     link.nanos = part("nanos");
     if (link.seconds == nullptr || link.nanos == nullptr) return false;
   } else {
-    if (!holds_integer(theirs) || !mapping_.unit_ns.contains(theirs.full_name())) return false;
-    link.unit_ns = mapping_.unit_ns.at(theirs.full_name());
+    if (!holds_integer(theirs) || !mapping_.unit_ns.contains(full_name_of(&theirs))) return false;
+    link.unit_ns = mapping_.unit_ns.at(full_name_of(&theirs));
   }
-  const std::string& name = link.ours->name();
+  const std::string name = name_of(link.ours);
   std::int64_t& grain_ns = grains_ns_[name == "initial_order_receive_time" ? "create_time" : name];
   grain_ns = std::max(grain_ns, link.unit_ns);
   link.grain_ns = &grain_ns;
@@ -256,7 +256,7 @@ bool Linker::link_choice(Link& link) {
     link.sent = link.received = {{1, 1}};
     return theirs.cpp_type() == Field::CPPTYPE_BOOL;
   }
-  const auto flag = mapping_.flags.find(type->full_name());
+  const auto flag = mapping_.flags.find(full_name_of(type));
   if (flag == mapping_.flags.end()) return false;
   for (const int truth : {0, 1}) {
     for (const std::string& name : truth == 1 ? flag->second.yes : flag->second.no) {
@@ -272,7 +272,7 @@ bool Linker::link_choice(Link& link) {
 // A lean enum may go by the names that the mapping gives for the native one.
 const protobuf::EnumValueDescriptor* Linker::find_value(const protobuf::EnumDescriptor& theirs,
                                                         const std::string& ours) const {
-  const auto own = mapping_.values.find(theirs.full_name());
+  const auto own = mapping_.values.find(full_name_of(&theirs));
   if (own != mapping_.values.end() && own->second.contains(ours)) {
     return theirs.FindValueByName(own->second.at(ours));
   }
@@ -287,7 +287,7 @@ void Linker::link_values(Link& link) {
   const protobuf::EnumDescriptor& ours = *link.ours->enum_type();
   const protobuf::EnumDescriptor& theirs = *link.theirs.back()->enum_type();
   for (int i = 0; i < ours.value_count(); ++i) {
-    const std::string& name = ours.value(i)->name();
+    const std::string name = name_of(ours.value(i));
     const int number = ours.value(i)->number();
     if (const protobuf::EnumValueDescriptor* value = find_value(theirs, name)) {
       link.sent.emplace(number, value->number());

@@ -19,7 +19,7 @@ Mapping::Names read_messages(sdk::Config keys) {
        {wire::v1beta1::TransactionEvent::descriptor(), books::v1beta1::BookEvent::descriptor(),
         orders::v1beta1::OrderEvent::descriptor(), v1beta1::Execution::descriptor(),
         v1beta1::CancelReject::descriptor()}) {
-    names[type->full_name()] = keys.text(type->name(), type->full_name());
+    names[full_name_of(type)] = keys.text(name_of(type), full_name_of(type));
   }
   keys.finish();
   return names;
@@ -31,8 +31,8 @@ Mapping::Names read_methods(sdk::Config keys) {
   for (int i = 0; i < api.service_count(); ++i) {
     const protobuf::ServiceDescriptor& service = *api.service(i);
     for (int j = 0; j < service.method_count(); ++j) {
-      const std::string& name = service.method(j)->name();
-      const std::string path = keys.text(name, service.full_name() + '/' + name);
+      const std::string name = name_of(service.method(j));
+      const std::string path = keys.text(name, full_name_of(&service) + '/' + name);
       names[name] = path.starts_with('/') ? path : '/' + path;
     }
   }
@@ -134,7 +134,7 @@ void Mapping::check(const protobuf::DescriptorPool& pool, std::set<std::string>&
 
 std::optional<std::string> Mapping::field(const protobuf::Descriptor& message,
                                           const std::string& ours) const {
-  const auto names = fields.find(message.full_name());
+  const auto names = fields.find(full_name_of(&message));
   if (names == fields.end() || !names->second.contains(ours)) return std::nullopt;
   return names->second.at(ours);
 }

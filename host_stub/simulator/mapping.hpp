@@ -10,6 +10,16 @@
 
 namespace ackline::sim {
 
+// A descriptor's names are strings in protobuf 3.21, and string views from release 30.
+template <typename Descriptor>
+std::string name_of(const Descriptor* described) {
+  return std::string(described->name());
+}
+template <typename Descriptor>
+std::string full_name_of(const Descriptor* described) {
+  return std::string(described->full_name());
+}
+
 // A field of the operator's, after the singular messages that lead to it.
 using FieldPath = std::vector<const google::protobuf::FieldDescriptor*>;
 

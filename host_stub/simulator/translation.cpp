@@ -2,6 +2,7 @@
 #include "simulator/translation.hpp"
 
 #include <ackline/sdk/clock.hpp>
+#include <ackline/sdk/error.hpp>
 
 #include <algorithm>
 #include <stdexcept>
@@ -18,8 +19,8 @@ using sdk::second_ns;
 template <typename To, typename From>
 To fitted(From value, const Field* field) {
   if (std::in_range<To>(value)) return static_cast<To>(value);
-  throw std::range_error(std::to_string(value) + " does not fit the " + field->type_name() + ' ' +
-                         field->full_name());
+  throw std::range_error(
+      sdk::cat(value, " does not fit the ", field->type_name(), ' ', field->full_name()));
 }
 
 std::int64_t get_number(const Proto& message, const Field* field) {
@@ -129,7 +130,7 @@ void read_time(const Link& link, const Proto& from, Proto& ours) {
     const Proto& time = from.GetReflection()->GetMessage(from, link.theirs.back());
     time_ns = get_time_ns(time, link.seconds, link.nanos);
   } else if (__builtin_mul_overflow(get_number(from, link.theirs.back()), link.unit_ns, &time_ns)) {
-    throw std::range_error(link.theirs.back()->full_name() + " is too far off for its unit");
+    throw std::range_error(full_name_of(link.theirs.back()) + " is too far off for its unit");
   }
   if (time_ns == 0) return;
   const auto& type = *link.ours->message_type();
@@ -217,7 +218,7 @@ void Translation::read(const Proto& theirs, Proto& ours) const {
       set_number(ours, link.ours, link.received.at(number));
     } else if (number != 0) {
       throw std::range_error("the simulator does not know value " + std::to_string(number) +
-                             " of " + field->full_name());
+                             " of " + full_name_of(field));
     }
   }
 }

@@ -23,14 +23,14 @@ std::uint64_t feature(const protobuf::Message& options, int set_number, int numb
                       std::uint64_t inherited = 0) {
   const auto each = [](const std::string& bytes, int wanted, const auto& take) {
     protobuf::UnknownFieldSet fields;
-    fields.ParseFromString(bytes);
+    if (!fields.ParseFromString(bytes)) return;
     for (int i = 0; i < fields.field_count(); ++i) {
       if (fields.field(i).number() == wanted) take(fields.field(i));
     }
   };
   each(options.SerializePartialAsString(), set_number, [&](const protobuf::UnknownField& set) {
     if (set.type() != protobuf::UnknownField::TYPE_LENGTH_DELIMITED) return;
-    each(set.length_delimited(), number, [&](const protobuf::UnknownField& value) {
+    each(std::string(set.length_delimited()), number, [&](const protobuf::UnknownField& value) {
       if (value.type() == protobuf::UnknownField::TYPE_VARINT) inherited = value.varint();
     });
   });
@@ -75,11 +75,16 @@ File restated(File file, const char* syntax) {
 struct FirstError final : protobuf::DescriptorPool::ErrorCollector {
   std::string text;
 
+#if GOOGLE_PROTOBUF_VERSION < 4022000
   void AddError(const std::string& file, const std::string&, const protobuf::Message*,
-                ErrorLocation, const std::string& message) override {
-    if (text.empty()) text = file + " does not build: " + message;
-  }
-};
+                ErrorLocation, const std::string& message) override{
+#else
+  void RecordError(absl::string_view file, absl::string_view, const protobuf::Message*,
+                   ErrorLocation, absl::string_view message) override {
+#endif
+      if (text.empty()) text = std::string(file) + " does not build: " + std::string(message);
+}
+};  // namespace
 
 class Builder {
  public:
@@ -111,11 +116,13 @@ class Builder {
   std::map<std::string, const File*> unbuilt_;
 };
 
-}  // namespace
+}  // namespace ackline
 
 TypePool::TypePool(std::string_view descriptor_set) {
   protobuf::FileDescriptorSet set;
+#if GOOGLE_PROTOBUF_VERSION < 4022000
   const protobuf::LogSilencer quiet;  // Otherwise libprotobuf logs to stderr.
+#endif
   if (!set.ParseFromString(std::string(descriptor_set)) || set.file().empty()) {
     throw std::invalid_argument(
         "the schema is not a FileDescriptorSet; make one with protoc --include_imports "

@@ -45,7 +45,7 @@ void Field::put_bits(std::string& message, std::uint64_t bits) const {
   });
 }
 
-// The exchange's parser would cut a misfit to another price or quantity without a word.
+// The exchange's parser would silently truncate a price or quantity that does not fit.
 void Field::put(std::string& message, std::int64_t number) const {
   put_bits(message, form_.bits_of(number, ACKLINE_INVALID_ARGUMENT));
 }

@@ -1,23 +1,30 @@
-# gRPC is linked statically, because a host's own copy of another release would crash a shared one.
-# Its CMake targets are shared and bring libprotobuf, so the archives are named here.
-pkg_check_modules(GRPCXX REQUIRED grpc++)
-set(grpc_archives grpc++ grpc gpr upb address_sorting)
-list(REMOVE_ITEM GRPCXX_LIBRARIES ${grpc_archives})
-# ThreadSanitizer can tell gRPC's uninstrumented code from ours only by its library's name.
-if(NOT ACKLINE_SANITIZE STREQUAL "thread")
-  list(TRANSFORM grpc_archives REPLACE "(.+)" "-l:lib\\1.a")
-endif()
-
 add_library(ackline_grpc_credentials STATIC credentials.cpp)
 target_include_directories(ackline_grpc_credentials PUBLIC ..)
 target_link_libraries(ackline_grpc_credentials PUBLIC ackline_sdk)
 
 add_library(ackline_grpc_client STATIC channel.cpp)
-target_include_directories(ackline_grpc_client SYSTEM PUBLIC ${GRPCXX_INCLUDE_DIRS})
-target_link_directories(ackline_grpc_client PUBLIC ${GRPCXX_LIBRARY_DIRS})
-target_link_libraries(ackline_grpc_client PUBLIC
-  ackline_grpc_credentials ${grpc_archives} ${GRPCXX_LIBRARIES} Threads::Threads)
+target_link_libraries(ackline_grpc_client PUBLIC ackline_grpc_credentials Threads::Threads)
+# gRPC is linked statically, because a host's own copy of another release would crash a shared one.
+# ThreadSanitizer, though, can tell gRPC's uninstrumented code from ours only by its library's name.
+if(ACKLINE_STATIC_GRPC AND NOT ACKLINE_SANITIZE STREQUAL "thread")
+  get_target_property(grpc_library gRPC::grpc++ LOCATION)
+  cmake_path(REPLACE_FILENAME grpc_library libgrpc++.a)
+  if(NOT EXISTS ${grpc_library})
+    message(FATAL_ERROR "There is no ${grpc_library}. -DACKLINE_STATIC_GRPC=OFF links the shared "
+      "gRPC, which is safe only in a host that uses this same gRPC, or none.")
+  endif()
+  # Its CMake targets are shared and bring libprotobuf, so the archives are named here.
+  pkg_check_modules(GRPCXX REQUIRED grpc++)
+  set(grpc_archives grpc++ grpc gpr upb address_sorting)
+  list(REMOVE_ITEM GRPCXX_LIBRARIES ${grpc_archives})
+  list(TRANSFORM grpc_archives REPLACE "(.+)" "-l:lib\\1.a")
+  target_include_directories(ackline_grpc_client SYSTEM PUBLIC ${GRPCXX_INCLUDE_DIRS})
+  target_link_directories(ackline_grpc_client PUBLIC ${GRPCXX_LIBRARY_DIRS})
+  target_link_libraries(ackline_grpc_client PUBLIC ${grpc_archives} ${GRPCXX_LIBRARIES})
+else()
+  target_link_libraries(ackline_grpc_client PUBLIC gRPC::grpc++)
+endif()
 # Later releases log through Abseil, whose settings are the host's.
-if(GRPCXX_VERSION VERSION_LESS 1.65)
+if(gRPC_VERSION VERSION_LESS 1.65)
   target_compile_definitions(ackline_grpc_client PRIVATE ACKLINE_GRPC_HAS_LOG_FUNCTION)
 endif()

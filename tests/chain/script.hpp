@@ -12,6 +12,7 @@
 
 #include <ackline/chain.h>
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>

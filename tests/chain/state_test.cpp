@@ -1,11 +1,11 @@
 // What a chain sends, reserves, times and remembers.
 #include <gtest/gtest.h>
-#include <malloc.h>
 
 #include <ackline/sdk/error.hpp>
 #include <ackline/sdk/records.hpp>
 
 #include "script.hpp"
+#include "support/heap_use.hpp"
 
 namespace ackline::test {
 namespace {
@@ -128,7 +128,7 @@ TEST(ChainLimits, AnOrderReplacedAMillionTimesStaysSmall) {
       const std::string id = cat('R', n);
       script.play(cat("replace:", id, ":90 return:", id, " ok:", id));
     }
-    return mallinfo2().uordblks + mallinfo2().hblkhd;
+    return heap_use().arena_bytes + heap_use().mapped_bytes;
   };
   const std::size_t early_bytes = replace(0, 1000);
   EXPECT_LE(replace(1000, 1'000'000), early_bytes + 4096);

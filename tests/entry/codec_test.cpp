@@ -17,7 +17,7 @@ using testing::HasSubstr;
 
 protobuf::FileDescriptorSet stand_in() {
   protobuf::FileDescriptorSet set;
-  set.ParseFromString(std::string(ep3::stand_in_descriptor_set()));
+  EXPECT_TRUE(set.ParseFromString(std::string(ep3::stand_in_descriptor_set())));
   return set;
 }
 

@@ -19,7 +19,7 @@ template <class Event>
 Payload from_text(const std::string& text) {
   Event event;
   if (!protobuf::TextFormat::ParseFromString(text, &event)) throw std::invalid_argument(text);
-  return {event.GetTypeName(), event.SerializeAsString()};
+  return {std::string(event.GetTypeName()), event.SerializeAsString()};
 }
 
 std::int64_t any_number(Random& random) {
@@ -230,7 +230,7 @@ Payload random_event(Random& random, bool unusual) {
   Event event;
   fill(event, random);
   make_acceptable(event, random);
-  return {event.GetTypeName(),
+  return {std::string(event.GetTypeName()),
           unusual ? UnusualEncoder(random).encode(event) : event.SerializeAsString()};
 }
 

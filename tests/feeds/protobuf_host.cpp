@@ -30,8 +30,8 @@ void print_ids(void* context, const ackline_batch* batch, std::uint64_t /*sequen
 
 int run(const char* config, long wanted) {
   // Registers the bus's files as well as the native ones.
-  connamara::ep3::books::v1beta1::BookEvent::descriptor();
-  connamara::ep3::wire::v1beta1::TransactionEvent::descriptor();
+  std::ignore = connamara::ep3::books::v1beta1::BookEvent::descriptor();
+  std::ignore = connamara::ep3::wire::v1beta1::TransactionEvent::descriptor();
   grpc_init();
 
   auto options = sdk::sized<ackline_runtime_options>();

@@ -247,7 +247,8 @@ class Buffer {
   std::size_t append(const Message& message) {
     const std::size_t size = message.ByteSizeLong();
     if (size_ + size > bytes_.size()) bytes_.resize(2 * (size_ + size));
-    message.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(&bytes_[size_]));
+    std::ignore =
+        message.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(&bytes_[size_]));
     size_ += size;
     return size;
   }
@@ -301,7 +302,7 @@ class Synthesizer::State {
 
   template <class Event>
   void add_event(const std::string& bytes, std::int32_t partition) {
-    Event& event = *protobuf::Arena::CreateMessage<Event>(&arena_);
+    Event& event = *Event::default_instance().New(&arena_);
     require(event.ParseFromString(bytes), "no event");
     orders_.clear();
     for (const lean::Order& order : event.orders()) orders_[order.id()] = &order;
@@ -366,7 +367,7 @@ class Synthesizer::State {
 
   template <class Message>
   Message* lasting() {
-    return protobuf::Arena::CreateMessage<Message>(&lasting_arena_);
+    return Message::default_instance().New(&lasting_arena_);
   }
 
   std::unique_ptr<char[]> block_ = std::make_unique_for_overwrite<char[]>(arena_bytes);

@@ -16,7 +16,9 @@ ep3::Schema retyped_native(bool times) {
       {"Execution.commission_notional_collected", Proto::TYPE_SINT64}};
   if (times) types["Execution.transact_time"] = types["Order.create_time"] = Proto::TYPE_UINT64;
   google::protobuf::FileDescriptorSet set;
-  set.ParseFromString(std::string(ep3::stand_in_descriptor_set()));
+  if (!set.ParseFromString(std::string(ep3::stand_in_descriptor_set()))) {
+    throw std::invalid_argument("the stand-in does not parse");
+  }
   for (auto& file : *set.mutable_file()) {
     if (file.package() != "connamara.ep3.v1beta1") continue;
     for (auto& message : *file.mutable_message_type()) {

@@ -270,7 +270,9 @@ TEST_F(Synthesis, AgreesWithGeneratedCodeOnRandomEventsInAnyLegalEncoding) {
 // Generated code passes over some damage that we stop at, and stops at damage to fields that we
 // never read. Where both go on, they must agree; and what we deliver must always parse.
 TEST_F(Synthesis, DamageNeverGivesAnotherResultThanGeneratedCodeDoes) {
+#if GOOGLE_PROTOBUF_VERSION < 4022000
   const google::protobuf::LogSilencer quiet;
+#endif
   const std::string sample = reference::small_envelope();
   int both = 0;
   for (std::uint64_t seed = 0; seed < 3000 && !HasFailure(); ++seed) {

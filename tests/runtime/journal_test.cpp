@@ -1,6 +1,5 @@
 // The journal's file, what it gives back, and what happens when it cannot write.
 #include <gmock/gmock.h>
-#include <malloc.h>
 #include <sys/resource.h>
 
 #include <ackline/sdk/config.hpp>
@@ -8,6 +7,7 @@
 #include <fstream>
 
 #include "journal/sqlite.hpp"
+#include "support/heap_use.hpp"
 #include "test_host.hpp"
 
 namespace ackline::test {
@@ -329,7 +329,7 @@ TEST(Journal, RetriedCancelsDoNotPileUpWhileItCannotWrite) {
       host.complete(ACKLINE_UNAVAILABLE);
       host.run_ms(2'000);
     }
-    return mallinfo2().uordblks;
+    return test::heap_use().arena_bytes;
   };
   const std::size_t early_bytes = heap_after_retries(20);
   EXPECT_LT(heap_after_retries(200), early_bytes + 32'768);

@@ -16,7 +16,8 @@ add_library(standalone_sources OBJECT
   ${PROJECT_SOURCE_DIR}/examples/log_exporter/telemetry_log.c
   ${PROJECT_SOURCE_DIR}/examples/order_host/order_host.c
   ${PROJECT_SOURCE_DIR}/examples/trade_store/trade_store.c)
-target_link_libraries(standalone_sources PRIVATE ackline_abi)
+pkg_check_modules(EXAMPLE_LIBRARIES REQUIRED IMPORTED_TARGET jansson sqlite3)
+target_link_libraries(standalone_sources PRIVATE ackline_abi PkgConfig::EXAMPLE_LIBRARIES)
 set_target_properties(standalone_sources PROPERTIES UNITY_BUILD OFF)
 set_source_files_properties(../abi/old_feed.c PROPERTIES
   INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/tests/abi/v1.0)

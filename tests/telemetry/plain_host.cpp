@@ -52,8 +52,8 @@ void render(ackline_runtime* runtime) {
 void print_batch(void*, const ackline_batch* batch, std::uint64_t) {
   for (const ackline_execution& execution : sdk::executions(*batch)) {
     connamara::ep3::v1beta1::Execution native;
-    native.ParseFromString(sdk::cat(execution.native));
-    std::cout << json::object{{"type", native.GetDescriptor()->full_name()},
+    if (!native.ParseFromString(sdk::cat(execution.native))) std::abort();
+    std::cout << json::object{{"type", std::string(native.GetDescriptor()->full_name())},
                               {"id", native.id()},
                               {"price", native.order().price()}}
               << std::endl;

@@ -3,6 +3,7 @@
 
 #include <ackline/common.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 

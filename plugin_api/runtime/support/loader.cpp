@@ -172,7 +172,8 @@ Module Loader::load(std::int32_t kind, const std::string& name) const {
   for (const std::string& stem : {usual, name}) {
     const std::string path = path_of(stem);
     if (!std::filesystem::exists(path)) continue;
-    const ackline_plugin& plugin = describe(path, sdk::Host(&host_));
+    const sdk::Host host(&host_);
+    const ackline_plugin& plugin = describe(path, host);
     if (kind != any_kind && plugin.kind != kind) {
       const auto a_plugin = [](std::int32_t of) {
         return sdk::cat(of == ACKLINE_KIND_ENTRY ? "an " : "a ", kind_name(of), " plugin");
