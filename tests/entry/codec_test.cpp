@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/dynamic_message.h>
+#include <google/protobuf/text_format.h>
 
 namespace ackline::entry_ep3 {
 namespace {
@@ -30,6 +31,20 @@ protobuf::DescriptorProto& message_in(protobuf::FileDescriptorSet& set, std::str
   throw std::invalid_argument("no such message");
 }
 
+// Not DebugString, which newer releases of protobuf vary on purpose.
+std::string printed(const protobuf::Message& message) {
+  std::string text;
+  EXPECT_TRUE(protobuf::TextFormat::PrintToString(message, &text));
+  return text;
+}
+
+std::string on_one_line(const protobuf::Message& message) {
+  std::istringstream words(printed(message));
+  std::string line;
+  for (std::string word; words >> word;) line += (line.empty() ? "" : " ") + word;
+  return line;
+}
+
 // The request in protobuf's text format, with its fields in alphabetical order.
 std::vector<std::string> as_text(const protobuf::FileDescriptorSet& set, const std::string& type,
                                  const std::string& bytes) {
@@ -39,7 +54,7 @@ std::vector<std::string> as_text(const protobuf::FileDescriptorSet& set, const s
   const std::unique_ptr<protobuf::Message> message(
       factory.GetPrototype(pool.FindMessageTypeByName("connamara.ep3.v1beta1." + type))->New());
   EXPECT_TRUE(message->ParseFromString(bytes));
-  std::istringstream text(message->DebugString());
+  std::istringstream text(printed(*message));
   std::vector<std::string> lines;
   for (std::string line; std::getline(text, line);) lines.push_back(line);
   std::sort(lines.begin(), lines.end());
@@ -183,7 +198,7 @@ TEST(OrderEntry, ASearchNamesOurAccountsAndItsPageIsRead) {
   command.page_token = str("here");
   api::SearchOrdersRequest request;
   ASSERT_TRUE(request.ParseFromString(codec.encode(command).request));
-  EXPECT_EQ(request.ShortDebugString(),
+  EXPECT_EQ(on_one_line(request),
             R"(page_size: 1000 page_token: "here" accounts: "A" accounts: "B" order_id: "E0" )"
             R"(clord_id: "O-1" start_time { seconds: 7 nanos: 9 } end_time { seconds: 8 })");
 
@@ -221,9 +236,8 @@ TEST(OrderEntry, ASearchOfExecutionsGivesTheirWholeViewsUntilEof) {
   EXPECT_EQ(*encoded.method, "/connamara.ep3.v1beta1.ReportAPI/SearchExecutions");
   api::SearchExecutionsRequest request;
   ASSERT_TRUE(request.ParseFromString(encoded.request));
-  EXPECT_EQ(request.ShortDebugString(),
-            R"(page_size: 1000 accounts: "A" accounts: "B" order_id: "E0" )"
-            R"(start_time { seconds: 7 nanos: 9 } end_time { seconds: 8 })");
+  EXPECT_EQ(on_one_line(request), R"(page_size: 1000 accounts: "A" accounts: "B" order_id: "E0" )"
+                                  R"(start_time { seconds: 7 nanos: 9 } end_time { seconds: 8 })");
 
   api::SearchExecutionsResponse page;
   api::Execution& fill = *page.add_executions();
