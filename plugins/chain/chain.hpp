@@ -2,7 +2,6 @@
 // journal, queries and an export read it with no copy.
 #pragma once
 
-#include <ackline/sdk/error.hpp>
 #include <ackline/sdk/records.hpp>
 #include <boost/container/small_vector.hpp>
 
@@ -63,10 +62,8 @@ struct Version : ackline_version {
   // The only way to change its status.
   void advance(Trigger trigger) {
     const std::optional<Status> next = next_status(Status{status}, trigger);
-    if (!next) [[unlikely]] {
-      fail_invariant(id(), sdk::cat("a version has no transition from status ", status,
-                                    " on trigger ", static_cast<int>(trigger)));
-    }
+    if (!next) [[unlikely]]
+      fail_transition(*this, trigger);
     status = static_cast<std::int32_t>(*next);
   }
 

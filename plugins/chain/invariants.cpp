@@ -11,6 +11,12 @@ void fail_invariant(std::string_view order_id, std::string_view invariant) {
   sdk::fail(ACKLINE_INTERNAL, "order ", order_id, " breaks an invariant of the chain: ", invariant);
 }
 
+void fail_transition(const ackline_version& version, Trigger trigger) {
+  fail_invariant(sdk::view(version.order_id),
+                 sdk::cat("a version has no transition from status ", version.status,
+                          " on trigger ", static_cast<int>(trigger)));
+}
+
 std::string_view contradiction_in(const ackline_chain_record& record) noexcept {
   if (record.announced_qty_scaled < 0 || record.cum_qty_scaled < record.announced_qty_scaled)
     return "its filled quantities contradict each other";

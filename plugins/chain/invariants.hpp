@@ -8,11 +8,14 @@
 
 #include <string_view>
 
+#include "transitions.hpp"
+
 namespace ackline::chain {
 
 struct Chain;
 
 [[noreturn, gnu::cold]] void fail_invariant(std::string_view order_id, std::string_view invariant);
+[[noreturn, gnu::cold]] void fail_transition(const ackline_version& version, Trigger trigger);
 
 // How the record's state, its filled quantities and its versions' statuses contradict each other,
 // or empty. It needs at least one version. An import is held to the same rules.

@@ -36,7 +36,7 @@ void unindex(Index& index, std::size_t hash, const Chain& chain) {
 
 Chain& Store::numbered(std::uint32_t number) const {
   if (number >= pool_size_) [[unlikely]]
-    fail_invariant(sdk::cat("number ", number), "an index must name only chains in the pool");
+    fail_invariant("(unknown)", "an index must name only chains in the pool");
   constexpr std::size_t slab_size = std::tuple_size_v<Slab>;
   return (*pool_[number / slab_size])[number % slab_size];
 }
