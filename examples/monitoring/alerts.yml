@@ -49,7 +49,7 @@ groups:
         expr: increase(ackline_missed_fills_total[15m]) > 0
         labels: {severity: page}
         annotations:
-          summary: "An order was found filled further than the feed had told"
+          summary: "An order was found filled further than the feed had delivered"
       - alert: AcklineMissingOrders
         expr: increase(ackline_missing_orders_total[15m]) > 0
         labels: {severity: page}

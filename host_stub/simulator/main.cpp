@@ -51,6 +51,8 @@ void add_serve_options(CLI::App& app, ServeOptions& serve, CLI::Option* director
            app.add_option("--searches-per-minute", serve.searches_per_minute,
                           "Limit searches; 0 for no limit")
                ->check(CLI::Range(0, 1'000'000)),
+           app.add_flag("--host-config", serve.writes_host_config,
+                        "Also write host.json, a config for a host of your own"),
        }) {
     option->needs(directory)->group("Serving");
   }

@@ -69,7 +69,7 @@ void announce(const ServeOptions& options, const fs::path& directory, Endpoints 
   endpoints.searches_per_minute = options.searches_per_minute;
   const fs::path config = directory / "ackline.json";
   write_file(config, gateway_config(endpoints));
-  write_file(directory / "host.json", host_config(endpoints));
+  if (options.writes_host_config) write_file(directory / "host.json", host_config(endpoints));
   std::cerr << "ackline-sim: a simulated EP3 exchange"
             << (options.dropcopy_delay == "none" ? "" : ", with a modelled drop-copy delay")
             << '\n';

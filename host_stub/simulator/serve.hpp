@@ -18,6 +18,7 @@ struct ServeOptions {
   std::string token{};
   std::string token_scheme = "bearer";
   int searches_per_minute = 0;
+  bool writes_host_config = false;
 };
 
 // Prints the ready line on stdout. Throws std::invalid_argument for what it refuses to do.

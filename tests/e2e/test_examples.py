@@ -109,7 +109,10 @@ def order_host(installed, examples, tmp_path_factory):
     return build / "order_host"
 
 
-def test_the_order_host_stacks_replaces_before_any_ack_and_cancels(order_host, examples, simulator):
+def test_the_order_host_stacks_replaces_before_any_ack_and_cancels(
+    order_host, examples, start_simulator
+):
+    simulator = start_simulator("--host-config")
     assert len((examples / "order_host/order_host.c").read_text().splitlines()) < 100
     simulator.control("publishing", hold=True)
     command = [order_host, simulator.directory / "host.json"]
@@ -129,7 +132,8 @@ def test_the_order_host_stacks_replaces_before_any_ack_and_cancels(order_host, e
     assert simulator.orders(open=True) == []
 
 
-def test_the_order_host_says_when_it_may_have_left_its_order_live(order_host, simulator):
+def test_the_order_host_says_when_it_may_have_left_its_order_live(order_host, start_simulator):
+    simulator = start_simulator("--host-config")
     simulator.fault("replace", "fail", code="InvalidArgument")
     result = run(order_host, simulator.directory / "host.json", status=1)
     assert "may still be live" in result.stderr and len(simulator.orders(open=True)) == 1

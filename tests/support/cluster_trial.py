@@ -24,7 +24,7 @@ class ClusterTrial:
         self._last_sequence = 0
 
     def trade_through(self, fault: Callable[[], None]) -> int:
-        """Checks that the client heard just the exchange's executions. Returns how many."""
+        """Checks that the client received just the exchange's executions. Returns how many."""
         with Load(self.site, REQUESTS_PER_SECOND, self._last_sequence) as load:
             load.await_events(100)
             fault()

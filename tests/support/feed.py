@@ -146,7 +146,7 @@ def feed_config(simulator: Simulator, name: str, **keys: Any) -> dict[str, Any]:
 
 
 class Feed:
-    """Gathers all that the feed lends in `executions` and `rejects`."""
+    """Gathers all that the feed delivers in `executions` and `rejects`."""
 
     def __init__(self, name: str, config: dict[str, Any], base_dir: Path = Path()) -> None:
         self.executions: list[dict[str, Any]] = []

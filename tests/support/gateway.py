@@ -117,7 +117,7 @@ class Session:
             if result := condition():
                 return result
             error = TimeoutError if self.is_open else EOFError
-            raise error(f"waiting for {what or condition}; last heard {self.messages[-5:]}")
+            raise error(f"waiting for {what or condition}; last received {self.messages[-5:]}")
 
     def send(self, kind: str, **fields: Any) -> int:
         """Returns the rid at once."""
