@@ -10,6 +10,7 @@ using sdk::cat;
 
 // Each is kept whole, in memory and in the journal.
 constexpr std::size_t max_ended_ahead_of_feed = 1'000'000;
+constexpr std::uint32_t completions_per_turn = 128;
 
 }  // namespace
 
@@ -110,7 +111,12 @@ void Runtime::take_turn(std::uint32_t max_batches) {
 
   if (journal_) journal_->poll();
   if (orders_) {
-    entry_->poll([this](const ackline_completion& completion) {
+    // Each completion lets another call leave, whose execution the feed must then read. While the
+    // feed is behind, calls get half its pace, or an overload would pile up as late acks.
+    const std::uint32_t most = feeds_.used_budget()
+                                   ? std::clamp(max_batches / 2, 1U, completions_per_turn)
+                                   : completions_per_turn;
+    entry_->poll(most, [this](const ackline_completion& completion) {
       // Nothing repeats a completion, so any failure here loses it.
       sdk::ErrorSlot error;
       if (sdk::guard(&error, [&] { take_completion(completion); }) != ACKLINE_OK)

@@ -122,6 +122,24 @@ TEST(Entry, HealthFollowsTheConnection) {
   EXPECT_EQ(host.health().ready, 1);
 }
 
+TEST(Entry, CallsDoNotOutrunAFeedThatIsBehind) {
+  EntryHost host;
+  ASSERT_EQ(host.start(), "");
+  for (int order = 0; order < 40; ++order) host.submit(ACKLINE_REQUEST_PLACE, cat('O', order));
+  host.run_ms(100);
+  for (int order = 0; order < 40; ++order)
+    host.publish(cat('n', order), ACKLINE_EXECUTION_NEW, cat('O', order));
+  const auto poll = [&host](std::uint32_t max_batches) {
+    EXPECT_EQ(ackline_runtime_poll(host.runtime, max_batches, nullptr), ACKLINE_OK);
+    return host.status("/entry/calls_outstanding");
+  };
+  EXPECT_EQ(poll(16), 40);
+  while (!host.instances[0].calls.empty()) host.instances[0].answer_oldest();
+  EXPECT_EQ(poll(16), 32);
+  EXPECT_EQ(poll(16), 24) << "this one reads the last 8";
+  EXPECT_EQ(poll(16), 0);
+}
+
 TEST(Entry, AnOrderWhoseSendFailsIsUnknownAndKeepsItsMargin) {
   EntryHost host;
   ASSERT_EQ(host.start(), "");

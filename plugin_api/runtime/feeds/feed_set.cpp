@@ -127,6 +127,7 @@ void FeedSet::drop_parity() {
 
 void FeedSet::poll(std::uint32_t max_batches, bool tick) {
   now_ns_ = services_.now().monotonic_ns;
+  used_budget_ = false;
   // The leader first, so that a shadow or a newcomer never delays an order.
   const Slot first = leading_slot();
   const std::uint64_t delivered = delivered_;
@@ -191,7 +192,9 @@ void FeedSet::drain(Slot slot, std::uint32_t max_batches) {
       parity_->observe(member.role == Role::shadow ? Side::shadow : Side::active, *batch,
                        arrival.monotonic_ns);
   }
-  if (max_batches != 0) services_.wake();
+  if (max_batches == 0) return;
+  used_budget_ = used_budget_ || caught_up(slot);
+  services_.wake();
 }
 
 template <class Offer>

@@ -104,6 +104,8 @@ class FeedSet {
   [[nodiscard]] bool has_no_lag() const noexcept {
     return healthy() && leader()->health().lag_records <= 0;
   }
+  // Whether a feed that delivers used all of the last poll's budget, and so has more to read.
+  [[nodiscard]] bool used_budget() const noexcept { return used_budget_; }
   // Whether all that is published from now on will be delivered, or counted as a new gap.
   [[nodiscard]] bool start_is_fixed() const;
   [[nodiscard]] bool resumes_exactly() const noexcept {
@@ -148,6 +150,7 @@ class FeedSet {
   std::uint64_t last_barrier_ = 0;
   Slot last_delivering_ = 0;
   bool moved_ = false;
+  bool used_budget_ = false;
   std::int64_t unsettled_ns_ = 0;
   std::int64_t now_ns_ = 0;
   std::uint64_t delivered_ = 0;

@@ -7,11 +7,6 @@
 #include "support/signals.hpp"
 
 namespace ackline::runtime {
-namespace {
-
-constexpr std::uint32_t completions_per_turn = 128;
-
-}  // namespace
 
 HostedEntry::HostedEntry(const Loader& loader, const std::string& name)
     : instance(loader.entry(name)) {
@@ -58,9 +53,9 @@ void OrderEntry::fail_call(FailedCall call) {
   services_.wake();
 }
 
-void OrderEntry::poll(const Complete& complete) {
-  if (retiring_ && take_completions(*retiring_, complete)) retire();
-  if (serving_) latch_ = take_completions(*serving_, complete);
+void OrderEntry::poll(std::uint32_t max_completions, const Complete& complete) {
+  if (retiring_ && take_completions(*retiring_, max_completions, complete)) retire();
+  if (serving_) latch_ = take_completions(*serving_, max_completions, complete);
   if (serving_ && latch_) {
     services_.host().log(ACKLINE_LOG_ERROR,
                          "no order or cancel can leave until an operator runs: ackline ctl swap "
@@ -78,14 +73,14 @@ void OrderEntry::poll(const Complete& complete) {
   }
 }
 
-std::optional<Latch> OrderEntry::take_completions(HostedEntry& plugin, const Complete& complete) {
+std::optional<Latch> OrderEntry::take_completions(HostedEntry& plugin, std::uint32_t most,
+                                                  const Complete& complete) {
   const EntryInstance& instance = plugin.instance;
   sdk::ErrorSlot error;
   const ackline_status status = sdk::guard(&error, [&] {
     sdk::visit_each<ackline_completion>(
         [&](auto visitor, void* context, ackline_error* failure) {
-          return instance.api->poll(instance.get(), completions_per_turn, visitor, context,
-                                    failure);
+          return instance.api->poll(instance.get(), most, visitor, context, failure);
         },
         [&](const ackline_completion& completion) {
           if (plugin.outstanding.erase(completion.command_id) == 0) {

@@ -30,7 +30,7 @@ class OrderEntry {
   // With a plugin, poll gives exactly one completion for it, whatever becomes of the plugin.
   void send(const ackline_command& command);
   // complete must not throw or send.
-  void poll(const Complete& complete);
+  void poll(std::uint32_t max_completions, const Complete& complete);
 
   // New calls go to the successor. Its predecessor stays until retire, to finish its own.
   void switch_to(std::unique_ptr<HostedEntry> successor);
@@ -61,7 +61,8 @@ class OrderEntry {
   };
 
   // Returns the plugin's failure, if it has failed.
-  std::optional<Latch> take_completions(HostedEntry& plugin, const Complete& complete);
+  std::optional<Latch> take_completions(HostedEntry& plugin, std::uint32_t most,
+                                        const Complete& complete);
   void drop(std::unique_ptr<HostedEntry> plugin, std::string_view why);
   void fail_call(FailedCall call);
 
