@@ -1,6 +1,7 @@
 """Keeps one session trading in the background, and checks the result against the exchange."""
 
 import contextlib
+import os
 import random
 import threading
 import time
@@ -15,12 +16,15 @@ from support.site import FILL_EVENT, Site
 
 OPEN_QUOTES = 20
 REQUESTS_PER_TURN = 5
+DEFAULT_RATE = int(os.environ.get("ACKLINE_LOAD_PER_SECOND", 400))
 
 
 class Load:
     """Quotes, replaces, cancels and is filled on two symbols, and now and then on quiet ones."""
 
-    def __init__(self, site: Site, requests_per_second: int = 400, after_sequence: int = 0) -> None:
+    def __init__(
+        self, site: Site, requests_per_second: int = DEFAULT_RATE, after_sequence: int = 0
+    ) -> None:
         self.site = site
         self.session = site.session()
         self.account: str = site.simulator.accounts[0]["exchange_account"]
