@@ -55,7 +55,19 @@ class Races : public testing::Test, public TestHost {
     execution.exchange_order_id = str("EA");
     execution.order_qty_scaled = qty;
     if (type == ACKLINE_EXECUTION_CANCELED) execution.order_state = ACKLINE_STATE_CANCELED;
+    if (type == ACKLINE_EXECUTION_REJECTED) execution.order_state = ACKLINE_STATE_REJECTED;
     log.back() = Execution(execution);
+  }
+
+  // B's call has left, and C waits behind it.
+  void crash_under_stacked_replaces(std::uint64_t owner) {
+    ASSERT_EQ(start(), "");
+    rest("A", [owner](ackline_request& request) { request.owner = owner; });
+    replace("B", 80);
+    replace("C", 60);
+    run_ms(50);
+    story_.clear();
+    ASSERT_EQ(crash(), "");
   }
 
   // What has happened since the last call.
@@ -67,6 +79,63 @@ class Races : public testing::Test, public TestHost {
  private:
   std::string story_;
 };
+
+TEST_F(Races, ARejectedPlaceTakesItsStackedReplacesWithIt) {
+  ASSERT_EQ(start(), "");
+  submit(ACKLINE_REQUEST_PLACE, "A");
+  run_ms(50);
+  complete();
+  replace("B", 80);
+  replace("C", 60);
+  EXPECT_EQ(after_ms(50), "[100] A=Ok [80] [60] ");
+  report(ACKLINE_EXECUTION_REJECTED, "A", 100);
+  EXPECT_EQ(after_ms(100), "j:A j:B j:C C=FailedPrecondition [0] ");
+  complete();
+  EXPECT_EQ(after_ms(100), "B=Ok ");
+  EXPECT_EQ(sent(), "");
+}
+
+TEST_F(Races, AReplaceThatTheFeedHasAnsweredSucceedsThoughItsCallTimesOut) {
+  start_with_a_live();
+  replace("B", 80);
+  run_ms(50);
+  report(ACKLINE_EXECUTION_REPLACE, "B", 80);
+  run_ms(4'000);
+  replace("C", 60);
+  EXPECT_EQ(after_ms(1'000), "[80] r:B [60] ");
+  EXPECT_EQ(sent(), "B ");
+  complete(ACKLINE_DEADLINE_EXCEEDED);
+  EXPECT_EQ(after_ms(100), "B=Ok ");
+  EXPECT_EQ(sent(), "C ");
+}
+
+TEST_F(Races, AfterACrashAReplaceThatWasWaitingIsNeverSent) {
+  crash_under_stacked_replaces(0);
+  report(ACKLINE_EXECUTION_REPLACE, "B", 80);
+  EXPECT_EQ(after_ms(100), "[60] r:B ");
+  const auto after_lookups_s = [this](int span_s) {
+    for (int second = 0; second < span_s; ++second) {
+      run_ms(1'000);
+      if (commands.empty()) continue;
+      EXPECT_EQ(commands.front()->kind, ACKLINE_COMMAND_LOOKUP);
+      complete(ACKLINE_OK, {&log.back()});
+    }
+    return after_ms(0);
+  };
+  EXPECT_EQ(after_lookups_s(9), "");
+  EXPECT_EQ(after_lookups_s(5), "e:C [80] ");
+  EXPECT_EQ(commands.size(), 0);
+}
+
+TEST_F(Races, AfterACrashCancelOnDisconnectEndsStackedReplaces) {
+  crash_under_stacked_replaces(7);
+  EXPECT_EQ(after_ms(100), "[60] ");
+  EXPECT_THAT(sent(), testing::StartsWith("A-X1 "));
+  complete();
+  report(ACKLINE_EXECUTION_REPLACE, "B", 80);
+  report(ACKLINE_EXECUTION_CANCELED, "A-X1", 80);
+  EXPECT_EQ(after_ms(100), "r:B c:B j:C [0] ");
+}
 
 TEST_F(Races, AReplaceStackedBehindOneThatTimesOutMissesItsDeadline) {
   start_with_a_live();
