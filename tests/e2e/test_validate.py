@@ -35,7 +35,14 @@ def test_a_shipped_plugin_passes(name):
 
 
 @pytest.mark.parametrize(
-    "plugin, defect", [(CHAIN, "later_minor"), (FEED, "none"), (ENTRY, "none"), (EXPORTER, "none")]
+    "plugin, defect",
+    [
+        (CHAIN, "later_minor"),
+        (CHAIN, "no_restore"),
+        (FEED, "none"),
+        (ENTRY, "none"),
+        (EXPORTER, "none"),
+    ],
 )
 def test_the_wrapper_itself_is_sound(plugin, defect):
     assert problems(BROKEN, status=0, env=wrapping(plugin, defect)) == {}
@@ -60,6 +67,8 @@ def test_the_wrapper_itself_is_sound(plugin, defect):
         (CHAIN, "trusts_size", "struct sizes", "crashed"),
         (CHAIN, "drops_fills", "lifecycle", "one event each"),
         (CHAIN, "loses_stamps", "state round trip", "cancel_stamp.session"),
+        (CHAIN, "restores_unchanged", "restart", "a restart changed chain CANCELING's"),
+        (CHAIN, "forgets_at_restart", "restart", "a restart lost chain A's"),
         (CHAIN, "takes_junk_state", "junk state", "not refused"),
         (FEED, "takes_junk_tokens", "junk tokens", "not refused"),
         (FEED, "hides_failures", "lifecycle", "a poll before start"),

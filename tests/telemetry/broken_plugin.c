@@ -61,6 +61,13 @@ static ackline_status chain_import(ackline_chain* self, const ackline_chain_reco
   return has("takes_junk_state") ? ACKLINE_OK : status;
 }
 
+static ackline_status chain_restore(ackline_chain* self, const ackline_chain_record* record,
+                                    int64_t now, ackline_error* error) {
+  if (has("restores_unchanged")) return chain->import_record(self, record, error);
+  if (has("forgets_at_restart")) return ACKLINE_OK;
+  return chain->restore_record(self, record, now, error);
+}
+
 static ackline_status feed_start(ackline_feed* self, ackline_str token, ackline_error* error) {
   const ackline_status status = feed->start(self, token, error);
   return has("takes_junk_tokens") && token.size > 0 ? ACKLINE_OK : status;
@@ -187,6 +194,7 @@ static const void* wrap(const ackline_plugin* sound) {
   chain_api.submit = chain_submit;
   chain_api.apply_execution = chain_apply;
   chain_api.import_record = chain_import;
+  chain_api.restore_record = has("no_restore") ? NULL : chain_restore;
   if (has("null_function")) chain_api.tick = NULL;
   if (has("short_table")) chain_api.struct_size = offsetof(ackline_chain_api, import_record);
   return &chain_api;

@@ -1,5 +1,6 @@
 // A chain's order flow, and the state that a swap or a restart carries through it.
 #include <ackline/sdk/records.hpp>
+#include <ackline/sdk/restart.hpp>
 #include <ackline/sdk/visitor.hpp>
 
 #include <limits>
@@ -312,6 +313,35 @@ void state_round_trip(const Subject& subject) {
   require_same(given, other.state(), "the import of another plugin's record");
 }
 
+void restart(const Subject& subject) {
+  constexpr std::int64_t restart_ns = now_ns + 60'000'000'000;
+  Chains old(subject);
+  old.open("CANCELING");
+  old.submit(request_of(ACKLINE_REQUEST_CANCEL, "", "CANCELING"));
+  old.submit(request_of(ACKLINE_REQUEST_PLACE, "PENDING"));
+  old.open("A");
+  old.submit(request_of(ACKLINE_REQUEST_REPLACE, "A1", "A"));
+  const Foreign owned("F");
+  require_ok("import_record", old.importing(&owned.record));
+
+  Chains heir(subject);
+  const auto restore =
+      subject.plugin.abi_minor == 0 ? nullptr : sdk::widened(heir.api).restore_record;
+  Fields wanted;
+  old.each([&](const ackline_chain_record& stored) {
+    const sdk::RestartedRecord restarted(stored, restart_ns);
+    add_fields(wanted, restarted.get());
+    if (restore == nullptr) return require_ok("import_record", heir.importing(&restarted.get()));
+    require_ok("restore_record",
+               [&](auto* error) { return restore(heir.handle, &stored, restart_ns, error); });
+  });
+  require_same(wanted, heir.state(), "a restart");
+  require(heir.events.empty() && heir.commands.empty(), "a restart gave an event or a command");
+  heir.execute(ACKLINE_EXECUTION_REPLACE, ACKLINE_STATE_REPLACED, "A", "A1", 0);
+  require(heir.events == std::vector<std::int32_t>{ACKLINE_EVENT_REPLACED},
+          "a replace that was in flight at the restart did not get its one answer");
+}
+
 void scramble(Foreign& foreign, std::minstd_rand& random) {
   using Limits = std::numeric_limits<std::int64_t>;
   const std::array<std::int64_t, 6> values{0, -1, 1, 5, Limits::max(), Limits::min()};
@@ -364,6 +394,7 @@ std::vector<Check> chain_checks() {
   return {{"lifecycle", chain_lifecycle},
           {"struct sizes", chain_struct_sizes},
           {"state round trip", state_round_trip},
+          {"restart", restart},
           {"junk state", junk_state}};
 }
 
