@@ -325,8 +325,7 @@ void restart(const Subject& subject) {
   require_ok("import_record", old.importing(&owned.record));
 
   Chains heir(subject);
-  const auto restore =
-      subject.plugin.abi_minor == 0 ? nullptr : sdk::widened(heir.api).restore_record;
+  const auto restore = sdk::table_of<ackline_chain_api>(subject.plugin).restore_record;
   Fields wanted;
   old.each([&](const ackline_chain_record& stored) {
     const sdk::RestartedRecord restarted(stored, restart_ns);

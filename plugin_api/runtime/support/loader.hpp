@@ -34,14 +34,7 @@ struct Instance {
   std::unique_ptr<Handle, void (*)(Handle*)> handle{nullptr, nullptr};
 
   [[nodiscard]] Handle* get() const noexcept { return handle.get(); }
-
-  // The function table, with null for each function that the plugin's ABI version lacks. A 1.0
-  // plugin that wraps a newer one may have copied that one's size along with its table.
-  [[nodiscard]] Api table() const noexcept {
-    Api known{};
-    std::memcpy(&known, api, sdk::least_size<Api>);
-    return module.plugin->abi_minor == 0 ? known : sdk::widened(*api);
-  }
+  [[nodiscard]] Api table() const noexcept { return sdk::table_of<Api>(*module.plugin); }
 };
 
 using FeedInstance = Instance<ackline_feed_api, ackline_feed>;

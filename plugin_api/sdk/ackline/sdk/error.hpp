@@ -121,6 +121,16 @@ template <class Struct>
   return value;
 }
 
+// A plugin's function table, with null for each function that its ABI version lacks. A 1.0 plugin
+// that wraps a newer one may have copied that one's size along with its table.
+template <class Api>
+[[nodiscard]] Api table_of(const ackline_plugin& plugin) noexcept {
+  const auto* const api = static_cast<const Api*>(plugin.api);
+  Api known{};
+  std::memcpy(&known, api, least_size<Api>);
+  return plugin.abi_minor == 0 ? known : widened(*api);
+}
+
 // Fills a caller's struct, which may be longer or shorter than ours, and keeps its size.
 template <class Struct>
 void fill(Struct& out, const Struct& value) noexcept {
