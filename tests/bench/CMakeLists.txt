@@ -7,15 +7,21 @@ target_include_directories(ackline_reference_synthesis PUBLIC ..)
 target_link_libraries(ackline_reference_synthesis
   PUBLIC ackline_abi PRIVATE ackline_exchange_render Boost::headers)
 
+# It stays out of the product's plugin folder.
+set(ACKLINE_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib/ackline-bench)
+ackline_add_plugin(feed_local local_feed.cpp)
+target_include_directories(feed_local PRIVATE ..)
+target_link_libraries(feed_local PRIVATE ackline_sdk)
+
 add_executable(ackline-bench
-  acks.cpp bus.cpp chain.cpp heap.cpp main.cpp record.cpp replaces.cpp report.cpp restart.cpp
-  run.cpp state.cpp synthesis.cpp)
+  acks.cpp bus.cpp c_api.cpp chain.cpp heap.cpp local_host.cpp main.cpp record.cpp replaces.cpp
+  report.cpp restart.cpp run.cpp state.cpp synthesis.cpp)
 target_compile_definitions(ackline-bench PRIVATE
   ACKLINE_START_KAFKA="${PROJECT_SOURCE_DIR}/tests/support/start-kafka")
 target_link_libraries(ackline-bench PRIVATE
   ackline_control_client ackline_ep3 ackline_reference_synthesis ackline_rig ackline_runtime
   ackline_sim_server CLI11::CLI11 prometheus-cpp::core ${CMAKE_DL_LIBS})
-add_dependencies(ackline-bench ackline_product)
+add_dependencies(ackline-bench ackline_product feed_local)
 
 # Nothing in these is timed.
 set_source_files_properties(main.cpp report.cpp restart.cpp run.cpp state.cpp

@@ -94,6 +94,8 @@ Figures measure_record(Run& run);
 Figures measure_chain(Run& run);
 Figures measure_chain_swap(Run& run);
 Figures measure_journal_load(Run& run);
+Figures measure_submits(Run& run);
+Figures measure_longest_turn(Run& run);
 Figures measure_replace_stack(Run& run);
 Figures measure_bus(Run& run);
 Figures measure_idle(Run& run);

@@ -19,6 +19,9 @@ BESIDE_A_BASELINE = {
     "chain_scale",
     "record",
     "swap_p99",
+    "submit_p50",
+    "submit_p99",
+    "longest_turn",
 }
 BESIDE_AN_AIM = {
     "chain_rate",
@@ -29,6 +32,7 @@ BESIDE_AN_AIM = {
     "gateway_share_p99",
     "throughput",
     "restart",
+    "api_throughput",
 }
 
 
