@@ -14,8 +14,8 @@ target_link_libraries(ackline_exchange_render PUBLIC ackline_exchange ackline_di
 
 # The exchange on a broker and behind gRPC.
 add_library(ackline_sim_server STATIC
-  api_messages.cpp broker.cpp dropcopy_log.cpp generic_service.cpp grpc_server.cpp loopback.cpp
-  publisher.cpp rpc_gate.cpp venue.cpp)
+  api_messages.cpp broker.cpp bus_reader.cpp dropcopy_log.cpp grpc_server.cpp loopback.cpp
+  publisher.cpp raw_service.cpp rpc_gate.cpp venue.cpp)
 target_link_libraries(ackline_sim_server PUBLIC
   ackline_exchange_render gRPC::grpc++ PkgConfig::RDKAFKA Threads::Threads)
 
@@ -24,8 +24,6 @@ add_executable(ackline-sim
 target_link_libraries(ackline-sim PRIVATE ackline_sim_server absl::strings CLI11::CLI11)
 add_dependencies(ackline-sim ep3_descriptor_set)
 
-# Off the order path, optimising would only slow the build.
-target_compile_options(ackline-sim PRIVATE -O0)
-set_source_files_properties(truth.cpp PROPERTIES COMPILE_OPTIONS -O1)
-set_source_files_properties(scenarios.cpp PROPERTIES COMPILE_OPTIONS -O0)
-target_compile_options(ackline_sim_server PRIVATE -O1)
+# Off the order path, but the linker takes its copies of inline functions for the whole program.
+target_compile_options(ackline-sim PRIVATE -O1)
+set_source_files_properties(scenarios.cpp PROPERTIES COMPILE_OPTIONS -O1)

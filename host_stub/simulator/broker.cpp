@@ -18,8 +18,6 @@ namespace {
 constexpr int answer_timeout_ms = 15'000;
 constexpr std::int32_t embedded_broker_id = 1;
 
-using Queue = std::unique_ptr<rd_kafka_queue_t, Destroy<rd_kafka_queue_destroy>>;
-
 void check(rd_kafka_resp_err_t error, const std::string& action) {
   if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
     throw std::runtime_error("cannot " + action + ": " + rd_kafka_err2str(error));
@@ -46,7 +44,7 @@ int inspect_cluster(rd_kafka_t* client, const std::string& brokers) {
 }
 
 void create_topic(rd_kafka_t* client) {
-  const Queue replies(rd_kafka_queue_new(client));
+  const KafkaQueue replies(rd_kafka_queue_new(client));
   rd_kafka_NewTopic_t* topic = rd_kafka_NewTopic_new(events_topic, partition_count, 1, nullptr, 0);
   rd_kafka_CreateTopics(client, &topic, 1, nullptr, replies.get());
   rd_kafka_NewTopic_destroy(topic);
@@ -95,8 +93,7 @@ class TopicReader {
   Offsets check_to_end() {
     Offsets ends(static_cast<std::size_t>(partitions_), -1);
     while (std::find(ends.begin(), ends.end(), -1) != ends.end()) {
-      const std::unique_ptr<rd_kafka_message_t, Destroy<rd_kafka_message_destroy>> record(
-          rd_kafka_consume_queue(queue_.get(), answer_timeout_ms));
+      const KafkaRecord record(rd_kafka_consume_queue(queue_.get(), answer_timeout_ms));
       if (!record) throw std::runtime_error("cannot read the topic: the broker stopped answering");
       if (record->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
         ends.at(static_cast<std::size_t>(record->partition)) = record->offset;
@@ -109,7 +106,7 @@ class TopicReader {
 
  private:
   KafkaTopic topic_;
-  Queue queue_;
+  KafkaQueue queue_;
   int partitions_;
 };
 

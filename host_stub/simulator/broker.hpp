@@ -20,6 +20,8 @@ struct Destroy {
 };
 using KafkaClient = std::unique_ptr<rd_kafka_t, Destroy<rd_kafka_destroy>>;
 using KafkaTopic = std::unique_ptr<rd_kafka_topic_t, Destroy<rd_kafka_topic_destroy>>;
+using KafkaQueue = std::unique_ptr<rd_kafka_queue_t, Destroy<rd_kafka_queue_destroy>>;
+using KafkaRecord = std::unique_ptr<rd_kafka_message_t, Destroy<rd_kafka_message_destroy>>;
 using KafkaMetadata =
     std::unique_ptr<const rd_kafka_metadata_t, Destroy<rd_kafka_metadata_destroy>>;
 using KafkaSettings = std::vector<std::pair<std::string, std::string>>;

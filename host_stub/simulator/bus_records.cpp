@@ -2,6 +2,7 @@
 #include "simulator/bus_records.hpp"
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "connamara/ep3/books/v1beta1/books.pb.h"
@@ -163,7 +164,8 @@ void add_notice(const Notice& notice, const Envelope& envelope) {
 }  // namespace
 
 std::string encode_envelope(const Message& message, const Dialect* dialect) {
-  protobuf::Arena arena;
+  alignas(8) std::array<char, 16'384> block;  // Room for most messages.
+  protobuf::Arena arena(block.data(), block.size());
   const Envelope envelope{*TransactionEvent::default_instance().New(&arena),
                           dialect != nullptr ? *dialect : Dialect::stand_in()};
   envelope.out.add_trace_route("matching-engine");
@@ -182,10 +184,11 @@ std::vector<Record> BusEncoder::encode_new(const Message& message) {
   // Multiplying by an odd number maps 64-bit integers one to one.
   const auto id = static_cast<std::int64_t>(count_++ * 0x9e3779b97f4a7c15U);
   const std::string trace = trace_id(message.events.empty() ? count_ : message.events[0].trace);
-  Record record{message.partition,
-                {{"id", big_endian(id, 8)},
-                 {"traceparent", "00-" + trace + '-' + trace.substr(16) + "-01"},
-                 {origin_header, "1"}}};
+  Record record{message.partition};
+  record.headers.reserve(3);
+  record.headers.emplace_back("id", big_endian(id, 8));
+  record.headers.emplace_back("traceparent", "00-" + trace + '-' + trace.substr(16) + "-01");
+  record.headers.emplace_back(origin_header, "1");
   std::string bytes = encode_envelope(message, options_.dialect);
   const std::size_t chunk_bytes = message.chunk_bytes ? message.chunk_bytes : options_.chunk_bytes;
 
@@ -206,22 +209,22 @@ std::vector<Record> BusEncoder::encode_new(const Message& message) {
   return records;
 }
 
-std::vector<Record> BusEncoder::encode(const Message& message) {
-  if (options_.dialect != nullptr && !options_.dialect->failure().empty()) return {};
+const std::vector<Record>& BusEncoder::encode(const Message& message) {
+  repeated_.clear();
+  if (options_.dialect != nullptr && !options_.dialect->failure().empty()) return repeated_;
   if (message.redeliver == 0) {
     if (latest_.size() == most_redelivered) latest_.pop_front();
     try {
       return latest_.emplace_back(encode_new(message));
     } catch (const std::range_error&) {
-      return {};  // The dialect keeps the cause for its owner, who is on another thread.
+      return repeated_;  // The dialect keeps the cause for its owner, who is on another thread.
     }
   }
-  std::vector<Record> records;
   for (auto i = latest_.size() - std::min(message.redeliver, latest_.size()); i < latest_.size();
        ++i) {
-    records.insert(records.end(), latest_[i].begin(), latest_[i].end());
+    repeated_.insert(repeated_.end(), latest_[i].begin(), latest_[i].end());
   }
-  return records;
+  return repeated_;
 }
 
 }  // namespace ackline::sim

@@ -38,8 +38,8 @@ class BusEncoder {
   explicit BusEncoder(const BusOptions& options) : options_(options), count_(options.first_id) {}
 
   // One record; or chunks and their sentinel; or, for a redelivery, the earlier records again. None
-  // once the dialect has failed.
-  std::vector<Record> encode(const Message& message);
+  // once the dialect has failed. Valid until the next call.
+  const std::vector<Record>& encode(const Message& message);
 
  private:
   [[nodiscard]] std::string chunk_header(std::int64_t value, std::size_t width) const;
@@ -48,6 +48,7 @@ class BusEncoder {
   BusOptions options_;
   std::uint64_t count_;
   std::deque<std::vector<Record>> latest_;
+  std::vector<Record> repeated_;
 };
 
 }  // namespace ackline::sim

@@ -6,6 +6,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/util/json_util.h>
 
+#include <climits>
 #include <mutex>
 
 #include "simulator/linker.hpp"
@@ -111,7 +112,8 @@ const std::string& Dialect::method_path(const std::string& name) const {
 }
 
 std::string Dialect::type_name(const Proto& ours) const {
-  const std::string name = full_name_of(ours.GetDescriptor());
+  std::string name = full_name_of(ours.GetDescriptor());
+  if (!translates()) return name;
   const auto theirs = mapping_.messages.find(name);
   return theirs == mapping_.messages.end() ? name : theirs->second;
 }
@@ -135,14 +137,15 @@ std::string Dialect::encode(const Proto& ours, const Relatives& relatives) const
   // Feeds skip the bus's other payloads, so nothing is known of the operator's.
   if (translates() && !theirs_->by_our_type.contains(ours.GetDescriptor())) return {};
   protobuf::Arena arena;
-  std::string bytes;
+  const Proto& message = translated(ours, relatives, arena);
+  const std::size_t size = message.ByteSizeLong();
+  if (size > INT_MAX) throw std::range_error(type_name(ours) + " is too large to encode");
+  std::string bytes(size, '\0');
   {
-    protobuf::io::StringOutputStream stream(&bytes);
+    protobuf::io::ArrayOutputStream stream(bytes.data(), static_cast<int>(size));
     protobuf::io::CodedOutputStream coded(&stream);
     coded.SetSerializationDeterministic(true);
-    if (!translated(ours, relatives, arena).SerializePartialToCodedStream(&coded)) {
-      throw std::range_error(type_name(ours) + " is too large to encode");
-    }
+    message.SerializeWithCachedSizes(&coded);
   }
   return bytes;
 }

@@ -3,6 +3,8 @@
 
 #include <ackline/sdk/clock.hpp>
 
+#include <algorithm>
+
 namespace ackline::sim {
 namespace {
 
@@ -27,7 +29,7 @@ void DropCopyLog::append(int partition, std::int64_t offset, SharedEvents events
     entries_.push_back({index, offset, due_ns, std::move(events)});
     if (entries_.size() > limit_) forget_oldest();
   }
-  if (delivers) appended_.notify_all();
+  appended_.notify_all();
 }
 
 // The topic was deleted and made again, so its earlier records are gone.
@@ -80,15 +82,37 @@ DropCopyLog::Reader DropCopyLog::from_time(std::int64_t time_ns) const {
   return reader;
 }
 
-std::vector<SharedEvents> DropCopyLog::take_due(Reader& reader, std::int64_t now_ns) const {
+Offsets DropCopyLog::first_unread(const Reader& reader) const {
+  const std::lock_guard lock(mutex_);
+  Offsets first = end_;
+  for (auto next = std::max(reader.next, forgotten_); next < end_sequence(); ++next) {
+    const Entry& entry = entries_[next - forgotten_];
+    if (next < reader.backlog_end && entry.offset < reader.offsets[entry.partition]) continue;
+    if (entry.offset < oldest_[entry.partition]) continue;
+    first[entry.partition] = std::min(first[entry.partition], entry.offset);
+  }
+  return first;
+}
+
+bool DropCopyLog::awaits_fetch(const Reader& reader, const Offsets& fetched) const {
+  const std::lock_guard lock(mutex_);
+  const std::uint64_t next = std::max(reader.next, forgotten_);
+  if (next < end_sequence()) return entries_[next - forgotten_].awaits_fetch(fetched);
+  return std::equal(fetched.begin(), fetched.end(), end_.begin(), std::less_equal());
+}
+
+std::vector<SharedEvents> DropCopyLog::take_due(Reader& reader, const Offsets& fetched,
+                                                std::int64_t now_ns) const {
   std::vector<SharedEvents> batch;
   reader.offsets.resize(end_.size());
   reader.next = std::max(reader.next, forgotten_);
   while (reader.next < end_sequence() && batch.size() < most_messages_in_batch) {
     const Entry& entry = entries_[reader.next - forgotten_];
-    if (entry.due_ns > now_ns) break;
     std::int64_t& position = reader.offsets[entry.partition];
-    if (reader.next++ < reader.backlog_end && entry.offset < position) continue;
+    const bool was_read = reader.next < reader.backlog_end && entry.offset < position;
+    if (!was_read && (entry.due_ns > now_ns || entry.awaits_fetch(fetched))) break;
+    ++reader.next;
+    if (was_read) continue;
     position = entry.offset + 1;
     if (!entry.events) continue;
     batch.push_back(entry.events);
@@ -97,17 +121,21 @@ std::vector<SharedEvents> DropCopyLog::take_due(Reader& reader, std::int64_t now
   return batch;
 }
 
-std::vector<SharedEvents> DropCopyLog::read(Reader& reader, std::chrono::milliseconds wait) {
+std::vector<SharedEvents> DropCopyLog::read(Reader& reader, const Offsets& fetched,
+                                            std::chrono::milliseconds wait) {
   std::unique_lock lock(mutex_);
   const auto give_up = std::chrono::steady_clock::now() + wait;
-  for (;;) {
+  for (bool has_waited = false;; has_waited = true) {
     const std::int64_t now_ns = sdk::unix_ns();
-    std::vector<SharedEvents> batch = take_due(reader, now_ns);
+    std::vector<SharedEvents> batch = take_due(reader, fetched, now_ns);
     std::chrono::nanoseconds pause = give_up - std::chrono::steady_clock::now();
     if (!batch.empty() || pause.count() <= 0) return batch;
     if (reader.next < end_sequence()) {
-      const std::int64_t due_ns = entries_[reader.next - forgotten_].due_ns;
-      pause = std::min(pause, std::chrono::nanoseconds(due_ns - now_ns));
+      const Entry& next = entries_[reader.next - forgotten_];
+      if (next.awaits_fetch(fetched)) return batch;
+      pause = std::min(pause, std::chrono::nanoseconds(next.due_ns - now_ns));
+    } else if (has_waited) {
+      return batch;  // What came had no events, and the next may need a fetch.
     }
     appended_.wait_for(lock, pause);
   }

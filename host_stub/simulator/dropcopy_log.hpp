@@ -1,5 +1,5 @@
 // What the drop copy serves: the records that the broker has confirmed, with the events behind
-// them. Like EP3's, it is a reader of the bus, so it is never ahead of the bus. Thread-safe.
+// them. A subscription gets those that its own consumer has fetched. Thread-safe.
 #pragma once
 
 #include <condition_variable>
@@ -38,8 +38,14 @@ class DropCopyLog {
   [[nodiscard]] Reader from_token(const Offsets& token) const;
   [[nodiscard]] Reader from_time(std::int64_t time_ns) const;
 
-  // The next batch, which ends at a cancel reject. Empty if none falls due within the wait.
-  std::vector<SharedEvents> read(Reader& reader, std::chrono::milliseconds wait);
+  // Where the reader's consumer must start.
+  [[nodiscard]] Offsets first_unread(const Reader& reader) const;
+  // Whether only a fetch can give the reader more, as against a confirmation or the modelled delay.
+  [[nodiscard]] bool awaits_fetch(const Reader& reader, const Offsets& fetched) const;
+  // The next batch of records before `fetched`, which ends at a cancel reject. Empty if none falls
+  // due within the wait, or at once if the next one is not fetched.
+  std::vector<SharedEvents> read(Reader& reader, const Offsets& fetched,
+                                 std::chrono::milliseconds wait);
 
  private:
   struct Entry {
@@ -47,12 +53,17 @@ class DropCopyLog {
     std::int64_t offset;
     std::int64_t due_ns;
     SharedEvents events;
+
+    [[nodiscard]] bool awaits_fetch(const Offsets& fetched) const {
+      return events && (partition >= fetched.size() || offset >= fetched[partition]);
+    }
   };
 
   [[nodiscard]] std::uint64_t end_sequence() const { return forgotten_ + entries_.size(); }
   void forget_oldest();
   void restart_partition(std::size_t partition, std::int64_t offset);
-  std::vector<SharedEvents> take_due(Reader& reader, std::int64_t now_ns) const;
+  std::vector<SharedEvents> take_due(Reader& reader, const Offsets& fetched,
+                                     std::int64_t now_ns) const;
 
   mutable std::mutex mutex_;
   std::condition_variable appended_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <set>
+#include <unordered_set>
 
 #include "simulator/history.hpp"
 #include "simulator/orders.hpp"
@@ -88,6 +89,13 @@ class Exchange {
     std::int64_t quantity = 0;
   };
 
+  using Clord = std::pair<std::string, std::string>;  // Clord id, account.
+  struct ClordHash {
+    std::size_t operator()(const Clord& clord) const {
+      return std::hash<std::string>()(clord.first);
+    }
+  };
+
   struct Refusal {
     RejectReason reason;
     std::string text;
@@ -130,8 +138,8 @@ class Exchange {
   ReplaceAtOrBelowFilled below_filled_;
   std::map<std::string, Book> books_;
   std::unordered_map<std::string, Working> working_;
-  std::set<std::pair<std::string, std::string>> open_clords_;  // Clord id, account.
-  std::set<std::pair<std::int64_t, std::string>> expiries_;    // Time, order id.
+  std::unordered_set<Clord, ClordHash> open_clords_;
+  std::set<std::pair<std::int64_t, std::string>> expiries_;  // Time, order id.
   std::map<std::string, std::vector<CommissionRule>> commission_rules_;
   History history_;
 };

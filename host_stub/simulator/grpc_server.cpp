@@ -1,4 +1,4 @@
-// The three services. Handlers may block, so a call that a fault holds just keeps its thread.
+// The three services. A search, a stream, or a call that a fault holds takes a thread of its own.
 #include "simulator/grpc_server.hpp"
 
 #include <ackline/sdk/clock.hpp>
@@ -59,6 +59,7 @@ class Calls {
   void hold(const Fault& fault, const ServerCall& call) const {
     const bool hangs = fault.action == Action::hang || fault.action == Action::apply_then_hang;
     const std::int64_t until_ns = sdk::unix_ns() + fault.ms * sdk::millisecond_ns;
+    call.take_thread();
     ++backend.gate.held_calls;
     while (!stopping && !backend.gate.is_cleared(fault) &&
            (hangs ? !call.is_cancelled() : sdk::unix_ns() < until_ns)) {
@@ -98,7 +99,7 @@ class OrderEntry {
 
  private:
   static std::string participant(const ServerCall& call) {
-    return call.metadata("x-participant-id");
+    return std::string(call.metadata("x-participant-id"));
   }
 
   template <typename Operation, typename Request>
@@ -145,6 +146,7 @@ class Reports {
       if (!calls_.backend.gate.admit_search(sdk::unix_ns())) {
         return {StatusCode::RESOURCE_EXHAUSTED, "too many searches in the last minute"};
       }
+      call.take_thread();
       calls_.backend.venue.with_exchange([&](Exchange& engine) { answer(engine.history()); });
       return Status::OK;
     });
@@ -160,6 +162,7 @@ class DropCopy {
   Status CreateDropCopySubscription(const ServerCall& call, const Subscription* subscription,
                                     const DialectService::Writer& writer) {
     return calls_.serve(Method::subscribe, call, [&](const Fault&) {
+      call.take_thread();
       Stream stream{call, *subscription, writer, faults_.cuts,
                     open_reader(*subscription, calls_.backend.log)};
       ++faults_.open_streams;
@@ -176,6 +179,7 @@ class DropCopy {
     const DialectService::Writer& writer;
     std::uint64_t cuts;
     DropCopyLog::Reader reader;
+    std::optional<BusReader> bus{};
     std::int64_t written_ns = 0;
   };
 
@@ -189,7 +193,7 @@ class DropCopy {
         std::this_thread::sleep_for(recheck);
       } else if (stream.written_ns != 0) {
         const DropCopyLog::Reader before = stream.reader;
-        batch = calls_.backend.log.read(stream.reader, recheck);
+        batch = read(stream);
         // A fault set during the wait must hold back whatever ended the wait.
         if (faults_.state != state || faults_.cuts != stream.cuts) {
           stream.reader = before;
@@ -201,6 +205,21 @@ class DropCopy {
       }
     }
     return {StatusCode::UNAVAILABLE, "the exchange is stopping"};
+  }
+
+  // Empty if nothing is both fetched and due in a short while.
+  std::vector<SharedEvents> read(Stream& stream) const {
+    DropCopyLog& log = calls_.backend.log;
+    // A new consumer knows of a partition that was added.
+    if (!stream.bus || stream.bus->fetched().size() < stream.reader.offsets.size()) {
+      stream.bus.emplace(calls_.backend.bus, log.first_unread(stream.reader));
+    }
+    stream.bus->fetch({});
+    if (!log.awaits_fetch(stream.reader, stream.bus->fetched())) {
+      return log.read(stream.reader, stream.bus->fetched(), recheck);
+    }
+    stream.bus->fetch(recheck);
+    return log.read(stream.reader, stream.bus->fetched(), {});
   }
 
   // False if the stream must end.
@@ -242,6 +261,9 @@ struct GrpcServer::Running {
     // EP3 asks for a ping a minute, which gRPC's defaults would answer with too_many_pings.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 30'000);
+    // Nothing reads the first's counters, and loopback needs no probe of its bandwidth.
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
     builder.SetMaxSendMessageSize(largest_message_bytes);
     service.add("InsertOrder", order_entry, &OrderEntry::InsertOrder);
     service.add("CancelOrder", order_entry, &OrderEntry::CancelOrder);
@@ -264,7 +286,7 @@ struct GrpcServer::Running {
   DropCopy dropcopy{calls};
   DialectService service{calls.backend.dialect, server};
   int port = 0;
-  GenericService server;  // Last, so that its handlers return before the rest is destroyed.
+  RawService server;  // Last, so that its handlers return before the rest is destroyed.
 };
 
 GrpcServer::GrpcServer(const Backend& backend, TlsIdentity tls)

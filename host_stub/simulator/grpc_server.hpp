@@ -1,6 +1,7 @@
 // The simulator's gRPC endpoint: order entry, reports and the drop copy, on one loopback port.
 #pragma once
 
+#include "simulator/bus_reader.hpp"
 #include "simulator/rpc_gate.hpp"
 #include "simulator/venue.hpp"
 
@@ -10,6 +11,7 @@ namespace ackline::sim {
 struct Backend {
   Venue& venue;
   DropCopyLog& log;
+  const BusAddress& bus;
   RpcGate& gate;
   DropCopyFaults& dropcopy;
   const Dialect& dialect;

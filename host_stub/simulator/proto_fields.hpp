@@ -3,10 +3,7 @@
 
 #include <ackline/sdk/clock.hpp>
 
-#include <array>
 #include <chrono>
-#include <cinttypes>
-#include <cstdio>
 
 #include "connamara/ep3/v1beta1/types.pb.h"
 #include "simulator/native.hpp"
@@ -19,9 +16,10 @@ inline void set_time(google::protobuf::Timestamp* out, std::int64_t time_ns) {
 }
 
 inline std::string trace_id(std::uint64_t trace) {
-  std::array<char, 33> text{};
-  std::snprintf(text.data(), text.size(), "%032" PRIx64, trace);
-  return text.data();
+  std::string text(32, '0');
+  for (auto digit = text.rbegin(); trace != 0; trace >>= 4)
+    *digit++ = "0123456789abcdef"[trace & 15];
+  return text;
 }
 
 // What was asked for: on a native Order, or on a lean order's attributes.

@@ -1,4 +1,5 @@
-// One thread encodes and produces; another takes the broker's confirmations.
+// A request's own thread encodes and produces its few messages, and librdkafka's thread takes the
+// confirmations, so an order wakes no thread of ours. One sends what is many, held or refused.
 #include "simulator/publisher.hpp"
 
 #include <array>
@@ -26,6 +27,11 @@ KafkaSettings producer_settings(const ProducerOptions& options) {
 
 namespace {
 
+constexpr std::size_t most_sent_by_caller = 4;
+
+// librdkafka also reports a record that it refuses at once, from inside the call.
+thread_local bool is_producing = false;
+
 // The queue drains, and a deleted topic may be made again.
 bool may_pass(rd_kafka_resp_err_t error) {
   return error == RD_KAFKA_RESP_ERR__QUEUE_FULL || error == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
@@ -37,16 +43,19 @@ bool may_pass(rd_kafka_resp_err_t error) {
 Publisher::Publisher(const ProducerOptions& producer, const BusOptions& options, DropCopyLog& log)
     : log_(log), encoder_(options) {
   rd_kafka_conf_t* conf = rd_kafka_conf_new();
-  rd_kafka_conf_set_opaque(conf, this);
-  rd_kafka_conf_set_dr_msg_cb(conf, [](rd_kafka_t*, const rd_kafka_message_t* record, void* self) {
-    static_cast<Publisher*>(self)->confirm(*record);
-  });
+  // A delivery report would go through a queue, to a thread that polls it.
+  const auto intercept = [](rd_kafka_t* producer, const rd_kafka_conf_t*, void* self, char*,
+                            std::size_t) {
+    const auto acknowledge = [](rd_kafka_t*, rd_kafka_message_t* record, void* publisher) {
+      if (!is_producing) static_cast<Publisher*>(publisher)->confirm(*record);
+      return RD_KAFKA_RESP_ERR_NO_ERROR;
+    };
+    return rd_kafka_interceptor_add_on_acknowledgement(producer, "ackline-sim", acknowledge, self);
+  };
+  rd_kafka_conf_interceptor_add_on_new(conf, "ackline-sim", intercept, this);
   producer_ = make_client(RD_KAFKA_PRODUCER, producer_settings(producer), conf);
   topic_.reset(rd_kafka_topic_new(producer_.get(), events_topic, nullptr));
   sender_ = std::thread([this] { send_loop(); });
-  confirmer_ = std::thread([this] {
-    while (!stopping_) rd_kafka_poll(producer_.get(), 50);
-  });
 }
 
 void Publisher::stop() {
@@ -59,18 +68,20 @@ void Publisher::stop() {
 Publisher::~Publisher() {
   stop();
   sender_.join();
-  confirmer_.join();
 }
 
 void Publisher::publish(Messages messages) {
   if (messages.empty()) return;
-  {
-    const std::lock_guard lock(mutex_);
-    published_ += messages.size();
-    for (Message& message : messages) waiting_.push_back(std::move(message));
+  Lock lock(mutex_);
+  published_ += messages.size();
+  for (Message& message : messages) waiting_.push_back(std::move(message));
+  if (waiting_.size() <= most_sent_by_caller) {
+    while (has_work() && send_next(lock)) continue;
   }
-  work_.notify_one();
+  if (has_work()) work_.notify_one();
 }
+
+void Publisher::tick() { rd_kafka_poll(producer_.get(), 0); }
 
 void Publisher::hold(bool held) {
   const std::lock_guard lock(mutex_);
@@ -100,60 +111,78 @@ std::size_t Publisher::backlog() const {
 }
 
 std::string Publisher::failure() const {
-  const std::lock_guard lock(mutex_);
-  return failure_;
+  Lock lock(mutex_);
+  const rd_kafka_resp_err_t error = failure_;
+  lock.unlock();
+  if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return {};
+  std::array<char, 512> fatal{};
+  rd_kafka_fatal_error(producer_.get(), fatal.data(), fatal.size());
+  return std::string("the broker refused a record: ") +
+         (fatal.front() != '\0' ? fatal.data() : rd_kafka_err2str(error));
+}
+
+bool Publisher::has_work() const {
+  return !sending_ && !stopping_ && (!tickets_.empty() || (!held_ && !waiting_.empty()));
 }
 
 void Publisher::send_loop() {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   for (;;) {
-    work_.wait(lock, [this] { return stopping_ || (!held_ && !waiting_.empty()); });
+    work_.wait(lock, [this] { return stopping_ || has_work(); });
     if (stopping_) return;
+    if (!send_next(lock)) work_.wait_for(lock, std::chrono::milliseconds(10));
+  }
+}
+
+// Sends one message, or what is left of one. False if the producer cannot take it all yet.
+bool Publisher::send_next(Lock& lock) {
+  sending_ = true;
+  if (tickets_.empty()) {
     Message message = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();
-    send(std::move(message));
-    lock.lock();
-    ++sent_;
-    progress_.notify_all();
-  }
-}
-
-void Publisher::send(Message message) {
-  const std::vector<Record> records = encoder_.encode(message);
-  for (std::size_t i = 0; i < records.size(); ++i) {
+    records_ = encoder_.encode(message);
     SharedEvents events;
-    if (i + 1 == records.size() && !message.events.empty()) {
-      events = std::make_shared<const Events>(std::exchange(message.events, {}));
+    if (!message.events.empty()) events = std::make_shared<const Events>(std::move(message.events));
+    lock.lock();
+    for (std::size_t i = 0; i < records_.size(); ++i) {
+      tickets_.push_back(&*unconfirmed_.emplace(std::pair(sent_, i), nullptr).first);
     }
-    std::unique_lock lock(mutex_);
-    auto& ticket = *unconfirmed_.emplace(std::pair(sent_, i), std::move(events)).first;
-    lock.unlock();
-    produce(records[i], ticket);
+    if (!tickets_.empty()) tickets_.back()->second = std::move(events);
   }
+  lock.unlock();
+  while (!tickets_.empty() && produce(records_[records_.size() - tickets_.size()], *tickets_[0])) {
+    tickets_.pop_front();
+  }
+  lock.lock();
+  sending_ = false;
+  if (!tickets_.empty()) return false;
+  ++sent_;
+  progress_.notify_all();
+  return true;
 }
 
-void Publisher::produce(const Record& record, Unconfirmed::value_type& ticket) {
+// False if it should be tried again.
+bool Publisher::produce(const Record& record, Unconfirmed::value_type& ticket) {
   rd_kafka_headers_t* headers = rd_kafka_headers_new(record.headers.size());
   for (const auto& [name, value] : record.headers) {
     rd_kafka_header_add(headers, name.data(), std::ssize(name), value.data(), std::ssize(value));
   }
-  while (!stopping_) {
-    const rd_kafka_resp_err_t error = rd_kafka_producev(
-        producer_.get(), RD_KAFKA_V_RKT(topic_.get()), RD_KAFKA_V_PARTITION(record.partition),
-        RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-        RD_KAFKA_V_VALUE(const_cast<char*>(record.value.data()), record.value.size()),
-        RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(&ticket), RD_KAFKA_V_END);
-    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;  // The producer owns the headers now.
-    if (!may_pass(error)) {
-      fail(error);
-      break;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
+  is_producing = true;
+  const rd_kafka_resp_err_t error = rd_kafka_producev(
+      producer_.get(), RD_KAFKA_V_RKT(topic_.get()), RD_KAFKA_V_PARTITION(record.partition),
+      RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+      RD_KAFKA_V_VALUE(const_cast<char*>(record.value.data()), record.value.size()),
+      RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(&ticket), RD_KAFKA_V_END);
+  is_producing = false;
+  if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return true;  // The producer owns the headers now.
   rd_kafka_headers_destroy(headers);
+  if (may_pass(error)) return false;
+  fail(error);
+  return true;
 }
 
+// It may not call librdkafka.
 void Publisher::confirm(const rd_kafka_message_t& record) {
   if (record.err != RD_KAFKA_RESP_ERR_NO_ERROR) return fail(record.err);
   auto& [key, events] = *static_cast<Unconfirmed::value_type*>(record._private);
@@ -164,12 +193,8 @@ void Publisher::confirm(const rd_kafka_message_t& record) {
 }
 
 void Publisher::fail(rd_kafka_resp_err_t error) {
-  std::array<char, 512> fatal{};
-  rd_kafka_fatal_error(producer_.get(), fatal.data(), fatal.size());
   const std::lock_guard lock(mutex_);
-  if (!failure_.empty()) return;  // The first is the cause.
-  failure_ = std::string("the broker refused a record: ") +
-             (fatal.front() != '\0' ? fatal.data() : rd_kafka_err2str(error));
+  if (failure_ == RD_KAFKA_RESP_ERR_NO_ERROR) failure_ = error;  // The first is the cause.
 }
 
 }  // namespace ackline::sim

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <thread>
 
 #include "simulator/broker.hpp"
@@ -28,7 +29,10 @@ class Publisher {
   Publisher& operator=(const Publisher&) = delete;
   ~Publisher();
 
+  // Never waits for the broker.
   void publish(Messages messages);
+  // Call it now and then, to discard the producer's reports of outages.
+  void tick();
   // While held, messages wait here and reach neither feed.
   void hold(bool held);
   // Waits until the broker has confirmed all that was published before the call.
@@ -46,15 +50,16 @@ class Publisher {
  private:
   // By message number, then by the record's place in the message.
   using Unconfirmed = std::map<std::pair<std::uint64_t, std::size_t>, SharedEvents>;
+  using Lock = std::unique_lock<std::mutex>;
 
+  [[nodiscard]] bool has_work() const;
   void send_loop();
-  void send(Message message);
-  void produce(const Record& record, Unconfirmed::value_type& ticket);
+  bool send_next(Lock& lock);
+  bool produce(const Record& record, Unconfirmed::value_type& ticket);
   void confirm(const rd_kafka_message_t& record);
   void fail(rd_kafka_resp_err_t error);
 
   DropCopyLog& log_;
-  BusEncoder encoder_;
   mutable std::mutex mutex_;
   std::condition_variable work_;
   std::condition_variable progress_;
@@ -63,12 +68,18 @@ class Publisher {
   std::uint64_t published_ = 0;
   std::uint64_t sent_ = 0;
   bool held_ = false;
-  std::atomic<bool> stopping_ = false;
-  std::string failure_;
+  bool stopping_ = false;
+  rd_kafka_resp_err_t failure_ = RD_KAFKA_RESP_ERR_NO_ERROR;
+
+  // The thread that sets `sending_` has these three to itself.
+  bool sending_ = false;
+  BusEncoder encoder_;
+  std::span<const Record> records_;               // Of the message being sent.
+  std::deque<Unconfirmed::value_type*> tickets_;  // Of the last of those, not yet produced.
+
   KafkaClient producer_;
   KafkaTopic topic_;
   std::thread sender_;
-  std::thread confirmer_;
 };
 
 }  // namespace ackline::sim

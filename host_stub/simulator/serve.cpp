@@ -4,6 +4,7 @@
 #include <ackline/sdk/clock.hpp>
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/file.h>
 
 #include <ackline/sdk/config.hpp>
@@ -81,6 +82,8 @@ void announce(const ServeOptions& options, const fs::path& directory, Endpoints 
 void serve(const ServeOptions& options, const SchemaFiles& schema, ExchangeOptions exchange_options,
            BusOptions bus_options) {
   if (options.brokers) require_loopback_brokers(*options.brokers);
+  // The history only grows, and glibc would otherwise make a system call for each page of it.
+  mallopt(M_TOP_PAD, 32 << 20);
   const TlsIdentity tls = read_tls(options);
   const std::unique_ptr<Dialect> dialect = schema.load();
   bus_options.dialect = dialect.get();
@@ -111,7 +114,8 @@ void serve(const ServeOptions& options, const SchemaFiles& schema, ExchangeOptio
   gate.require_token(options.token);
   gate.limit_searches(static_cast<std::size_t>(options.searches_per_minute));
   DropCopyFaults dropcopy;
-  const Backend backend{venue, log, gate, dropcopy, *dialect};
+  const BusAddress bus{brokers, embedded != nullptr};
+  const Backend backend{venue, log, bus, gate, dropcopy, *dialect};
   GrpcServer grpc(backend, tls);
   const Controls controls{backend, publisher, grpc, embedded.get(), directory / "token"};
   const std::string control_path = directory / "sim.sock";
@@ -127,6 +131,7 @@ void serve(const ServeOptions& options, const SchemaFiles& schema, ExchangeOptio
             .schema = schema.config_key()});
   while (signals.pause() && publisher.failure().empty() && dialect->failure().empty()) {
     venue.tick();
+    publisher.tick();
   }
   publisher.stop();
   if (!publisher.failure().empty()) throw std::runtime_error(publisher.failure());

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import grpc
 import pytest
-from confluent_kafka import Producer
+from confluent_kafka import Consumer, Producer, TopicPartition
 
 from support.ep3 import Ep3Client, message_class, read_bus
 from support.kafka import TOPIC
@@ -183,6 +183,41 @@ def test_the_drop_copy_is_never_ahead_of_the_broker(simulator, client, state):
     assert read_executions(stream, 1)[0].order.id == order_id
 
 
+def test_the_drop_copy_streams_a_record_only_after_fetching_it(
+    kafka, start_simulator, start_proxy, connect
+):
+    proxy = start_proxy(kafka.brokers, kafka=True)
+    simulator = start_simulator("--brokers", proxy.address)
+    client = connect(simulator.grpc)
+    fetches = proxy.requests["Fetch"]
+    place(client, "unwatched")
+    simulator.flush()
+    assert proxy.requests["Fetch"] == fetches
+
+    stream, _ = subscribe(client)
+    proxy.hold_fetches()
+    wait_for(lambda: proxy.held_fetches)
+    place(client, "O0")
+    simulator.flush()
+    assert_only_heartbeats(stream)
+    proxy.restore()
+    assert read_executions(stream, 1)[0].order.clord_id == "O0"
+
+
+def test_the_drop_copy_resumes_past_records_that_the_broker_has_dropped(simulator, client):
+    _, token = subscribe(client)
+    place(client, "dropped")
+    for _ in range(4):
+        simulator.control("sweep", symbol=FX, makers=1, padding_bytes=2 << 20)
+    place(client, "kept")
+    simulator.flush()
+    consumer = Consumer({"bootstrap.servers": simulator.brokers, "group.id": "unused"})
+    assert consumer.get_watermark_offsets(TopicPartition(TOPIC, 0), DEADLINE_S)[0] > 1
+    expected = [report["execution_id"] for report in simulator.reports()]
+    stream, _ = subscribe(client, resume_token=token)
+    assert [each.id for each in read_executions(stream, len(expected))] == expected
+
+
 def test_the_token_is_twelve_offsets_that_resume_and_clamp_silently(simulator, client):
     stream, token = subscribe(client)
     assert list(struct.iter_unpack(">iq", token)) == list(enumerate(end_offsets(simulator)))
@@ -301,6 +336,17 @@ def test_a_fault_befalls_one_call(simulator, client, action, code, applied):
     place(client, "after")
     expected = ["before", "faulty", "after"] if applied else ["before", "after"]
     assert [order["clord_id"] for order in simulator.orders()] == expected
+
+
+def test_a_held_call_holds_up_no_other(simulator, client):
+    simulator.fault("insert", "hang", count=40)
+    with ThreadPoolExecutor(40) as pool:
+        held = [pool.submit(code_of, place, client, f"H{number}") for number in range(40)]
+        wait_for(lambda: simulator.control("status")["held_calls"] == 40)
+        place(client, "free")
+        simulator.control("clear_faults")
+    assert {each.result() for each in held} == {Code.UNAVAILABLE}
+    assert [order["clord_id"] for order in simulator.orders()] == ["free"]
 
 
 def test_a_reply_can_come_before_the_request_is_matched(simulator, client):

@@ -58,8 +58,14 @@ class DropCopy : public testing::Test {
   }
 
   std::vector<std::string> read(DropCopyLog::Reader reader) {
+    return read_on(reader, log.from_live_edge().offsets);
+  }
+
+  std::vector<std::string> read_on(DropCopyLog::Reader& reader, const Offsets& fetched) {
     std::vector<std::string> names;
-    for (const SharedEvents& events : log.read(reader, {})) names.push_back(events->at(0).symbol);
+    for (const SharedEvents& events : log.read(reader, fetched, {})) {
+      names.push_back(events->at(0).symbol);
+    }
     return names;
   }
 
@@ -78,6 +84,25 @@ TEST_F(DropCopy, ATokenResumesExactlyUntilItIsOlderThanRetention) {
   confirm(4, 1, "e");
   EXPECT_THAT(read(log.from_token(token)), ElementsAre("c", "d", "e"));
   EXPECT_FALSE(decode_token(bytes.substr(1)));
+}
+
+TEST_F(DropCopy, ARecordIsServedOnceItIsBothFetchedAndConfirmed) {
+  confirm(0, 0, "read already");
+  DropCopyLog::Reader reader = log.from_token(log.from_live_edge().offsets);
+  confirm(0, 1, "a");
+  confirm(4, 0, "b");
+  Offsets fetched = log.first_unread(reader);
+  EXPECT_EQ(std::pair(fetched[0], fetched[4]), std::pair(1L, 0L));
+  EXPECT_TRUE(read_on(reader, fetched).empty());
+  EXPECT_TRUE(log.awaits_fetch(reader, fetched));
+  fetched[0] = 2;
+  EXPECT_THAT(read_on(reader, fetched), ElementsAre("a"));
+  fetched[4] = 2;
+  EXPECT_THAT(read_on(reader, fetched), ElementsAre("b"));
+  EXPECT_FALSE(log.awaits_fetch(reader, fetched));
+  confirm(4, 1, "c");
+  EXPECT_THAT(read_on(reader, fetched), ElementsAre("c"));
+  EXPECT_TRUE(log.awaits_fetch(reader, fetched));
 }
 
 TEST_F(DropCopy, ARecreatedTopicIsFollowedFromItsStart) {

@@ -33,6 +33,9 @@ class Proxy:
         self._sockets: set[socket.socket] = set()
         self._refusing = False
         self._hiding = False
+        self.held_fetches = 0
+        self._fetching = threading.Event()
+        self._fetching.set()
         self._flowing = threading.Event()
         self._flowing.set()
         threading.Thread(target=self._accept, daemon=True).start()
@@ -52,12 +55,18 @@ class Proxy:
         """Until `restore`, the broker answers every request as if the events topic were unknown."""
         self._hiding = True
 
+    def hold_fetches(self) -> None:
+        """Until `restore`, consumers get nothing, while producers carry on."""
+        self._fetching.clear()
+
     def restore(self) -> None:
+        self._fetching.set()
         self._refusing = self._hiding = False
         self._flowing.set()
 
     def close(self) -> None:
         self.cut()
+        self._fetching.set()
         self._flowing.set()
         _shut_down(self._listener)
 
@@ -97,8 +106,12 @@ class Proxy:
         _shut_down(sink)
 
     def _pass_request(self, request: bytes) -> bytes:
+        kind = KAFKA_REQUESTS.get(int.from_bytes(request[:2], "big"), "other")
         with self._lock:
-            self.requests[KAFKA_REQUESTS.get(int.from_bytes(request[:2], "big"), "other")] += 1
+            self.requests[kind] += 1
+        if kind == "Fetch" and not self._fetching.is_set():
+            self.held_fetches += 1
+            self._fetching.wait()
         return request.replace(TOPIC, NO_TOPIC) if self._hiding else request
 
     def _pass_response(self, response: bytes) -> bytes:
