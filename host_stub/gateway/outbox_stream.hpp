@@ -1,6 +1,6 @@
 // The stream under Beast's WebSocket. It reads from the socket, but hands what Beast writes (the
 // handshake, pongs and close frames) to the connection's outbox, so that it stays in order with the
-// events there. Only server.cpp includes this.
+// events there. Only the units that compile Beast include this.
 #pragma once
 
 #include <boost/asio/io_context.hpp>

@@ -6,4 +6,4 @@ target_link_libraries(ackline_checker PUBLIC ackline_sdk)
 # A simulator and a gateway as child processes, and clients that trade through them.
 add_library(ackline_rig STATIC child_process.cpp client.cpp market.cpp stack.cpp trader.cpp)
 target_link_libraries(ackline_rig PUBLIC ackline_checker ackline_protocol Threads::Threads)
-set_source_files_properties(client.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(client.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,6 +2,7 @@
 #include "client.hpp"
 
 #include "child_process.hpp"
+#include "gateway/outbox_stream.hpp"
 
 #include <ackline/sdk/clock.hpp>
 #include <ackline/sdk/error.hpp>
@@ -16,6 +17,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 #include <boost/beast/websocket/stream.hpp>
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
@@ -29,7 +31,7 @@ namespace http = boost::beast::http;
 namespace websocket = boost::beast::websocket;
 using asio::ip::tcp;
 using boost::system::error_code;
-using Socket = asio::basic_stream_socket<tcp, asio::io_context::executor_type>;
+using Socket = gateway::OutboxStream::Socket;
 
 // http://ADDRESS:PORT, and perhaps a path.
 struct Url {
@@ -75,24 +77,24 @@ void check(error_code error) {
   if (error) sdk::fail(ACKLINE_UNAVAILABLE, "a session with the gateway ended: ", error.message());
 }
 
+// Frames gather in an outbox, and all that one turn sends leaves in one write.
 class Session {
  public:
   Session(Socket socket, Sessions::OnMessage on_message)
-      : stream_(std::move(socket)), on_message_(std::move(on_message)) {}
+      : socket_(std::move(socket)), on_message_(std::move(on_message)) {}
 
   void log_in(const std::string& host, const std::string& target, const std::string& token) {
     stream_.set_option(websocket::stream_base::decorator([token](websocket::request_type& request) {
       request.set(http::field::authorization, token);
     }));
     stream_.read_message_max(0);
+    stream_.secure_prng(false);
     stream_.handshake(host, target);
+    socket_.non_blocking(true);
     read();
   }
 
-  void send(std::string text) {
-    unsent_.push_back(std::move(text));
-    if (unsent_.size() == 1) write();
-  }
+  void send(std::string_view text) { stream_.write(asio::buffer(text)); }
 
  private:
   void read() {
@@ -100,25 +102,38 @@ class Session {
     stream_.async_read(input_, [this](error_code error, std::size_t size) {
       const std::int64_t read_ns = sdk::monotonic_ns();
       check(error);
+      stream_.next_layer().count_message();
       const std::string_view text(static_cast<const char*>(input_.data().data()), size);
+      std::array<unsigned char, 4096> arena;
+      boost::json::monotonic_resource memory(arena.data(), arena.size());
       if (std::exchange(logged_in_, true))
-        on_message_(boost::json::parse(text).as_object(), read_ns);
+        on_message_(boost::json::parse(text, &memory).as_object(), read_ns);
       read();
     });
   }
 
-  void write() {
-    stream_.async_write(asio::buffer(unsent_.front()), [this](error_code error, std::size_t) {
-      check(error);
-      unsent_.pop_front();
-      if (!unsent_.empty()) write();
-    });
+  void queue(std::string_view bytes) {
+    if (!socket_.non_blocking()) {  // The handshake, which goes on to wait for its answer.
+      asio::write(socket_, asio::buffer(bytes));
+      return;
+    }
+    if (unsent_.empty()) asio::post(socket_.get_executor(), [this] { flush(); });
+    unsent_ += bytes;
   }
 
-  websocket::stream<Socket, false> stream_;
+  void flush() {
+    error_code error;
+    unsent_.erase(0, socket_.write_some(asio::buffer(unsent_), error));
+    if (error != asio::error::would_block) check(error);
+    if (!unsent_.empty()) socket_.async_wait(Socket::wait_write, [this](error_code) { flush(); });
+  }
+
+  Socket socket_;
+  websocket::stream<gateway::OutboxStream, false> stream_{
+      socket_, [this](std::string_view bytes) { queue(bytes); }};
   Sessions::OnMessage on_message_;
   boost::beast::flat_buffer input_;
-  std::deque<std::string> unsent_;
+  std::string unsent_;
   bool logged_in_ = false;
 };
 
@@ -159,8 +174,8 @@ std::size_t Sessions::open(const std::string& url, const Account& account, OnMes
   return loop_->sessions.size() - 1;
 }
 
-void Sessions::send(std::size_t session, std::string text) {
-  loop_->sessions.at(session).send(std::move(text));
+void Sessions::send(std::size_t session, std::string_view text) {
+  loop_->sessions.at(session).send(text);
 }
 
 void Sessions::run_until(std::int64_t monotonic_ns) {

@@ -14,7 +14,8 @@ std::string ask_line(const std::string& unix_socket_path, const std::string& lin
 
 class Sessions {
  public:
-  // Gets every message after the login reply, with the monotonic time of its read.
+  // Gets every message after the login reply, with the monotonic time of its read. The message
+  // lasts only for the call.
   using OnMessage = std::function<void(const boost::json::object&, std::int64_t read_ns)>;
 
   Sessions();
@@ -23,7 +24,8 @@ class Sessions {
   // Authenticates and connects. Returns the session's number. query has no question mark.
   std::size_t open(const std::string& url, const Account& account, OnMessage on_message,
                    const std::string& query = "");
-  void send(std::size_t session, std::string text);
+  // It leaves in the next run_until.
+  void send(std::size_t session, std::string_view text);
 
   // Reads and writes until then. Throws Unavailable if a session ends, and Interrupted.
   void run_until(std::int64_t monotonic_ns);

@@ -36,10 +36,10 @@ Stack::Folder::~Folder() {
 
 Stack::Stack(const StackOptions& options)
     : bin_dir_(options.bin_dir),
-      simulator_(simulator_command(options, directory()), directory() / "simulator.log") {
-  const object ready = sdk::parse_object(simulator_.read_line(), "the simulator's ready line");
-  market_ = Market::read(ready);
-  config_path_ = text_at(ready, "config");
+      simulator_(simulator_command(options, directory()), directory() / "simulator.log"),
+      ready_(sdk::parse_object(simulator_.read_line(), "the simulator's ready line")),
+      market_(Market::read(ready_)),
+      config_path_(text_at(ready_, "config")) {
   if (options.edit_config) {
     object config = sdk::parse_object(sdk::read_file(config_path_), config_path_);
     options.edit_config(config);

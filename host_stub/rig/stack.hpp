@@ -21,6 +21,8 @@ class Stack {
   explicit Stack(const StackOptions& options);
 
   [[nodiscard]] const Market& market() const noexcept { return market_; }
+  // The line that the simulator printed.
+  [[nodiscard]] const boost::json::object& ready() const noexcept { return ready_; }
   [[nodiscard]] const std::filesystem::path& directory() const noexcept { return folder_.path; }
   [[nodiscard]] std::string control_socket() const { return directory() / "ackline.sock"; }
   [[nodiscard]] const std::string& url() const noexcept { return url_; }
@@ -52,6 +54,7 @@ class Stack {
   std::filesystem::path bin_dir_;
   Folder folder_;
   ChildProcess simulator_;
+  boost::json::object ready_;
   Market market_;
   std::string config_path_;
   std::string url_;

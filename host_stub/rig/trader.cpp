@@ -11,18 +11,22 @@ namespace {
 using boost::json::object;
 using sdk::cat;
 
-constexpr std::size_t kept_quotes = 600;
+constexpr int most_sent_at_once = 64;
 constexpr int stack_depth = 4;
 constexpr std::int64_t wait_timeout_ns = 30 * sdk::second_ns;
 
 }  // namespace
 
-Trader::Trader(const Stack& stack, std::uint64_t seed) : stack_(stack), random_(seed) {
+Trader::Trader(const Stack& stack, std::uint64_t seed, const std::string& url,
+               std::size_t first_account)
+    : stack_(stack),
+      random_(seed),
+      cursor_(stack.ask_simulator({{"op", "status"}}).at("cursor").to_number<std::uint64_t>()) {
   const auto on_message = [this](const object& message, std::int64_t read_ns) {
     message.contains("t") ? on_event(message, read_ns) : on_reply(message);
   };
-  maker_ = sessions_.open(stack.url(), stack.market().accounts.at(0), on_message);
-  taker_ = sessions_.open(stack.url(), stack.market().accounts.at(1), on_message);
+  maker_ = sessions_.open(url, stack.market().accounts.at(first_account), on_message);
+  taker_ = sessions_.open(url, stack.market().accounts.at(first_account + 1), on_message);
 }
 
 std::int64_t Trader::draw(std::int64_t least, std::int64_t most) {
@@ -33,13 +37,30 @@ void Trader::trade(std::int64_t orders_per_second, const std::function<bool()>& 
                    std::vector<double>* ack_ms) {
   const std::int64_t period_ns = sdk::second_ns / orders_per_second;
   for (std::int64_t due_ns = sdk::monotonic_ns(); !done(); due_ns += period_ns) {
-    sessions_.run_until(due_ns);
+    // Orders that are already late leave together, or the clients would fall ever further behind.
+    if (due_ns > sdk::monotonic_ns() || tally_.orders % most_sent_at_once == 0)
+      sessions_.run_until(due_ns);
     if (!wait_for([this] { return unacked_ < max_unacked; })) {
       sdk::fail(ACKLINE_DEADLINE_EXCEEDED, "the gateway has stopped acknowledging orders");
     }
     place(due_ns, ack_ms);
     if (quotes_.size() > kept_quotes) cancel_oldest();
   }
+  sessions_.run_until(0);
+}
+
+void Trader::await_acks() {
+  if (!wait_for([this] { return unacked_ == 0 && unreplied_.empty(); }))
+    sdk::fail(ACKLINE_DEADLINE_EXCEEDED, "the gateway has stopped acknowledging orders");
+}
+
+void Trader::withdraw() {
+  await_acks();
+  quotes_.clear();
+  for (const auto& [cid, order] : open_) quotes_.push_back(cid);
+  while (!quotes_.empty()) cancel_oldest();
+  if (!wait_for([this] { return open_.empty(); }))
+    sdk::fail(ACKLINE_DEADLINE_EXCEEDED, open_.size(), " quotes have not ended");
 }
 
 void Trader::trade_orders(std::size_t orders, std::int64_t orders_per_second,
@@ -57,7 +78,7 @@ void Trader::send(std::size_t session, std::string_view fields, std::uint64_t pl
 void Trader::place(std::int64_t due_ns, std::vector<double>* ack_ms) {
   const std::vector<Instrument>& instruments = stack_.market().instruments;
   const std::uint64_t cid = ++tally_.orders;
-  const bool takes = cid % 3 == 0;
+  const bool takes = crosses && cid % 3 == 0;
   const Order order{&instruments[random_() % instruments.size()], draw(0, 1) * 2 - 1, due_ns,
                     ack_ms, !takes && tally_.orders % 16 == 1 ? requotes : Requotes::none};
   open_.emplace(cid, order);
@@ -123,6 +144,7 @@ void Trader::on_event(const object& event, std::int64_t read_ns) {
   const bool answers_place = !std::exchange(order.acked, true);
   if (answers_place) --unacked_;
   if (report.type == "n") {
+    ++tally_.acks;
     if (order.ack_ms != nullptr) order.ack_ms->push_back(sdk::to_ms(read_ns - order.due_ns));
     if (order.requotes == Requotes::after_ack) replace(found->first, order);
   }
@@ -134,7 +156,7 @@ bool Trader::wait_for(const std::function<bool()>& condition) {
   const std::int64_t deadline_ns = sdk::monotonic_ns() + wait_timeout_ns;
   while (!condition()) {
     if (sdk::monotonic_ns() > deadline_ns) return false;
-    sessions_.run_until(sdk::monotonic_ns() + 5 * sdk::millisecond_ns);
+    sessions_.run_until(sdk::monotonic_ns() + sdk::millisecond_ns);
   }
   return true;
 }

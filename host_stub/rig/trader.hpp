@@ -1,5 +1,4 @@
-// A market maker and a taker, on the simulator's first two accounts. They keep all that they
-// receive.
+// A market maker and a taker, on two of the simulator's accounts. They keep all that they receive.
 #pragma once
 
 #include "client.hpp"
@@ -21,6 +20,7 @@ enum class Requotes : std::uint8_t {
 
 struct Tally {
   std::size_t orders = 0;
+  std::size_t acks = 0;
   std::size_t replaces = 0;
   std::size_t cancels = 0;
   std::size_t stacks = 0;
@@ -30,9 +30,14 @@ struct Tally {
 
 class Trader {
  public:
-  Trader(const Stack& stack, std::uint64_t seed);
+  // Through the stack's gateway, on its first two accounts.
+  Trader(const Stack& stack, std::uint64_t seed) : Trader(stack, seed, stack.url(), 0) {}
+  // The audit covers what the exchange does from now on.
+  Trader(const Stack& stack, std::uint64_t seed, const std::string& url, std::size_t first_account);
 
   Requotes requotes = Requotes::none;
+  bool crosses = true;               // Every third order is the taker's.
+  std::size_t kept_quotes = 600;     // With more, each order cancels the oldest.
   std::size_t max_unacked = 20'000;  // At this many, the next place waits.
 
   // Makes room now, so that growing the evidence does not hold up a timed order.
@@ -47,6 +52,10 @@ class Trader {
              std::vector<double>* ack_ms = nullptr);
   void trade_orders(std::size_t orders, std::int64_t orders_per_second,
                     std::vector<double>* ack_ms = nullptr);
+
+  void await_acks();
+  // Cancels every quote, and returns once all have ended.
+  void withdraw();
 
   // Waits until the clients have caught up with the exchange, or clearly never will.
   const Evidence& audit();
@@ -82,7 +91,7 @@ class Trader {
   std::unordered_map<std::uint64_t, Order> open_;              // By cid.
   std::deque<std::uint64_t> quotes_;
   std::size_t unacked_ = 0;
-  std::uint64_t cursor_ = 0;
+  std::uint64_t cursor_;
   Tally tally_;
   Evidence evidence_;
 };

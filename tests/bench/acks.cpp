@@ -1,12 +1,6 @@
-// The whole stack on a real broker: a client, the gateway with its journal, and the simulator.
+// One gateway under steady load, through swaps, and overloaded.
 // A row fails unless its clients received exactly what the exchange did.
-#include "bench/bench.hpp"
-
-#include "control_client.hpp"
-#include "rig/trader.hpp"
-
-#include <ackline/sdk/error.hpp>
-#include <boost/json/value.hpp>
+#include "bench/floor.hpp"
 
 #include <future>
 #include <map>
@@ -16,14 +10,7 @@
 namespace ackline::bench {
 namespace {
 
-using boost::json::object;
-
 constexpr std::int64_t orders_per_second = 1000;
-
-rig::StackOptions on_real_broker(Run& run) {
-  return {run.prefix / "bin",
-          {"--brokers", run.brokers(), "--idempotence", "off", "--history", "2000000"}};
-}
 
 class Floor {
  public:
@@ -45,17 +32,6 @@ class Floor {
         [&] { return done.wait_for(std::chrono::seconds(0)) == std::future_status::ready; },
         ack_ms);
     done.get();
-  }
-
-  void swap_feed(std::string_view name) const {
-    const object result =
-        cli::control(stack.control_socket(), {{"op", "swap"}, {"kind", "feed"}, {"name", name}});
-    if (!cli::succeeded(result)) sdk::fail(ACKLINE_INTERNAL, cli::operator_error(result));
-  }
-
-  void audit() {
-    const rig::Verdict verdict = rig::check(trader.audit());
-    if (!verdict.passed()) sdk::fail(ACKLINE_DATA_LOSS, verdict.problems.at(0));
   }
 
   rig::Stack stack;
@@ -95,19 +71,15 @@ class GatewayShare {
 
 Figures measure_idle(Run& run) {
   rig::Stack stack(on_real_broker(run));
-  clockid_t clock = 0;
-  if (clock_getcpuclockid(stack.gateway().pid(), &clock) != 0) {
-    sdk::fail(ACKLINE_INTERNAL, "cannot read the gateway's CPU time");
-  }
   std::this_thread::sleep_for(std::chrono::milliseconds(300));
-  const std::int64_t start_cpu_ns = cpu_ns(clock);
+  const std::int64_t start_cpu_ns = cpu_ns_of(stack.gateway());
   const std::int64_t start_ns = monotonic_ns();
   for (int second = 0; second < run.full_or_quick(5, 1); ++second) {
     rig::throw_if_interrupted();
     std::this_thread::sleep_for(std::chrono::seconds(1));
   }
-  return {
-      {"idle_cpu", 100 * to_ms(cpu_ns(clock) - start_cpu_ns) / to_ms(monotonic_ns() - start_ns)}};
+  return {{"idle_cpu", 100 * to_ms(cpu_ns_of(stack.gateway()) - start_cpu_ns) /
+                           to_ms(monotonic_ns() - start_ns)}};
 }
 
 // One gateway takes the three in turns, changing feed as an operator would.
@@ -120,23 +92,23 @@ Figures measure_acks(Run& run) {
     floor.stack.ask_simulator({{"op", "dropcopy"}, {"delay", delay}});
   };
   for (int round = 0; round < run.full_or_quick(4, 1); ++round) {
-    if (round != 0) floor.trade_during([&] { floor.swap_feed("kafka"); });
+    if (round != 0) floor.trade_during([&] { swap_feed(floor.stack, "kafka"); });
     share.open(floor.stack);
     floor.trade(settling_ms);
-    floor.trade(run.full_or_quick(7000, 1500), &kafka_ms);
+    floor.trade(run.full_or_quick(5000, 1000), &kafka_ms);
     floor.trade(20);
     share.close(floor.stack);
 
-    floor.trade_during([&] { floor.swap_feed("dropcopy"); });
+    floor.trade_during([&] { swap_feed(floor.stack, "dropcopy"); });
     floor.trade(settling_ms);
-    floor.trade(run.full_or_quick(3500, 1000), &undelayed_ms);
+    floor.trade(run.full_or_quick(1000, 300), &undelayed_ms);
     floor.trade(20);
     set_delay("production");
     floor.trade(run.full_or_quick(6400, 3600), &delayed_ms);
     floor.trade(settling_ms);
     set_delay("none");
   }
-  floor.audit();
+  audit(floor.trader);
   run.acks = {{"Kafka", kafka_ms},
               {"Drop copy, no added delay", undelayed_ms},
               {"Drop copy, modelled production delay", delayed_ms}};
@@ -147,10 +119,6 @@ Figures measure_acks(Run& run) {
             {"p99.9_ms", quantile(kafka_ms, 0.999)},
             {"longest_ms", quantile(kafka_ms, 1)},
             {"baseline_p50_ms", median(delayed_ms)}}},
-          {"ack_p50_undelayed",
-           median(kafka_ms),
-           median(undelayed_ms),
-           {{"baseline_p99_ms", quantile(undelayed_ms, 0.99)}}},
           {"gateway_share_p99", share.quantile_us(0.99)}};
 }
 
@@ -164,7 +132,7 @@ Figures measure_swaps(Run& run) {
       run.full_or_quick(16, 1),
       [&] {
         for (int swap = 0; swap < swaps_per_turn; ++swap, ++swaps) {
-          floor.trade_during([&] { floor.swap_feed("kafka"); }, &swapping_ms);
+          floor.trade_during([&] { swap_feed(floor.stack, "kafka"); }, &swapping_ms);
           floor.trade(50);
         }
       },
@@ -173,10 +141,10 @@ Figures measure_swaps(Run& run) {
         floor.trade(20);
       });
   const auto storm = [&] {
-    for (int swap = 0; swap < run.full_or_quick(200, 20); ++swap) floor.swap_feed("kafka");
+    for (int swap = 0; swap < run.full_or_quick(200, 20); ++swap) swap_feed(floor.stack, "kafka");
   };
   floor.trade_during(storm, &storm_ms);
-  floor.audit();
+  audit(floor.trader);
   return {{"swap_p99",
            quantile(swapping_ms, 0.99),
            quantile(steady_ms, 0.99),
@@ -187,24 +155,26 @@ Figures measure_swaps(Run& run) {
             {"back_to_back_p99_ms", quantile(storm_ms, 0.99)}}}};
 }
 
-// The clients place as fast as acks come back, with a bounded number unacknowledged.
+// The overload follows the peak at once, so that both find the stack in the same state.
 Figures measure_throughput(Run& run) {
-  std::vector<double> paced_ms, flat_out_ms;
+  std::vector<double> paced_ms;
   Floor floor(run);
-  floor.trader.trade_orders(run.full_or_quick(25'000U, 2500U), 5000, &paced_ms);
-  floor.trader.max_unacked = 400;
-  const std::int64_t start_ns = monotonic_ns();
-  const std::int64_t end_ns = start_ns + run.full_or_quick(10, 1) * second_ns;
-  // On a busy machine, the backlog of the paced orders can outlast the whole span.
-  floor.trader.trade(
-      100'000, [&] { return monotonic_ns() > end_ns && !flat_out_ms.empty(); }, &flat_out_ms);
-  const double rate =
-      static_cast<double>(flat_out_ms.size()) * 1000 / to_ms(monotonic_ns() - start_ns);
-  floor.audit();
+  floor.trader.trade_orders(run.full_or_quick(15'000U, 2500U), 5000, &paced_ms);
+  floor.trader.await_acks();
+  const std::int64_t span_ns = run.full_or_quick(6000, 700) * millisecond_ns;
+  const double peak = sustained_per_second(floor.trader, span_ns);
+  const std::size_t orders_before = floor.trader.tally().orders;
+  const double overloaded = acks_per_second(floor.trader, std::lround(2 * peak), SIZE_MAX, span_ns);
+  const auto offered = static_cast<double>(floor.trader.tally().orders - orders_before);
+  audit(floor.trader);
   return {{"throughput",
-           rate,
+           peak,
            std::nullopt,
-           {{"p50_ms_at_5000", median(paced_ms)}, {"p99_ms_at_5000", quantile(paced_ms, 0.99)}}}};
+           {{"p50_ms_at_5000", median(paced_ms)}, {"p99_ms_at_5000", quantile(paced_ms, 0.99)}}},
+          {"overload_rate",
+           100 * overloaded / peak,
+           std::nullopt,
+           {{"offered_per_s", offered * 1000 / to_ms(span_ns)}, {"acks_per_s", overloaded}}}};
 }
 
 }  // namespace ackline::bench

@@ -100,6 +100,8 @@ Figures measure_replace_stack(Run& run);
 Figures measure_bus(Run& run);
 Figures measure_idle(Run& run);
 Figures measure_acks(Run& run);
+Figures measure_rivals(Run& run);
+Figures measure_journal_writes(Run& run);
 Figures measure_swaps(Run& run);
 Figures measure_throughput(Run& run);
 Figures measure_restart(Run& run);

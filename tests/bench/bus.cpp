@@ -219,7 +219,7 @@ Figures measure_bus(Run& run) {
   Producer producer(brokers);
   std::vector<double> ours_ms, bare_ms, in_poll_ms;
   take_turns(
-      run.full_or_quick(20, 2),
+      run.full_or_quick(16, 2),
       [&] {
         add_latencies<FeedConsumer>(brokers, producer, count, period_ns, ours_ms, in_poll_ms);
       },

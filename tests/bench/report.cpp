@@ -21,24 +21,22 @@ std::string rounded(double value) {
   return text.str();
 }
 
-std::optional<bool> is_met(const Row& row, const Figure& figure) {
+bool is_met(const Row& row, const Figure& figure) {
   switch (row.goal) {
     case Goal::ratio: return figure.ours <= row.limit * figure.baseline.value();
     case Goal::under: return figure.ours < row.limit;
-    case Goal::at_least: return figure.ours >= row.limit;
-    case Goal::none: break;
+    case Goal::at_least: break;
   }
-  return std::nullopt;
+  return figure.ours >= row.limit;
 }
 
 std::string goal_text(const Row& row) {
   switch (row.goal) {
     case Goal::ratio: return "ratio <= " + rounded(row.limit);
     case Goal::under: return "< " + rounded(row.limit);
-    case Goal::at_least: return ">= " + rounded(row.limit);
-    case Goal::none: break;
+    case Goal::at_least: break;
   }
-  return "none";
+  return ">= " + rounded(row.limit);
 }
 
 // The plot spans 0.1 to 1000 ms, and all acks down to one in a thousand.
@@ -80,10 +78,9 @@ std::string as_table(const std::vector<Result>& results) {
   };
   line("row", "ours", "baseline", "unit", "ratio", "target");
   for (const auto& [row, figure] : results) {
-    const std::optional<bool> met = is_met(*row, figure);
     line(row->name, rounded(figure.ours), figure.baseline ? rounded(*figure.baseline) : "-",
          row->unit, figure.baseline ? rounded(figure.ours / *figure.baseline) : "-",
-         cat(goal_text(*row), met ? (*met ? ": met" : ": MISSED") : "",
+         cat(goal_text(*row), is_met(*row, figure) ? ": met" : ": MISSED",
              row->modelled ? " (rests on the modelled delay)" : ""));
     for (const Detail& detail : figure.details) {
       table << "    " << detail.name << ' ' << rounded(detail.value) << '\n';
@@ -97,16 +94,15 @@ std::string as_json(const std::vector<Result>& results) {
   for (const auto& [row, figure] : results) {
     boost::json::object details;
     for (const Detail& detail : figure.details) details[detail.name] = detail.value;
-    boost::json::object entry{{"name", row->name},
-                              {"ours", figure.ours},
-                              {"baseline", figure.baseline.value_or(row->limit)},
-                              {"unit", row->unit},
-                              {"baseline_is_aim", !figure.baseline},
-                              {"target", goal_text(*row)},
-                              {"met", nullptr},
-                              {"modelled", row->modelled},
-                              {"details", details}};
-    if (const std::optional<bool> met = is_met(*row, figure)) entry["met"] = *met;
+    const boost::json::object entry{{"name", row->name},
+                                    {"ours", figure.ours},
+                                    {"baseline", figure.baseline.value_or(row->limit)},
+                                    {"unit", row->unit},
+                                    {"baseline_is_aim", !figure.baseline},
+                                    {"target", goal_text(*row)},
+                                    {"met", is_met(*row, figure)},
+                                    {"modelled", row->modelled},
+                                    {"details", details}};
     list += cat(list.empty() ? "" : ",", '\n', boost::json::serialize(entry));
   }
   return cat('[', list, "\n]\n");

@@ -1,12 +1,5 @@
 // A gateway with a large book, from its start to its first order, at EP3's search rate.
-#include "bench/bench.hpp"
-
-#include "control_client.hpp"
-#include "rig/client.hpp"
-#include "rig/stack.hpp"
-
-#include <ackline/sdk/error.hpp>
-#include <boost/json/value.hpp>
+#include "bench/floor.hpp"
 
 #include <csignal>
 
@@ -58,12 +51,11 @@ class Bidder {
 
 Figures measure_restart(Run& run) {
   const std::size_t open_orders = run.full_or_quick(100'000U, 5'000U);
-  const auto at_ep3s_rate = [](boost::json::object& config) {
+  rig::StackOptions options = on_real_broker(run);
+  options.edit_config = [](boost::json::object& config) {
     config["orders"].as_object()["searches_per_minute"] = 12;
   };
-  rig::Stack stack({run.prefix / "bin",
-                    {"--brokers", run.brokers(), "--idempotence", "off", "--history", "2000000"},
-                    at_ep3s_rate});
+  rig::Stack stack(options);
   Bidder(stack).place(open_orders);
 
   const auto restart_s = [&] {

@@ -8,7 +8,6 @@
 namespace ackline::bench {
 
 enum class Goal : std::uint8_t {
-  none,
   ratio,  // Ours over the baseline is at most the limit.
   under,  // The limit is an aim for ours alone.
   at_least
@@ -42,10 +41,15 @@ inline constexpr std::array rows{
     Row{"bus_p99", measure_bus, "ms", Goal::ratio, 1.25},
     Row{"idle_cpu", measure_idle, "%", Goal::under, 2},
     Row{"ack_p99", measure_acks, "ms", Goal::ratio, 0.05, true},
-    Row{"ack_p50_undelayed", measure_acks, "ms", Goal::none, 0},
     Row{"gateway_share_p99", measure_acks, "us", Goal::under, 250},
+    Row{"ack_p50", measure_rivals, "ms", Goal::ratio, 1.15},
+    Row{"ack_p99_relay", measure_rivals, "ms", Goal::ratio, 1.5},
+    Row{"gateway_cpu", measure_rivals, "us", Goal::ratio, 1.25},
+    Row{"ack_p50_undelayed", measure_rivals, "ms", Goal::ratio, 0.9},
+    Row{"journal_bytes", measure_journal_writes, "KB", Goal::under, 8},
     Row{"swap_p99", measure_swaps, "ms", Goal::ratio, 1.2},
     Row{"throughput", measure_throughput, "orders/s", Goal::at_least, 5000},
+    Row{"overload_rate", measure_throughput, "%", Goal::at_least, 90},
     Row{"restart", measure_restart, "s", Goal::under, 2},
 };
 

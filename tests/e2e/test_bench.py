@@ -8,19 +8,24 @@ import pytest
 from support.processes import BUILD_DIR, SOURCE_DIR, run
 
 BENCH = BUILD_DIR / "bin/ackline-bench"
-BESIDE_A_BASELINE = {
+AT_TWO_RATES = {
+    "submit_p50",
+    "submit_p99",
+    "ack_p50",
+    "ack_p99_relay",
+    "gateway_cpu",
+    "ack_p50_undelayed",
+}
+BESIDE_A_BASELINE = AT_TWO_RATES | {
     "synthesis_small",
     "synthesis_sweep",
     "bus_p50",
     "bus_p99",
     "ack_p99",
-    "ack_p50_undelayed",
     "replace_stack",
     "chain_scale",
     "record",
     "swap_p99",
-    "submit_p50",
-    "submit_p99",
     "longest_turn",
 }
 BESIDE_AN_AIM = {
@@ -33,7 +38,19 @@ BESIDE_AN_AIM = {
     "throughput",
     "restart",
     "api_throughput",
+    "journal_bytes",
+    "overload_rate",
 }
+
+
+def check_the_worse_rate_is_given(row):
+    details, unit = row["details"], row["unit"]
+    assert details["low_rate_per_s"] == 100 and details["high_rate_per_s"] > 0
+    pairs = [
+        (details[f"{at}_ours_{unit}"], details[f"{at}_baseline_{unit}"]) for at in ("low", "high")
+    ]
+    assert (row["ours"], row["baseline"]) == max(pairs, key=lambda pair: pair[0] / pair[1])
+    assert details["low_idle_share"] >= 0 and details["high_idle_share"] >= 0
 
 
 @pytest.mark.alone
@@ -47,6 +64,8 @@ def test_a_quick_run_gives_every_row_and_the_plot(kafka, tmp_path):
         assert row["ours"] > 0 and row["baseline"] > 0 and row["unit"], row
         assert row["baseline_is_aim"] == (row["name"] in BESIDE_AN_AIM)
         assert f"`{row['name']}`" in (SOURCE_DIR / "docs/performance.md").read_text()
+        if row["name"] in AT_TWO_RATES:
+            check_the_worse_rate_is_given(row)
     assert {row["name"] for row in rows if row["modelled"]} == {"ack_p99", "replace_stack"}
     (chain_rate,) = (row for row in rows if row["name"] == "chain_rate")
     assert chain_rate["details"]["allocations"] == 0
