@@ -20,9 +20,10 @@ foreach(migration IN LISTS migrations)
 endforeach()
 file(CONFIGURE OUTPUT migrations.inc CONTENT "@migration_literals@" @ONLY)
 
-# The pure parts, which tests and fuzzers also link.
+# The parts that stand alone, which tests and fuzzers also link.
 add_library(ackline_runtime_logic STATIC
-  feeds/arbiter.cpp journal/codec.cpp orders/dispatch.cpp orders/ended_orders.cpp
+  feeds/arbiter.cpp journal/codec.cpp journal/log_file.cpp journal/log_records.cpp
+  journal/log_ring.cpp journal/log_writer.cpp orders/dispatch.cpp orders/ended_orders.cpp
   orders/open_orders.cpp orders/standing_cancels.cpp)
 target_include_directories(ackline_runtime_logic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ackline_runtime_logic PUBLIC ackline_sdk PRIVATE ZLIB::ZLIB)
@@ -40,7 +41,8 @@ target_link_libraries(ackline_runtime_control PRIVATE ackline_sdk OpenSSL::Crypt
 
 add_library(ackline_runtime SHARED
   api.cpp runtime.cpp services.cpp feeds/feed_set.cpp feeds/supervised_feed.cpp
-  journal/journal.cpp journal/journal_file.cpp orders/hosted_chain.cpp orders/order_commands.cpp
+  journal/journal.cpp journal/journal_file.cpp journal/log_follower.cpp journal/log_run.cpp
+  journal/log_tail.cpp journal/worker.cpp orders/hosted_chain.cpp orders/order_commands.cpp
   orders/order_entry.cpp orders/order_manager.cpp orders/order_records.cpp orders/order_reports.cpp
   orders/recovery/order_check.cpp orders/recovery/recovery.cpp orders/recovery/repair.cpp
   orders/recovery/searches.cpp $<TARGET_OBJECTS:ackline_runtime_control>)

@@ -34,7 +34,7 @@ Runtime::Runtime(const ackline_runtime_options& options, Settings settings)
   for (const std::string& name : selection.telemetry)
     started.emplace_back(std::make_shared<Exporter>(loader_.exporter(name)))->start();
   exporters_.set(std::move(started));
-  if (journal_) journal_->seal();
+  if (journal_) journal_->flush();
   start_control(feeds_are_selected);
   services_.wake();
 }
@@ -59,6 +59,7 @@ JournalContents Runtime::open_journal(const ackline_runtime_options& options) {
   journal_healthy_ = services_.host().metric(ACKLINE_METRIC_GAUGE, "ackline_journal_healthy",
                                              "1 while the journal can write");
   counters_.sequence = stored.last_sequence;
+  counters_.journal = journal_.get();
   unconfirmed_events_ = std::move(stored.unconfirmed_events);
   cursor_keeper_.emplace(*journal_, options.confirms != 0,
                          unconfirmed_events_.empty() ? stored.last_sequence : 0);
@@ -137,14 +138,16 @@ void Runtime::repeat_unconfirmed() {
   const ackline_runtime_options& host = services_.callbacks();
   for (const std::string& bytes : std::exchange(unconfirmed_events_, {})) {
     const DecodedEvent stored(bytes);
+    counters_.event_sequence = stored.event.sequence;
     if (host.on_event != nullptr) host.on_event(host.context, &stored.event);
   }
 }
 
 void Runtime::end_call() {
   if (!journal_) return;
+  cursor_keeper_->end_call(counters_.event_sequence);
   save_cursor(std::exchange(ticked_, false));
-  journal_->seal();
+  journal_->flush();
 }
 
 void Runtime::save_cursor(bool tick) {
@@ -154,7 +157,7 @@ void Runtime::save_cursor(bool tick) {
 
 void Runtime::on_batch(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) {
   const ackline_runtime_options& host = services_.callbacks();
-  if (host.on_batch != nullptr) host.on_batch(host.context, &batch, ++counters_.sequence);
+  if (host.on_batch != nullptr) host.on_batch(host.context, &batch, counters_.next_sequence());
   if (recovery_) recovery_->offer(batch, arrival_monotonic_ns);
 }
 
@@ -179,7 +182,7 @@ void Runtime::on_gap(const std::string& cause, Remedy remedy,
   resyncing_gap_ = true;
   // The gap takes a number, so a host that confirms gets it again after a restart, unless it has
   // confirmed something later.
-  ++counters_.sequence;
+  counters_.next_sequence();
   const ackline_runtime_options& host = services_.callbacks();
   if (host.on_gap != nullptr) host.on_gap(host.context, sdk::str(cause));
   if (recovery_) return recovery_->on_gap(remedy, lost_unix_ns);

@@ -165,6 +165,9 @@ JournalSettings read_journal(Config config) {
   journal.retention_ns = config.integer("retention_days", 30, 0, 36'500) * day_ns;
   journal.wal_limit_bytes =
       config.integer("wal_limit_bytes", 64 * mebibyte, 65'536, 16'384 * mebibyte);
+  journal.log_bytes = config.count("log_bytes", 32 * mebibyte, 65'536, 1'024 * mebibyte);
+  journal.ring_dir = config.path("ring_dir");
+  if (journal.ring_dir.empty()) journal.ring_dir = "/dev/shm";
   config.finish();
   return journal;
 }

@@ -66,6 +66,8 @@ struct JournalSettings {
   bool survives_power_loss = false;
   std::int64_t retention_ns = 0;  // 0 keeps everything.
   std::int64_t wal_limit_bytes = 0;
+  std::uint64_t log_bytes = 0;
+  std::string ring_dir;
 };
 
 struct Settings {

@@ -14,6 +14,7 @@ struct Dispatching : TestHost {
       : TestHost(trading) {
     configure(cat(R"({"chain":")", chain, R"(","orders":{"accounts":["A","B"],"dispatch":)",
                   dispatch, "}}"));
+    configure(syncing);
     EXPECT_EQ(start(), "");
   }
 

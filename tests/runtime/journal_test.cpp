@@ -96,7 +96,7 @@ TEST(Journal, OneFromRelease010OpensWhole) {
   host.configure(R"({"shadow":"dropcopy"})");
   fs::copy_file(ACKLINE_SOURCE_DIR "/tests/released/0.1.0/journal.db", host.journal_path());
   ASSERT_EQ(host.start(), "");
-  EXPECT_EQ(host.sql("PRAGMA user_version"), "2 ");
+  EXPECT_EQ(host.sql("PRAGMA user_version"), "3 ");
   EXPECT_EQ(host.sql("PRAGMA integrity_check"), "ok ");
   EXPECT_EQ(history(host, [](auto& query) { query.has_cid = 1, query.cid = UINT64_MAX; }),
             "O0 of 1");
@@ -183,6 +183,7 @@ TEST(Journal, HistoryShowsNoOtherAccountsOrderThatHadTheSameId) {
 
 TEST(Journal, WhenItCannotWriteOrdersAreRefusedWhileCancelsAndEventsFlow) {
   TestHost host(TestHost::trading);
+  host.configure(TestHost::syncing);
   ASSERT_EQ(host.start(), "");
   host.publish("newO0", ACKLINE_EXECUTION_NEW, "O0");
   host.run_ms(50);
@@ -201,33 +202,35 @@ TEST(Journal, WhenItCannotWriteOrdersAreRefusedWhileCancelsAndEventsFlow) {
   EXPECT_EQ(host.events, "newO0 P0:rejected fill1 ");
   ASSERT_EQ(host.commands.size(), 1);
   EXPECT_EQ(host.commands.front()->kind, ACKLINE_COMMAND_CANCEL);
-  host.run_ms(50);
+  host.run_ms(300);
   EXPECT_TRUE(host.health().ready);
   EXPECT_EQ(host.sql("SELECT event_id FROM order_log ORDER BY sequence"), host.events);
 }
 
-TEST(Journal, AStalledCommitSendsNothingLateAndMakesItNotReady) {
+TEST(Journal, AStalledCommitMakesItNotReadyAndLosesNothing) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
   host.rest("O0");
+  host.run_ms(1'500);
   std::optional<runtime::Database> other(std::in_place, host.journal_path(), SQLITE_OPEN_READWRITE);
   other->execute("BEGIN IMMEDIATE");
-  host.submit(ACKLINE_REQUEST_PLACE, "P0");
-  host.run_ms(1'000);
+  host.rest("P0");
+  host.run_ms(2'000);
   EXPECT_TRUE(host.health().ready);
   host.run_ms(1'200);
   EXPECT_THAT(cat(host.health().detail), HasSubstr("the disk is stalled, or another program"));
-  EXPECT_EQ(host.replies, "O0:Ok P0:Unavailable ");
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "Q0"), ACKLINE_UNAVAILABLE);
   host.submit(ACKLINE_REQUEST_CANCEL_ALL, "");
-  EXPECT_EQ(host.replies, "O0:Ok P0:Unavailable :Ok ");
+  EXPECT_EQ(host.replies, "O0:Ok P0:Ok :Ok ");
   other.reset();
-  host.run_ms(100);
+  host.run_ms(300);
   EXPECT_TRUE(host.health().ready);
-  EXPECT_EQ(host.sent(), "O0-X1 ");
+  EXPECT_EQ(host.sent(), "O0-X1 P0-X1 ");
+  EXPECT_EQ(host.sql("SELECT chain_id FROM chains"), "O0 P0 ");
 }
 
 TEST(Journal, IsNotReadyWhileAnyOfItsFilesIsGoneOrAnother) {
-  for (const char* suffix : {"", "-wal", "-shm", ".lock"}) {
+  for (const char* suffix : {"", "-wal", "-shm", ".lock", ".log"}) {
     TestHost host(TestHost::trading);
     ASSERT_EQ(host.start(), "");
     const std::string path = host.journal_path() + suffix;
@@ -319,6 +322,7 @@ TEST(Journal, AHistoryQueryDoesNotPassOverRowsThatItDoesNotWant) {
 
 TEST(Journal, RetriedCancelsDoNotPileUpWhileItCannotWrite) {
   TestHost host(TestHost::trading);
+  host.configure(R"({"journal":{"path":"journal.db","log_bytes":65536}})");  // Its ring fills.
   ASSERT_EQ(host.start(), "");
   host.publish("newO0", ACKLINE_EXECUTION_NEW, "O0");
   host.run_ms(50);
@@ -331,8 +335,8 @@ TEST(Journal, RetriedCancelsDoNotPileUpWhileItCannotWrite) {
     }
     return test::heap_use().arena_bytes;
   };
-  const std::size_t early_bytes = heap_after_retries(20);
-  EXPECT_LT(heap_after_retries(200), early_bytes + 32'768);
+  const std::size_t early_bytes = heap_after_retries(100);
+  EXPECT_LT(heap_after_retries(400), early_bytes + 32'768);
 }
 
 TEST(Journal, AHostThatConfirmsGetsAgainWhatItHadNotConfirmed) {
@@ -360,7 +364,7 @@ TEST(Journal, RetentionDropsOnlyWhatIsOldAndEnded) {
   ASSERT_EQ(host.start(), "");
   trade(host, "O0");
   host.publish("newQ0", ACKLINE_EXECUTION_NEW, "Q0");
-  host.run_ms(50);
+  host.run_ms(1'500);
   host.now.unix_ns += 31 * 86'400'000'000'000;
   trade(host, "P0");
   host.run_ms(1'000);
@@ -376,6 +380,7 @@ TEST(Journal, TheWalStaysNearItsLimit) {
   ASSERT_EQ(host.start(), "");
   for (int n = 0; n < 100; ++n) {
     trade(host, cat('O', n));
+    host.run_ms(1'000);
     ASSERT_LT(fs::file_size(host.journal_path() + "-wal"), 2 * 262'144);
   }
 }

@@ -9,12 +9,11 @@ namespace {
 using sdk::cat;
 using testing::HasSubstr;
 
-TEST(Admission, APlaceLeavesOnlyOnceCommittedAndIsAnsweredOnItsReturn) {
+TEST(Admission, APlaceLeavesInTheSameCallAndIsAnsweredOnItsReturn) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
   host.submit(ACKLINE_REQUEST_PLACE, "O0");
-  EXPECT_TRUE(host.commands.empty());
-  EXPECT_EQ(host.sql("SELECT chain_id FROM chains"), "");
+  EXPECT_EQ(host.sent(), "O0 ");
   host.run_ms(50);
   EXPECT_EQ(host.sql("SELECT chain_id FROM chains"), "O0 ");
   EXPECT_EQ(host.replies, "");

@@ -163,6 +163,7 @@ TEST_F(Races, ATimedOutReplaceCanLandAfterALaterOne) {
 }
 
 TEST_F(Races, ACancelAllWithPlacesInFlightOutlastsACrash) {
+  configure(syncing);
   ASSERT_EQ(start(), "");
   submit(ACKLINE_REQUEST_PLACE, "A");
   run_ms(50);

@@ -164,6 +164,8 @@ void TestHost::configure(std::string_view keys) {
 
 std::string TestHost::start() {
   stop();
+  // So that a crash's copy of the folder has the ring too.
+  if (config["journal"].is_object()) config["journal"].as_object().emplace("ring_dir", ".");
   const std::string text = boost::json::serialize(config);
   options.config = str(text);
   options.base_dir = str(folder.native());
@@ -179,13 +181,14 @@ void TestHost::stop() {
   exposures.clear();
 }
 
-std::string TestHost::crash() {
+std::string TestHost::crash(const std::function<void()>& meanwhile) {
   const fs::path saved = folder.native() + ".saved";
   fs::copy(folder, saved);
   stop();
   fs::remove_all(folder);
   fs::rename(saved, folder);
   fs::remove(journal_path() + "-shm");
+  if (meanwhile) meanwhile();
   return start();
 }
 
@@ -368,6 +371,11 @@ double TestHost::metric(std::string_view name) const {
 }
 
 std::string TestHost::sql(const std::string& statement) const {
+  // A history query first has SQLite take all of the log.
+  auto query = sdk::sized<ackline_history_query>();
+  const auto ignore = [](void*, const ackline_event*) { return 0; };
+  if (runtime != nullptr)
+    ackline_runtime_history(runtime, &query, ignore, nullptr, nullptr, nullptr);
   const runtime::Database database(journal_path(), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
   std::string values;
   for (runtime::Statement rows(database, statement); rows.step();)

@@ -44,13 +44,16 @@ class TestHost : simulation::FeedSource {
 
   static constexpr const char* trading =
       R"({"chain":"pipelined","orders":{"accounts":["A"]},"journal":{"path":"journal.db"}})";
+  // A place or replace then waits for a turn, in which the log is synced.
+  static constexpr const char* syncing =
+      R"({"journal":{"path":"journal.db","durability":"power_loss"}})";
 
   void configure(std::string_view keys);
   // Returns the error, or "" once it has run for a moment.
   std::string start();
   void stop();
-  // Starts again on the journal as it is on disk now.
-  std::string crash();
+  // Starts again on the journal as it is now, and then as meanwhile leaves it.
+  std::string crash(const std::function<void()>& meanwhile = {});
   // Stops, and leaves the journal as 0.1.0 would have.
   void forget_what_is_owed();
   void run_ms(std::int64_t span_ms);

@@ -43,7 +43,7 @@ stage_plugin(chain_pipelined chain_pipelined)
 stage_plugin(chain_depth1 chain_depth1)
 
 find_package(SQLite3 REQUIRED)
-add_library(ackline_simulation STATIC bus.cpp dispatch_checks.cpp entry_plugins.cpp
+add_library(ackline_simulation STATIC bus.cpp disk.cpp dispatch_checks.cpp entry_plugins.cpp
   feed_checks.cpp host.cpp ledger.cpp order_entry.cpp run.cpp)
 target_compile_definitions(ackline_simulation PRIVATE SIMULATION_PLUGIN_DIR="${plugin_dir}")
 target_compile_options(ackline_simulation PRIVATE -O1)
@@ -55,3 +55,5 @@ ackline_add_test(simulation_test
   LIBRARIES ackline_simulation
   NEEDS simulation_plugins
   LABELS simulation)
+# So that the runtime and SQLite call the fsync and pwrite of disk.cpp.
+set_target_properties(simulation_test PROPERTIES ENABLE_EXPORTS ON)

@@ -88,7 +88,8 @@ bool FeedChecks::is_justified(std::string_view cause) {
   if (says("took over from kafka")) return bus_.has_just_failed(Transport::kafka);
   if (says("took over from")) return bus_.has_just_failed(Transport::dropcopy);
   if (says("OutOfRange")) return ++out_of_range_gaps_ <= bus_.out_of_range_count();
-  if (says("before the restart")) return gap_before_crash_;
+  if (says("before the restart")) return gap_before_crash_ || has_lost_ring_;
+  if (says("the journal is new")) return has_lost_ring_;
   if (says("a feed showed executions")) {
     const bool held = std::ranges::any_of(
         undelivered_shown_, [this](const auto& entry) { return cannot_be_placed(entry.second); });
@@ -128,7 +129,8 @@ void FeedChecks::on_turn_end() {
   }
 }
 
-void FeedChecks::on_crash() {
+void FeedChecks::on_crash(bool lost_ring) {
+  has_lost_ring_ = has_lost_ring_ || lost_ring;
   follow_truth();
   broken_at_transact_ns_ = restarted_at_transact_ns_ = last_transact_ns_;
   gap_before_crash_ = gap_before_crash_ || std::exchange(has_had_gap_, false);

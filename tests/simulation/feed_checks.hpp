@@ -21,7 +21,7 @@ class FeedChecks {
   void on_skip_request() { ++skips_requested_; }
   // A gap can be reported just after the delivery that passes it, so holes are judged here.
   void on_turn_end();
-  void on_crash();
+  void on_crash(bool lost_ring);
 
   // Whether the feeds may have lost it, and a gap has been counted since it was matched.
   [[nodiscard]] bool is_in_a_gap(const std::string& execution_id) const;
@@ -60,6 +60,7 @@ class FeedChecks {
   std::int64_t last_transact_ns_ = 0;
   int skips_requested_ = 0;
   int out_of_range_gaps_ = 0;
+  bool has_lost_ring_ = false;  // With it the journal may have lost its first cursor and orders.
   bool gap_before_crash_ = false;
 
   // A crash forgets these.

@@ -5,6 +5,8 @@
 #include <bit>
 #include <boost/json/serialize.hpp>
 
+#include "journal/sqlite.hpp"
+
 namespace ackline::simulation {
 
 namespace fs = std::filesystem;
@@ -18,6 +20,7 @@ Host::Host(Timeline& timeline, OrderEntry& order_entry, Ledger& ledger, std::str
       directory_(std::move(directory)) {
   fs::remove_all(directory_);
   fs::create_directories(directory_ / "journal");
+  disk_.tracks_syncs = timeline.chance(40);
   if (!timeline.chance(50)) return;
   EntrySource& source =
       entry_.emplace(timeline, order_entry, ledger, [this] { return survives(); });
@@ -81,12 +84,26 @@ void Host::stall_journal(std::int64_t for_ns) {
   journal_lock_.reset(opened);
   if (sqlite3_exec(opened, "BEGIN IMMEDIATE", nullptr, nullptr, nullptr) != SQLITE_OK)
     throw std::runtime_error(sqlite3_errmsg(opened));
-  ledger_.dispatch.set_journal_stalled(true);
+  note_journal_trouble(for_ns);
   timeline_.after(for_ns, [this] { journal_lock_.reset(); });
+}
+
+void Host::fail_log(std::int64_t for_ns) {
+  if (runtime() == nullptr || std::exchange(disk_.fails_log_writes, true)) return;
+  timeline_.count("failing log", for_ns / ms);
+  note_journal_trouble(for_ns);
+  timeline_.after(for_ns, [this] { disk_.fails_log_writes = false; });
+}
+
+void Host::note_journal_trouble(std::int64_t for_ns) {
+  ledger_.dispatch.set_journal_stalled(true);
+  journal_troubled_until_ns_ =
+      std::max(journal_troubled_until_ns_, timeline_.now_ns() + for_ns + 600 * ms);
 }
 
 void Host::stop() {
   journal_lock_.reset();
+  disk_.fails_log_writes = false;
   if (runtime_ != nullptr) ackline_runtime_destroy(std::exchange(runtime_, nullptr));
 }
 
@@ -100,18 +117,34 @@ void Host::crash() {
   timeline_.count(controls_.empty() ? "crash" : "crash during a control request");
   if (std::exchange(repairing_, false)) timeline_.count("crash during a repair");
   fs::copy(directory_ / "journal", directory_ / "at_crash");
-  crashed_ = true;
+  Ledger::Death death{.log_was_behind = timeline_.now_ns() < journal_troubled_until_ns_};
+  if (disk_.tracks_syncs && timeline_.chance(60)) {
+    death.lost_ring = true;
+    const bool cuts_power = timeline_.chance(70);
+    timeline_.count(cuts_power ? "power cut" : "lost ring");
+    Disk::lose_memory(directory_ / "at_crash");
+    if (cuts_power) disk_.cut_power(directory_ / "at_crash");
+  }
+  if (sqlite_is_behind()) timeline_.count("crash between the log and SQLite");
+  crashed_ = disk_.is_of_a_dead_process = true;
   ++crashes_;
-  last_sequence_ = 0;
+  last_sequence_ = last_event_sequence_ = 0;
   controls_.clear();
   if (entry_) entry_->on_crash();
-  ledger_.on_crash();
+  ledger_.on_crash(death);
   timeline_.after(0, [this] { bury(); });
+}
+
+bool Host::sqlite_is_behind() const {
+  const runtime::Database database(journal_path(), SQLITE_OPEN_READONLY);
+  const std::int64_t applied =
+      runtime::Statement(database, "SELECT max(sequence) FROM order_log").scalar();
+  return static_cast<std::uint64_t>(applied) < last_event_sequence_;
 }
 
 void Host::bury() {
   stop();
-  crashed_ = false;
+  crashed_ = disk_.is_of_a_dead_process = false;
   fs::remove_all(directory_ / "journal");
   fs::rename(directory_ / "at_crash", directory_ / "journal");
   timeline_.after(timeline_.pick({1, 20, 400}) * ms, [this] {
@@ -124,7 +157,8 @@ void Host::poll() {
   if (runtime() == nullptr) return;
   sdk::ErrorSlot error;
   error.check(ackline_runtime_poll(runtime_, timeline_.pick({1U, 4U, 64U}), &error));
-  if (!journal_lock_ && !crashed_) ledger_.dispatch.set_journal_stalled(false);
+  if (timeline_.now_ns() >= journal_troubled_until_ns_ && !crashed_)
+    ledger_.dispatch.set_journal_stalled(false);
   if (!crashed_) ledger_.feeds.on_turn_end();
   const bool was_repairing = repairing_;
   repairing_ = sdk::view(health().summary).ends_with("being fetched");
@@ -172,11 +206,12 @@ ackline_health Host::health() const {
 
 void Host::on_batch(const ackline_batch* batch, std::uint64_t sequence) {
   last_sequence_ = sequence;
+  ledger_.on_sequence(sequence, {});
   ledger_.feeds.on_batch(*batch);
 }
 
 void Host::on_event(const ackline_event* event) {
-  last_sequence_ = event->sequence;
+  last_sequence_ = last_event_sequence_ = event->sequence;
   ledger_.on_event(*event);
 }
 

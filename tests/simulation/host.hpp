@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "disk.hpp"
 #include "entry_plugins.hpp"
 
 namespace ackline::simulation {
@@ -21,7 +22,8 @@ class Host {
 
   void start();
   void stop();
-  // The process dies at that callback from now, or at once for 0. It restarts a little later.
+  // The process dies at that callback from now, or at once for 0. It restarts a little later. In
+  // some runs its ring may die with it, or the power be cut.
   void crash_after(int callbacks);
   void cancel_crashes() {
     callbacks_left_ = 0;
@@ -30,6 +32,8 @@ class Host {
 
   // No commit ends for that long, and none fails: another connection holds the write lock.
   void stall_journal(std::int64_t for_ns);
+  // Each write to the log's file fails for that long.
+  void fail_log(std::int64_t for_ns);
 
   // These do nothing while the process is dead.
   void poll();
@@ -53,7 +57,10 @@ class Host {
   template <auto method, class... Arguments>
   static void relay(void* context, Arguments... arguments);
   void crash();
+  [[nodiscard]] bool sqlite_is_behind() const;
   void bury();
+  // The journal may be behind for that long, and until it has caught up.
+  void note_journal_trouble(std::int64_t for_ns);
 
   void on_batch(const ackline_batch* batch, std::uint64_t sequence);
   void on_gap(ackline_str cause) { ledger_.feeds.on_gap(sdk::view(cause)); }
@@ -70,8 +77,11 @@ class Host {
   std::optional<EntryPlugins> entry_;
   ackline_runtime* runtime_ = nullptr;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> journal_lock_{nullptr, sqlite3_close};
+  Disk disk_{timeline_};
+  std::int64_t journal_troubled_until_ns_ = 0;
   bool confirms_ = timeline_.chance(30);
   std::uint64_t last_sequence_ = 0;
+  std::uint64_t last_event_sequence_ = 0;
   bool repairing_ = false;
   int crashes_ = 0;
   int callbacks_left_ = 0;

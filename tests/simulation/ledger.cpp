@@ -29,6 +29,7 @@ bool is_answer(std::int64_t type) {
 struct LogRow {
   std::string event_id, order_id, chain_id;
   std::int64_t type, cum_qty_scaled, last_qty_scaled;
+  std::uint64_t sequence;
 };
 
 std::vector<LogRow> read_order_log(const std::string& path) {
@@ -36,14 +37,15 @@ std::vector<LogRow> read_order_log(const std::string& path) {
   sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
   const std::unique_ptr<sqlite3, int (*)(sqlite3*)> database(opened, sqlite3_close);
   const auto add = [](void* rows, int, char** row, char**) {
-    static_cast<std::vector<LogRow>*>(rows)->push_back(
-        {row[0], row[1], row[2], std::stoll(row[3]), std::stoll(row[4]), std::stoll(row[5])});
+    static_cast<std::vector<LogRow>*>(rows)->push_back({row[0], row[1], row[2], std::stoll(row[3]),
+                                                        std::stoll(row[4]), std::stoll(row[5]),
+                                                        std::stoull(row[6])});
     return 0;
   };
   std::vector<LogRow> rows;
   const char* query =
-      "SELECT event_id, order_id, chain_id, type, cum_qty_scaled, ifnull(last_qty_scaled, 0) "
-      "FROM order_log ORDER BY sequence";
+      "SELECT event_id, order_id, chain_id, type, cum_qty_scaled, ifnull(last_qty_scaled, 0), "
+      "sequence FROM order_log ORDER BY sequence";
   if (sqlite3_exec(opened, query, add, &rows, nullptr) != SQLITE_OK) {
     throw std::runtime_error(cat("cannot read order_log: ", sqlite3_errmsg(opened)));
   }
@@ -65,9 +67,12 @@ void Ledger::on_refusal(const ackline_request& request) {
   if (request.order_id.size != 0) versions_[text(request.order_id)].may_go_unanswered = true;
 }
 
-void Ledger::on_crash() {
+void Ledger::on_crash(const Death& death) {
+  may_have_lost_events_ = may_have_lost_events_ || death.log_was_behind || death.lost_ring;
+  may_have_lost_orders_ = may_have_lost_orders_ || (death.lost_ring && !syncs_);
+  last_sequence_ = 0;
   dispatch.on_crash();
-  feeds.on_crash();
+  feeds.on_crash(death.lost_ring);
   for (auto& [id, version] : versions_) {
     version.may_go_unanswered = !version.sent;
     version.answers_since_crash = 0;
@@ -78,7 +83,19 @@ void Ledger::on_crash() {
   margin_.clear();
 }
 
+void Ledger::on_sequence(std::uint64_t sequence, const std::string& event_id) {
+  if (sequence <= std::exchange(last_sequence_, sequence))
+    violate("sequence ", sequence, " is late");
+  const auto [given, is_new] = sequences_.emplace(sequence, event_id);
+  if (!is_new && (event_id.empty() || given->second != event_id))
+    violate("sequence ", sequence, " was used twice");
+  if (event_id.empty() || may_have_lost_events_) return;
+  if (event_sequences_.emplace(event_id, sequence).first->second != sequence)
+    violate("event ", event_id, " came again with another sequence");
+}
+
 void Ledger::on_event(const ackline_event& event) {
+  on_sequence(event.sequence, text(event.id));
   const ackline_order& order = *event.order;
   timeline_.trace("event ", event.id, " type ", event.type, ' ', order.order_id, " state ",
                   order.state, ' ', order.cum_qty_scaled, '/', order.qty_scaled, ' ', event.text);
@@ -88,6 +105,12 @@ void Ledger::on_event(const ackline_event& event) {
     timeline_.count("fetched fill");
   if (event.type == ACKLINE_EVENT_RESTATED && repairs_)
     violate(order.chain_id, " was restated, though its fills could be fetched");
+  const bool of_a_replace = sdk::view(order.order_id) != sdk::view(order.chain_id);
+  if (event.type != ACKLINE_EVENT_REJECTED || !of_a_replace) {
+    received_[text(order.chain_id)] = {order.state, order.cum_qty_scaled};
+    received_by_exchange_id_[text(order.exchange_order_id)] = {order.state, order.cum_qty_scaled};
+  }
+  if (may_have_lost_orders_) return;
   if (is_answer(event.type)) {
     on_answer(event, event.type == ACKLINE_EVENT_REPLACE_REFUSED ? *event.related : order);
   }
@@ -95,9 +118,6 @@ void Ledger::on_event(const ackline_event& event) {
   if (place == versions_.end() || place->second.cid != order.cid) {
     violate("event ", event.id, " has a chain id or a cid that no place had");
   }
-  const bool of_a_replace = sdk::view(order.order_id) != sdk::view(order.chain_id);
-  if (event.type == ACKLINE_EVENT_REJECTED && of_a_replace) return;
-  received_[text(order.chain_id)] = {order.state, order.cum_qty_scaled};
 }
 
 void Ledger::on_answer(const ackline_event& event, const ackline_order& version) {
@@ -160,7 +180,12 @@ void Ledger::compare_open_orders(ackline_runtime* runtime, Problems& problems) c
     if (held.erase(order) == 0) problems.push_back("only the exchange has " + order);
   }
   for (const std::string& order : held) problems.push_back("only the runtime has " + order);
-  if (margin_ != owed) {
+  const auto amounts = [](const std::map<std::string, Exposure>& by_chain) {
+    std::multiset<Exposure> all;
+    for (const auto& [id, exposure] : by_chain) all.insert(exposure);
+    return all;
+  };
+  if (may_have_lost_orders_ ? amounts(margin_) != amounts(owed) : margin_ != owed) {
     problems.push_back(cat("the margin of ", margin_.size(), " chains is not what the ",
                            owed.size(), " open orders can still trade"));
   }
@@ -171,8 +196,13 @@ Problems Ledger::differences(ackline_runtime* runtime) const {
   compare_open_orders(runtime, problems);
   for (const sim::Execution& last : truth_.search_orders({.accounts = host_accounts}).items) {
     const std::string chain_id = chain_id_of(*last.order);
-    const Received received = received_.contains(chain_id) ? received_.at(chain_id) : Received{};
-    if (last.status.is_open() && dispatch.must_end(chain_id))
+    // A forgotten order is adopted under the id that it then bears.
+    const auto& known = may_have_lost_orders_ ? received_by_exchange_id_ : received_;
+    const auto found = known.find(may_have_lost_orders_ ? last.order->id : chain_id);
+    const Received received = found != known.end()           ? found->second
+                              : received_.contains(chain_id) ? received_.at(chain_id)
+                                                             : Received{};
+    if (last.status.is_open() && dispatch.must_end(chain_id) && !may_have_lost_orders_)
       problems.push_back(chain_id + " has outlived a cancel-all");
     const std::int32_t state = flat_view(last).order_state;
     const bool agrees =
@@ -184,7 +214,7 @@ Problems Ledger::differences(ackline_runtime* runtime) const {
     }
   }
   for (const auto& [id, version] : versions_) {
-    if (version.answer_ids.empty() && !version.may_go_unanswered)
+    if (version.answer_ids.empty() && !version.may_go_unanswered && !may_have_lost_orders_)
       problems.push_back(id + " has no answer");
   }
   if (!open_requests_.empty()) problems.push_back(cat("no reply to ", *open_requests_.begin()));
@@ -218,9 +248,12 @@ void Ledger::check_order_log(const std::string& journal_path) {
   std::map<std::string, std::int64_t> filled_by_chain;
   std::map<std::string, int> answers;
   for (const LogRow& row : read_order_log(journal_path)) {
+    if (sequences_[row.sequence] != row.event_id)
+      violate("the host never received ", row.event_id, " as number ", row.sequence);
+    event_sequences_.erase(row.event_id);
     if (row.type == ACKLINE_EVENT_FILL) fills[row.event_id] += row.last_qty_scaled;
     filled_by_chain[row.chain_id] = std::max(filled_by_chain[row.chain_id], row.cum_qty_scaled);
-    if (!is_answer(row.type)) continue;
+    if (!is_answer(row.type) || may_have_lost_orders_) continue;
     // A refused replace's row is about the version that stands; the refused one is in its id.
     const bool refusal = row.type == ACKLINE_EVENT_REPLACE_REFUSED;
     const std::string id = refusal ? row.event_id.substr(0, row.event_id.find(':')) : row.order_id;
@@ -229,7 +262,10 @@ void Ledger::check_order_log(const std::string& journal_path) {
       violate("the host never received the answer ", row.event_id);
     }
   }
+  if (!event_sequences_.empty() && !may_have_lost_events_)
+    violate("order_log lacks ", event_sequences_.begin()->first, ", which the host received");
   check_fills(fills);
+  if (may_have_lost_orders_) return;
   for (const auto& [id, version] : versions_) {
     if (answers[id] > 1 || (answers[id] == 0 && !version.may_go_unanswered)) {
       violate("order_log has ", answers[id], " answers to ", id);

@@ -21,14 +21,22 @@ class Ledger {
               [this](const std::string& what) { violate(what); }),
         timeline_(timeline),
         truth_(truth),
-        repairs_(limits.repairs) {}
+        repairs_(limits.repairs),
+        syncs_(limits.syncs) {}
+
+  struct Death {
+    bool log_was_behind = false;  // Changes may have been waiting for room in the ring.
+    bool lost_ring = false;
+  };
 
   // Before the call, since its reply and events can come from inside it.
   void on_submit(const ackline_request& request);
   void on_refusal(const ackline_request& request);
   void on_control_request(std::uint64_t control_id) { open_controls_.insert(control_id); }
-  void on_crash();
+  void on_crash(const Death& death);
 
+  // event_id is empty for a batch's.
+  void on_sequence(std::uint64_t sequence, const std::string& event_id);
   void on_event(const ackline_event& event);
   void on_reply(const ackline_reply& reply);
   void on_command(const ackline_command& command);
@@ -72,11 +80,18 @@ class Ledger {
   Timeline& timeline_;
   const sim::History& truth_;
   bool repairs_;
+  bool syncs_;
+  bool may_have_lost_events_ = false;  // From the journal, until the feed gave them again.
+  bool may_have_lost_orders_ = false;  // Some that the exchange was sent.
+  std::map<std::uint64_t, std::string> sequences_;
+  std::map<std::string, std::uint64_t> event_sequences_;
   std::map<std::string, Version> versions_;
   std::map<std::string, Received> received_;  // By chain id.
+  std::map<std::string, Received> received_by_exchange_id_;
   std::set<std::string> received_fills_;
 
   // A crash forgets these.
+  std::uint64_t last_sequence_ = 0;
   std::set<std::uint64_t> open_requests_;
   std::set<std::uint64_t> open_controls_;
   std::set<std::string> event_ids_;

@@ -24,7 +24,8 @@ struct Limits {
         paced(per_second != 0 && timeline.chance(50)),
         window(timeline.pick({2, 8, 128})),
         deadline_ns(timeline.pick({100 * ms, 2'000 * ms})),
-        repairs(timeline.chance(70)) {
+        repairs(timeline.chance(70)),
+        syncs(timeline.chance(40)) {
     if (!timeline.chance(20)) return;
     window_ids = timeline.pick<std::size_t>({32, 128});
     max_held = timeline.pick<std::size_t>({32, 128});
@@ -35,6 +36,7 @@ struct Limits {
   int window;
   std::int64_t deadline_ns;
   bool repairs;  // The host knows how to search for executions.
+  bool syncs;    // The journal's durability is power_loss.
   // The arbiter's. In some runs they are smaller than it can need.
   std::size_t window_ids = 4'096;
   std::size_t max_held = 4'096;

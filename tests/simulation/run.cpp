@@ -27,8 +27,11 @@ std::filesystem::path scratch_directory() {
 std::string draw_config(Timeline& timeline, FeedSource& source, const Limits& limits) {
   const std::string feed = cat(R"({"source":)", std::bit_cast<std::int64_t>(&source), '}');
   std::string config = R"({"threads":false,"plugin_dir":")" SIMULATION_PLUGIN_DIR R"(",)";
-  config += cat(R"("journal":{"path":"journal/ackline.db"},"plugins":{"feed_kafka":)", feed,
-                R"(,"feed_dropcopy":)", feed, R"(,"feed_foreign":)", feed, "},");
+  config += cat(R"("journal":{"path":"journal/ackline.db","ring_dir":"journal","durability":")",
+                limits.syncs ? "power_loss" : "process", R"(","wal_limit_bytes":262144,)",
+                R"("log_bytes":)", timeline.pick({65'536, 262'144}), "},");
+  config += cat(R"("plugins":{"feed_kafka":)", feed, R"(,"feed_dropcopy":)", feed,
+                R"(,"feed_foreign":)", feed, "},");
   config +=
       timeline.pick({R"("feed":"kafka")", R"("feed":"dropcopy")", R"("feed":["kafka","dropcopy"])",
                      R"("feed":"dropcopy","shadow":"kafka")", R"("feed":"foreign")"});
@@ -119,6 +122,10 @@ class Run {
         {1,
          [](Run& run) {
            run.host_.stall_journal(run.timeline_.pick({20 * ms, 300 * ms, 3'000 * ms}));
+         }},
+        {1,
+         [](Run& run) {
+           run.host_.fail_log(run.timeline_.pick({20 * ms, 300 * ms}));
          }},
         {1, [](Run& run) { run.order_entry_.halt(run.any(symbols), run.delay_ns()); }},
         {1, [](Run& run) { run.bus_.hold(run.delay_ns()); }},

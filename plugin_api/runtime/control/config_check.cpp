@@ -14,7 +14,8 @@ namespace {
 // Only a warning, as a service manager may make them at the start.
 void check_folders(const Settings& settings, const sdk::Host& host) {
   for (const std::string& path :
-       {settings.journal ? settings.journal->path : "", settings.control_socket}) {
+       {settings.journal ? settings.journal->path : "",
+        settings.journal ? settings.journal->ring_dir + '/' : "", settings.control_socket}) {
     if (path.empty()) continue;
     const std::string folder = std::filesystem::absolute(path).parent_path();
     if (access(folder.c_str(), W_OK) != 0)

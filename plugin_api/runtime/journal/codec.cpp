@@ -18,6 +18,7 @@ using protozero::pbf_writer;
 
 constexpr std::string_view cursor_magic = "ACKLINE-CURSOR\n";
 constexpr std::size_t checksum_size = 4;
+constexpr pbf_tag_type chain_id_tag = 2;
 constexpr pbf_tag_type versions_tag = 15;
 constexpr pbf_tag_type order_tag = 14;
 constexpr pbf_tag_type related_tag = 15;
@@ -43,7 +44,7 @@ void fields(Is<ackline_version> auto& x, auto field) {
 
 void fields(Is<ackline_chain_record> auto& x, auto field) {
   field(1, x.state);
-  field(2, x.chain_id);
+  field(chain_id_tag, x.chain_id);
   field(3, x.exchange_order_id);
   field(4, x.account);
   field(5, x.user);
@@ -177,7 +178,7 @@ Struct read_flat(std::string_view bytes) {
 }
 
 std::string checksum_of(std::string_view bytes) {
-  const uLong crc = crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  const std::uint32_t crc = crc32_of(bytes);
   std::string text;
   for (std::size_t byte = 0; byte < checksum_size; ++byte)
     text += static_cast<char>(crc >> (8 * byte));
@@ -216,21 +217,45 @@ SymbolMark read_mark(std::string_view bytes) {
 
 }  // namespace
 
-std::string encode(const ackline_chain_record& record, const ChainNotes& notes) {
-  return sealed({}, [&](pbf_writer& writer) {
-    write_fields(writer, record);
-    write_fields(writer, notes);
-    for (const ackline_version& version : sdk::versions(record))
-      write_nested(writer, versions_tag, version);
-  });
+std::uint32_t crc32_of(std::string_view bytes) noexcept {
+  return static_cast<std::uint32_t>(
+      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }
 
-std::string encode(const ackline_event& event) {
-  return sealed({}, [&event](pbf_writer& writer) {
-    write_fields(writer, event);
-    write_nested(writer, order_tag, *event.order);
-    if (event.related != nullptr) write_nested(writer, related_tag, *event.related);
+std::string with_checksum(std::string_view body) {
+  std::string bytes;
+  bytes.reserve(body.size() + checksum_size);
+  bytes.append(body).append(checksum_of(body));
+  return bytes;
+}
+
+void append_body(std::string& out, const ackline_chain_record& record, const ChainNotes& notes) {
+  pbf_writer writer(out);
+  write_fields(writer, record);
+  write_fields(writer, notes);
+  for (const ackline_version& version : sdk::versions(record))
+    write_nested(writer, versions_tag, version);
+}
+
+void append_body(std::string& out, const ackline_event& event) {
+  pbf_writer writer(out);
+  write_fields(writer, event);
+  write_nested(writer, order_tag, *event.order);
+  if (event.related != nullptr) write_nested(writer, related_tag, *event.related);
+}
+
+std::string_view chain_id_in(std::string_view body) {
+  std::string_view id;
+  each_field(body, [&id](const WireField& wire) {
+    if (wire.tag == chain_id_tag) id = wire.bytes;
   });
+  return id;
+}
+
+std::string encode(const ackline_chain_record& record, const ChainNotes& notes) {
+  std::string body;
+  append_body(body, record, notes);
+  return with_checksum(body);
 }
 
 std::string encode(const ackline_order& order) {

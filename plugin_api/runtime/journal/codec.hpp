@@ -24,11 +24,17 @@ struct ChainNotes {
 
 // What only this process could use is left out: stamps, request ids and send states.
 std::string encode(const ackline_chain_record& record, const ChainNotes& notes = {});
-std::string encode(const ackline_event& event);
 std::string encode(const ackline_order& order);
 // With no feed and no marks, this is the token itself.
 std::string encode(const Cursor& cursor);
 std::string encode(const RecoveryState& state);
+
+// The log has a checksum of its own, so it holds a chain or an event without one: the body.
+void append_body(std::string& out, const ackline_chain_record& record, const ChainNotes& notes);
+void append_body(std::string& out, const ackline_event& event);
+std::string with_checksum(std::string_view body);
+std::string_view chain_id_in(std::string_view body);
+std::uint32_t crc32_of(std::string_view bytes) noexcept;
 
 struct DecodedChain {
   explicit DecodedChain(std::string_view bytes);

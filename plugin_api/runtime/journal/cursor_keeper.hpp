@@ -25,11 +25,17 @@ class CursorKeeper {
     if (bytes == latest_) return;
     latest_ = bytes;
     if (!host_confirms_ || sequence <= confirmed_) {
-      journal_.put_cursor(std::move(bytes));
+      journal_.put_cursor(bytes);
       return;
     }
     if (unconfirmed_.size() == max_unconfirmed) unconfirmed_.pop_back();
     unconfirmed_.emplace_back(sequence, std::move(bytes));
+  }
+
+  // A host that does not confirm has taken an event once the call that gave it returns.
+  void end_call(std::uint64_t last_event_sequence) {
+    if (!host_confirms_ && last_event_sequence > confirmed_)
+      journal_.put_confirmed(confirmed_ = last_event_sequence);
   }
 
   void confirm(std::uint64_t sequence) {
@@ -37,7 +43,7 @@ class CursorKeeper {
     journal_.put_confirmed(confirmed_ = sequence);
     for (; !unconfirmed_.empty() && unconfirmed_.front().first <= sequence;
          unconfirmed_.pop_front()) {
-      journal_.put_cursor(std::move(unconfirmed_.front().second));
+      journal_.put_cursor(unconfirmed_.front().second);
     }
   }
 

@@ -1,101 +1,102 @@
-// Takes changes from the owner thread without blocking it, and commits them in groups.
+// Takes changes from the owner thread, without blocking it. They go to the log at once, and from
+// there to SQLite.
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
-
 #include "journal/codec.hpp"
-#include "journal/journal_file.hpp"
+#include "journal/log_follower.hpp"
+#include "journal/log_run.hpp"
+#include "journal/log_writer.hpp"
 
 namespace ackline::runtime {
 
 class Journal {
  public:
-  // Changes are committed in the order of their tickets.
+  // The number of a seal.
   using Ticket = std::uint64_t;
 
   Journal(const JournalSettings& settings, Services& services, JournalContents& contents);
-  // Commits what is left.
+  // Applies what is left, and removes the log.
   ~Journal();
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
 
   void put_chain(const ackline_chain_record& record, const ChainNotes& notes);
-  void put_cancel_all(std::string_view account, std::string_view symbol, std::uint64_t serial) {
-    stage().cancel_alls[{std::string(account), std::string(symbol)}] = serial;
-  }
   void put_event(const ackline_event& event);
-  void put_cursor(std::string cursor) { stage().cursor = std::move(cursor); }
-  void put_recovery_state(std::string state) { stage().recovery_state = std::move(state); }
-  void put_selection(std::string selection) { stage().selection = std::move(selection); }
-  void put_confirmed(std::uint64_t sequence) { stage().confirmed = sequence; }
-  void put_latch(const std::string& feed, std::optional<Latch> latch) {
-    stage().latches[feed] = std::move(latch);
+  void put_cancel_all(std::string_view account, std::string_view symbol, std::uint64_t serial);
+  void put_cursor(std::string_view cursor) { put_bytes(RecordKind::cursor, cursor); }
+  void put_recovery_state(std::string_view state) { put_bytes(RecordKind::recovery_state, state); }
+  void put_selection(std::string_view selection) { put_bytes(RecordKind::selection, selection); }
+  void put_timing(std::string_view timing) { put_bytes(RecordKind::timing, timing); }
+  void put_confirmed(std::uint64_t sequence);
+  void put_latch(std::string_view feed, const std::optional<Latch>& latch);
+  // Before the host sees the number, so that a restart does not give it again.
+  void note_sequence(std::uint64_t sequence) noexcept {
+    run_.ring.head().last_sequence.store(sequence, std::memory_order_release);
   }
 
-  // Asks that all put before the next seal be committed at once, and the owner woken then.
-  Ticket expedite();
-  // Hands over what was put since the last seal, to be committed together.
+  // Returns the next seal's ticket, and asks for haste with all that comes before it.
+  Ticket expedite() noexcept;
+  // A restart has all that was put since the last seal, or none of it.
   void seal();
-  // Notices a stall. With no threads, this is also where commits happen.
+  // Ends a call of the host's. Waking a worker costs a system call, which no command waits for.
+  void flush();
+  // Notices a stall, and moves a backlog on.
   void poll();
-  // Commits nothing more, from what is not yet sealed on. The next start takes up from there.
+  // Logs nothing more, from what is not yet sealed on. The next start takes up from there.
   void freeze() noexcept { frozen_ = true; }
 
-  [[nodiscard]] bool committed(Ticket ticket) const noexcept { return committed_ >= ticket; }
-  [[nodiscard]] Ticket last_committed() const noexcept { return committed_; }
-  [[nodiscard]] bool healthy() const noexcept {
-    return writable_ && in_place_ && !stalled_ && !frozen_;
+  // Up to this one, changes have the durability that the config asks for.
+  [[nodiscard]] Ticket last_committed() const noexcept {
+    return follower_.needs_copy() ? follower_.copied_seals() : run_.ring.head().seals.load();
   }
-  // So much awaits a commit that nothing more should be taken from the feeds.
+  [[nodiscard]] bool committed(Ticket ticket) const noexcept { return last_committed() >= ticket; }
+  [[nodiscard]] bool healthy() const noexcept {
+    return !stalled_ && !frozen_ && !follower_.failed();
+  }
+  // So much awaits the log that nothing more should be taken from the feeds.
   [[nodiscard]] bool backed_up() const noexcept;
   [[nodiscard]] std::string failure() const;
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
 
-  // Thread: any but the owner. Waits until all that was put is committed.
+  // Thread: any but the owner. Waits until SQLite has all that the host was told.
   void await_commit();
 
  private:
-  JournalChanges& stage() noexcept;
-  bool commit_sealed();
-  void write_until(const std::stop_token& stop);
-  void check_files(std::int64_t now_ns);
-  void watch_for_stall(std::int64_t now_ns);
+  // Tells whether an offset that has somewhere to go has stood still for too long.
+  struct StallWatch {
+    bool is_stalled(std::uint64_t offset, std::uint64_t goal, std::int64_t now_ns) noexcept;
+
+    std::int64_t patience_ns;
+    std::optional<std::uint64_t> watched_offset{};
+    std::int64_t since_ns = 0;
+  };
+
+  // write gets the record that is begun, and finishes it.
+  template <class Write>
+  void put(RecordKind kind, Write write);
+  void put_bytes(RecordKind kind, std::string_view bytes);
+  void put_values(RecordKind kind, std::uint64_t number,
+                  std::initializer_list<std::string_view> texts);
+  // For when the workers have no threads. True if SQLite then has all that was sealed.
+  bool catch_up();
 
   Services& services_;
   std::string path_;
-  std::int64_t polled_unix_ns_;  // With no threads, rows are dated by the host's clock.
-  JournalFile file_;
+  ackline_time polled_;  // With no threads, the workers go by the host's clock.
+  LogRun run_;
+  LogWriter writer_;
+  LogFollower follower_;
 
-  // The owner thread's.
-  JournalChanges staged_;
-  bool staged_urgent_ = false;
-  std::atomic<Ticket> staged_ticket_ = 0;
-  Ticket watched_ticket_ = 0;
-  std::int64_t watched_since_ns_ = 0;
-  std::size_t compacted_chains_ = 0;
+  std::atomic<Ticket> sealed_ = 0;
+  Ticket urgent_ = 0;
+  Ticket flushed_ = 0;
+  std::uint64_t flushed_offset_ = 0;
+  StallWatch copy_watch_;
+  StallWatch apply_watch_;
+  bool was_healthy_ = true;
+  std::string refusal_;  // Why it froze, if it did so itself.
   std::atomic<bool> stalled_ = false;
   std::atomic<bool> frozen_ = false;
-
-  mutable std::mutex mutex_;
-  std::condition_variable_any work_;
-  std::condition_variable_any progress_;
-  JournalChanges sealed_;
-  Ticket sealed_ticket_ = 0;  // Only the owner writes it.
-  Ticket urgent_ticket_ = 0;
-  std::string failure_;
-  std::string displaced_file_;
-
-  // The writer's. It keeps a commit that failed, to try again.
-  JournalChanges writing_;
-  std::atomic<Ticket> committed_ = 0;
-  bool retrying_ = false;
-  std::int64_t files_checked_ns_ = 0;
-  std::atomic<bool> writable_ = true;
-  std::atomic<bool> in_place_ = true;
-  std::atomic<std::size_t> uncommitted_bytes_ = 0;
-
-  std::jthread writer_;
 };
 
 }  // namespace ackline::runtime

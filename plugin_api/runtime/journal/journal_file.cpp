@@ -5,8 +5,6 @@
 
 #include <ackline/sdk/records.hpp>
 #include <filesystem>
-#include <ranges>
-#include <unordered_set>
 
 #include "journal/codec.hpp"
 
@@ -26,7 +24,7 @@ constexpr std::uint64_t kept_closed_chains = 16'384;
 // Checking a larger file whole would hold up a restart.
 constexpr std::uintmax_t whole_check_bytes = 256 << 20;
 
-// Places wait while a checkpoint syncs both files, so each is kept small.
+// The log waits while a checkpoint syncs both files, so each is kept small.
 constexpr std::int64_t checkpoint_bytes = 16 << 20;
 // Long enough for a history query to end, and so for the WAL to reset under a stream of them.
 constexpr int reader_wait_ms = 250;
@@ -52,48 +50,7 @@ std::optional<std::uint64_t> cid_of(const ackline_order& order) {
   return order.has_cid != 0 ? std::optional(order.cid) : std::nullopt;
 }
 
-template <class Item>
-void move_all(std::vector<Item>& from, std::vector<Item>& to) {
-  std::move(from.begin(), from.end(), std::back_inserter(to));
-}
-
 }  // namespace
-
-void JournalChanges::absorb(JournalChanges& later) {
-  move_all(later.chains, chains);
-  move_all(later.events, events);
-  if (later.cursor) cursor = std::move(later.cursor);
-  if (later.recovery_state) recovery_state = std::move(later.recovery_state);
-  if (later.selection) selection = std::move(later.selection);
-  if (later.confirmed) confirmed = later.confirmed;
-  for (auto& [feed, latch] : later.latches) latches[feed] = std::move(latch);
-  for (const auto& [scope, serial] : later.cancel_alls) cancel_alls[scope] = serial;
-  size_bytes += later.size_bytes;
-  later.clear();
-}
-
-std::size_t JournalChanges::drop_superseded() {
-  std::unordered_set<std::string_view> later;
-  std::size_t freed_bytes = 0;
-  for (auto chain = chains.rbegin(); chain != chains.rend(); ++chain) {
-    if (!later.insert(chain->id).second) freed_bytes += std::exchange(chain->record, {}).capacity();
-  }
-  std::erase_if(chains, [](const Chain& chain) { return chain.record.empty(); });
-  size_bytes -= freed_bytes;
-  return freed_bytes;
-}
-
-void JournalChanges::clear() {
-  chains.clear();
-  events.clear();
-  cursor.reset();
-  recovery_state.reset();
-  selection.reset();
-  confirmed.reset();
-  latches.clear();
-  cancel_alls.clear();
-  size_bytes = 0;
-}
 
 struct JournalFile::Writes {
   const Database& database;
@@ -113,10 +70,12 @@ struct JournalFile::Writes {
   Statement latch{database, "REPLACE INTO latches VALUES (?, ?, ?, ?)"};
   Statement unlatch{database, "DELETE FROM latches WHERE feed = ?"};
   Statement cancel_all{database, "REPLACE INTO cancel_alls VALUES (?, ?, ?)"};
+  Statement log{database,
+                "UPDATE log SET run_id = ?, next_offset = ?, next_number = ?, last_sequence = ?, "
+                "started_unix_ns = ?"};
 };
 
-JournalFile::JournalFile(const JournalSettings& settings, const Services& services,
-                         JournalContents& contents) try
+JournalFile::JournalFile(const JournalSettings& settings, const Services& services)
     : settings_(settings),
       lock_(lock_beside(settings.path)),
       lock_wait_ms_(services.threaded() ? Database::busy_timeout_ms : 0) {
@@ -127,11 +86,8 @@ JournalFile::JournalFile(const JournalSettings& settings, const Services& servic
   if (version_ != 0) check_integrity();
   database.execute(cat("PRAGMA page_size = ", page_bytes,
                        "; PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384;",
-                       "PRAGMA synchronous = ", settings.survives_power_loss ? "FULL" : "NORMAL",
-                       "; PRAGMA journal_size_limit = ", settings.wal_limit_bytes));
+                       "PRAGMA journal_size_limit = ", settings.wal_limit_bytes));
   migrate(services.host());
-  read(contents, services.callbacks().confirms != 0);
-  sqlite3_db_config(database.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   // This also turns off SQLite's own checkpoints, which would run inside a commit.
   sqlite3_wal_hook(
       database.get(),
@@ -141,16 +97,8 @@ JournalFile::JournalFile(const JournalSettings& settings, const Services& servic
       },
       this);
   writes_.reset(new Writes{database});
-  sqlite3_busy_timeout(database.get(), lock_wait_ms_);
-  files_[settings.path] = identity_of(settings.path);
-  for (const char* suffix : {"-wal", "-shm", ".lock"}) {
-    const std::string path = real_path(settings.path) + suffix;
-    files_[path] = identity_of(path);
-  }
-} catch (const sdk::Error& error) {
-  const bool damaged = error.code() == ACKLINE_DATA_LOSS;
-  fail(error.code(), "the journal ", settings.path,
-       damaged ? " is damaged, and was left untouched: " : " cannot be opened: ", error.what());
+  watch(settings.path);
+  for (const char* suffix : {"-wal", "-shm", ".lock"}) watch(real_path(settings.path) + suffix);
 }
 
 JournalFile::~JournalFile() = default;
@@ -189,7 +137,56 @@ void JournalFile::migrate(const sdk::Host& host) {
   }
 }
 
-void JournalFile::read(JournalContents& contents, bool host_confirms) {
+template <class Body>
+bool JournalFile::transact(bool sync, Body body) {
+  sqlite3* const connection = database_->get();
+  database_->execute(sync ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
+  const int began = sqlite3_exec(connection, "BEGIN IMMEDIATE", nullptr, nullptr, nullptr);
+  if (began == SQLITE_BUSY) return false;
+  const std::uint64_t last_closed = last_closed_;
+  try {
+    check_sqlite(connection, began);
+    body();
+    writes_->commit.run();
+    return true;
+  } catch (const sdk::Error& error) {
+    last_closed_ = last_closed;
+    sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr);
+    // On a full disk, the WAL's own space may be all that is needed.
+    if (error.code() != ACKLINE_DATA_LOSS)
+      sqlite3_wal_checkpoint_v2(connection, nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+    throw;
+  }
+}
+
+void JournalFile::restore(const JournalChanges& tail, const LogState& state,
+                          std::optional<std::int64_t> lost_since_unix_ns, std::int64_t now_unix_ns,
+                          JournalContents& contents) {
+  const bool done = transact(true, [&] {
+    last_closed_ = static_cast<std::uint64_t>(
+        Statement(*database_, "SELECT max(closed) FROM chains").scalar());
+    write(tail, state, now_unix_ns);
+    read(contents);
+    contents.last_sequence = std::max(contents.last_sequence, state.last_sequence);
+    if (!lost_since_unix_ns) return;
+    RecoveryState& owed = contents.recovery_state;
+    owed.reconciled_accounts.clear();
+    // The feed will start at the live edge, so only a search can give that run's executions.
+    owed.repair = owed.repair || contents.cursor.empty();
+    if (owed.complete_unix_ns == 0) owed.complete_unix_ns = *lost_since_unix_ns;
+    writes_->setting.run("owed", Blob{encode(owed)});
+  });
+  if (!done) fail(ACKLINE_UNAVAILABLE, "another program holds the write lock");
+  sqlite3_db_config(database_->get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+  sqlite3_busy_timeout(database_->get(), lock_wait_ms_);
+}
+
+bool JournalFile::commit(const JournalChanges& changes, const LogState& state,
+                         std::int64_t now_unix_ns, bool sync) {
+  return transact(sync, [&] { write(changes, state, now_unix_ns); });
+}
+
+void JournalFile::read(JournalContents& contents) {
   const Database& database = *database_;
   // One query would sort every open chain for nothing.
   for (const char* which : {"NOT NULL ORDER BY closed", "NULL"}) {
@@ -199,8 +196,6 @@ void JournalFile::read(JournalContents& contents, bool host_confirms) {
       contents.chains.emplace_back(rows.bytes(0));
     }
   }
-  last_closed_ =
-      static_cast<std::uint64_t>(Statement(database, "SELECT max(closed) FROM chains").scalar());
   contents.has_dropped_chains = last_closed_ > kept_closed_chains;
   for (Statement rows(database, "SELECT value FROM settings WHERE name = 'owed'"); rows.step();) {
     contents.recovery_state = decode_recovery_state(rows.bytes(0));
@@ -233,53 +228,38 @@ void JournalFile::read(JournalContents& contents, bool host_confirms) {
     const DecodedEvent intact(rows.bytes(0));
     contents.unconfirmed_events.emplace_back(rows.bytes(0));
   }
-  if (host_confirms) {
-    Statement(database, "INSERT OR IGNORE INTO settings VALUES ('confirmed', ?)")
-        .run(contents.last_sequence);
-  } else {
-    database.execute("DELETE FROM settings WHERE name = 'confirmed'");
-  }
+  contents.has_events = Statement(database, "SELECT max(sequence) FROM order_log").scalar() != 0;
+  // Earlier formats have it only for a host that confirms.
+  Statement(database, "INSERT OR IGNORE INTO settings VALUES ('confirmed', ?)")
+      .run(contents.last_sequence);
 }
 
-bool JournalFile::commit(const JournalChanges& changes, std::int64_t now_unix_ns) {
-  using Keep = JournalChanges::Keep;
-  const int began = sqlite3_exec(database_->get(), "BEGIN IMMEDIATE", nullptr, nullptr, nullptr);
-  if (began == SQLITE_BUSY) return false;
-  try {
-    check_sqlite(database_->get(), began);
-    for (const JournalChanges::Chain& chain : changes.chains) {
-      std::optional<std::uint64_t> closed;
-      if (chain.keep != Keep::open) closed = chain.keep == Keep::awaiting_feed ? 0 : ++last_closed_;
-      writes_->chain.run(chain.id, closed, Blob{chain.record});
-    }
-    for (const auto& [scope, serial] : changes.cancel_alls)
-      writes_->cancel_all.run(scope.first, scope.second, serial);
-    for (const std::string& event : changes.events) write_event(event, now_unix_ns);
-    if (changes.cursor) writes_->cursor.run(Blob{*changes.cursor});
-    if (changes.recovery_state) writes_->setting.run("owed", Blob{*changes.recovery_state});
-    if (changes.selection) writes_->setting.run("selection", *changes.selection);
-    if (changes.confirmed) writes_->setting.run("confirmed", *changes.confirmed);
-    for (const auto& [feed, latch] : changes.latches) {
-      if (latch) {
-        writes_->latch.run(feed, latch->code, latch->message, latch->records_file);
-      } else {
-        writes_->unlatch.run(feed);
-      }
-    }
-    events_since_expiry_ += changes.events.size();
-    if (events_since_expiry_ >= 64 || std::abs(now_unix_ns - expired_unix_ns_) >= second_ns) {
-      // Little and often, and faster than the log grows.
-      expire(now_unix_ns, 2 * std::exchange(events_since_expiry_, 0) + 128);
-    }
-    writes_->commit.run();
-    return true;
-  } catch (const sdk::Error&) {
-    sqlite3_exec(database_->get(), "ROLLBACK", nullptr, nullptr, nullptr);
-    // On a full disk, the WAL's own space may be all that is needed.
-    sqlite3_wal_checkpoint_v2(database_->get(), nullptr, SQLITE_CHECKPOINT_TRUNCATE, nullptr,
-                              nullptr);
-    throw;
+void JournalFile::write(const JournalChanges& changes, const LogState& state,
+                        std::int64_t now_unix_ns) {
+  for (const JournalChanges::Chain& chain : changes.chains) {
+    std::optional<std::uint64_t> closed;
+    if (chain.kind != RecordKind::open_chain)
+      closed = chain.kind == RecordKind::chain_awaiting_feed ? 0 : ++last_closed_;
+    writes_->chain.run(chain.id, closed, Blob{chain.record});
   }
+  for (const auto& [scope, serial] : changes.cancel_alls)
+    writes_->cancel_all.run(scope.first, scope.second, serial);
+  for (const std::string& event : changes.events) write_event(event, now_unix_ns);
+  if (changes.cursor) writes_->cursor.run(Blob{*changes.cursor});
+  if (changes.recovery_state) writes_->setting.run("owed", Blob{*changes.recovery_state});
+  if (changes.selection) writes_->setting.run("selection", *changes.selection);
+  if (changes.confirmed) writes_->setting.run("confirmed", *changes.confirmed);
+  for (const auto& [feed, latch] : changes.latches) {
+    if (latch) {
+      writes_->latch.run(feed, latch->code, latch->message, latch->records_file);
+    } else {
+      writes_->unlatch.run(feed);
+    }
+  }
+  // A little at a time, and faster than order_log grows.
+  expire(now_unix_ns, 2 * changes.events.size() + 128);
+  writes_->log.run(state.run_id, state.applied.offset, state.applied.number, state.last_sequence,
+                   state.started_unix_ns);
 }
 
 void JournalFile::write_event(std::string_view bytes, std::int64_t now_unix_ns) {
@@ -307,7 +287,6 @@ void JournalFile::write_event(std::string_view bytes, std::int64_t now_unix_ns) 
 
 void JournalFile::expire(std::int64_t now_unix_ns, std::size_t most_events) {
   const Database& database = *database_;
-  expired_unix_ns_ = now_unix_ns;
   if (last_closed_ > kept_closed_chains) {
     Statement(database, "DELETE FROM chains WHERE closed BETWEEN 1 AND ?")
         .run(last_closed_ - kept_closed_chains);
@@ -351,6 +330,8 @@ void JournalFile::checkpoint_if_due() {
   sqlite3_wal_checkpoint_v2(connection, nullptr, SQLITE_CHECKPOINT_RESTART, nullptr, nullptr);
   sqlite3_busy_timeout(connection, lock_wait_ms_);
 }
+
+void JournalFile::watch(const std::string& path) { files_[path] = identity_of(path); }
 
 std::string JournalFile::displaced_file() const {
   for (const auto& [path, identity] : files_) {

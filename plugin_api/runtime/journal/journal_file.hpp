@@ -4,7 +4,7 @@
 #include <ackline/runtime.h>
 #include <sys/stat.h>
 
-#include "feeds/latch.hpp"
+#include "journal/log_tail.hpp"
 #include "journal/recovery_state.hpp"
 #include "journal/sqlite.hpp"
 #include "services.hpp"
@@ -12,34 +12,6 @@
 #include "support/file_descriptor.hpp"
 
 namespace ackline::runtime {
-
-// By account and symbol: the highest serial that the latest cancel-all applies to.
-using CancelAlls = std::map<std::pair<std::string, std::string>, std::uint64_t>;
-
-// What one commit holds.
-struct JournalChanges {
-  enum class Keep : std::uint8_t { open, awaiting_feed, among_latest };
-  struct Chain {
-    std::string id;
-    Keep keep;
-    std::string record;
-  };
-  std::vector<Chain> chains;
-  std::vector<std::string> events;
-  std::optional<std::string> cursor;
-  std::optional<std::string> recovery_state;
-  std::optional<std::string> selection;
-  std::optional<std::uint64_t> confirmed;
-  std::map<std::string, std::optional<Latch>> latches;  // An empty one is cleared.
-  CancelAlls cancel_alls;
-  std::size_t size_bytes = 0;
-
-  // Leaves later empty, with its memory.
-  void absorb(JournalChanges& later);
-  // Keeps only each chain's last state. Returns the bytes freed.
-  std::size_t drop_superseded();
-  void clear();
-};
 
 struct JournalContents {
   std::vector<std::string> chains;  // The lately closed, oldest first, then the open.
@@ -50,6 +22,7 @@ struct JournalContents {
   std::map<std::string, Latch> latches;
   CancelAlls cancel_alls;
   std::uint64_t last_sequence = 0;
+  bool has_events = false;
   bool has_dropped_chains = false;  // Some that had ended are no longer kept.
 };
 
@@ -58,15 +31,24 @@ struct JournalContents {
 class JournalFile {
  public:
   // Leaves a newer, foreign or damaged file untouched.
-  JournalFile(const JournalSettings& settings, const Services& services, JournalContents& contents);
+  JournalFile(const JournalSettings& settings, const Services& services);
   ~JournalFile();
   JournalFile(const JournalFile&) = delete;
   JournalFile& operator=(const JournalFile&) = delete;
 
+  [[nodiscard]] LogState log_state() const { return read_log_state(*database_); }
+  // Commits the last run's tail and reads what a start needs. If that is damaged, it does neither.
+  // If changes made since some time may be lost, it also records what that makes the start owe.
+  void restore(const JournalChanges& tail, const LogState& state,
+               std::optional<std::int64_t> lost_since_unix_ns, std::int64_t now_unix_ns,
+               JournalContents& contents);
   // All or nothing. False if another program holds the write lock.
-  bool commit(const JournalChanges& changes, std::int64_t now_unix_ns);
+  bool commit(const JournalChanges& changes, const LogState& state, std::int64_t now_unix_ns,
+              bool sync);
   // Keeps the WAL under its limit, unless a reader is in the way.
   void checkpoint_if_due();
+  // Counts it among the journal's files, as it is now.
+  void watch(const std::string& path);
   // The path of one of its files that has been deleted or replaced, or empty. Writes to such a file
   // succeed, and the next start never sees them.
   [[nodiscard]] std::string displaced_file() const;
@@ -77,7 +59,10 @@ class JournalFile {
   void check_identity();
   void check_integrity();
   void migrate(const sdk::Host& host);
-  void read(JournalContents& contents, bool host_confirms);
+  template <class Body>
+  bool transact(bool sync, Body body);
+  void read(JournalContents& contents);
+  void write(const JournalChanges& changes, const LogState& state, std::int64_t now_unix_ns);
   void write_event(std::string_view bytes, std::int64_t now_unix_ns);
   void expire(std::int64_t now_unix_ns, std::size_t most_events);
 
@@ -91,8 +76,6 @@ class JournalFile {
   std::int64_t checkpointed_wal_bytes_ = 0;
   int lock_wait_ms_;
   std::map<std::string, std::pair<dev_t, ino_t>> files_;  // As they were opened, by path.
-  std::int64_t expired_unix_ns_ = 0;
-  std::size_t events_since_expiry_ = 0;
 };
 
 }  // namespace ackline::runtime

@@ -53,20 +53,28 @@ void HostedChain::serve(Listener* listener) {
 }
 
 // ABI 1.0 gave INTERNAL no such meaning.
-bool HostedChain::latch_if_broken(ackline_status status, const ackline_error& error) const {
-  if (status != ACKLINE_INTERNAL || module().plugin->abi_minor == 0 || listener_ == nullptr)
-    return false;
-  listener_->latch(error.message);
-  return true;
+bool HostedChain::reports_broken_invariant(ackline_status status) const noexcept {
+  return status == ACKLINE_INTERNAL && module().plugin->abi_minor != 0 && listener_ != nullptr;
+}
+
+template <class Function, class... Arguments>
+ackline_status HostedChain::call(bool must_not_fail, sdk::ErrorSlot& error, Function function,
+                                 Arguments... arguments) {
+  in_call_ = true;
+  const ackline_status status = function(instance_.get(), arguments..., &error);
+  in_call_ = false;
+  if (listener_ == nullptr) return status;
+  if (must_not_fail ? status != ACKLINE_OK : reports_broken_invariant(status))
+    listener_->latch(error.message);
+  listener_->on_call_end();
+  return status;
 }
 
 sdk::Refusal HostedChain::submit(const ackline_request& request, std::int64_t now_unix_ns,
                                  sdk::ErrorSlot& error) {
   sdk::Refusal refusal;
-  refusal.status =
-      api_.submit(instance_.get(), &request, now_unix_ns, &refusal.reject_reason, &error);
+  refusal.status = call(false, error, api_.submit, &request, now_unix_ns, &refusal.reject_reason);
   if (refusal) refusal.message = error.message;
-  latch_if_broken(refusal.status, error);
   return refusal;
 }
 
@@ -76,42 +84,31 @@ ackline_status HostedChain::complete(const ackline_command& command,
                                      std::int64_t now_unix_ns) {
   ackline_status reply_status = sdk::reply_status(completion);
   sdk::ErrorSlot error;
-  const ackline_status status =
-      api_.complete(instance_.get(), &command, &completion, now_unix_ns, &reply_status, &error);
-  if (status != ACKLINE_OK && listener_ != nullptr) listener_->latch(error.message);
+  call(true, error, api_.complete, &command, &completion, now_unix_ns, &reply_status);
   return reply_status;
 }
 
 void HostedChain::apply(const ackline_execution& execution, std::int64_t now_unix_ns) {
   sdk::ErrorSlot error;
-  const ackline_status status =
-      api_.apply_execution(instance_.get(), &execution, now_unix_ns, &error);
-  latch_if_broken(status, error);
-  error.check(status);
+  error.check(call(false, error, api_.apply_execution, &execution, now_unix_ns));
 }
 
 void HostedChain::apply(const ackline_cancel_reject& reject, std::int64_t now_unix_ns) {
   sdk::ErrorSlot error;
-  const ackline_status status =
-      api_.apply_cancel_reject(instance_.get(), &reject, now_unix_ns, &error);
-  latch_if_broken(status, error);
-  error.check(status);
+  error.check(call(false, error, api_.apply_cancel_reject, &reject, now_unix_ns));
 }
 
 bool HostedChain::reconcile(const ackline_finding& finding, std::int64_t now_unix_ns) {
   std::uint8_t differs = 0;
   sdk::ErrorSlot error;
-  const ackline_status status =
-      api_.reconcile(instance_.get(), &finding, now_unix_ns, &differs, &error);
-  latch_if_broken(status, error);
-  error.check(status);
+  error.check(call(false, error, api_.reconcile, &finding, now_unix_ns, &differs));
   return differs != 0;
 }
 
 void HostedChain::tick(std::int64_t now_unix_ns) {
   sdk::ErrorSlot error;
-  const ackline_status status = api_.tick(instance_.get(), now_unix_ns, &error);
-  if (!latch_if_broken(status, error)) error.check(status);
+  const ackline_status status = call(false, error, api_.tick, now_unix_ns);
+  if (!reports_broken_invariant(status)) error.check(status);
 }
 
 ackline_status HostedChain::import_record(const ackline_chain_record& record,

@@ -24,6 +24,8 @@ class HostedChain {
     virtual void on_reply(const ackline_reply& reply) = 0;
     virtual ackline_status on_exposure(const ackline_exposure& exposure) = 0;
     virtual void on_changed(const ackline_chain_record& record) = 0;
+    // A call that may change a chain has returned, with all its outputs given.
+    virtual void on_call_end() = 0;
     // The chain cannot be trusted: one of the calls above failed, so an output of the chain's is
     // lost, or the chain has found one of its invariants broken.
     virtual void latch(std::string_view cause) noexcept = 0;
@@ -40,6 +42,7 @@ class HostedChain {
   // Null takes it out of service.
   void serve(Listener* listener);
 
+  [[nodiscard]] bool is_in_call() const noexcept { return in_call_; }
   [[nodiscard]] bool lost_exposure() const noexcept { return lost_exposure_; }
   [[nodiscard]] const Module& module() const noexcept { return instance_.module; }
 
@@ -92,9 +95,14 @@ class HostedChain {
   template <class Value, void (Listener::*method)(const Value&)>
   static void relay(void* context, const Value* value) noexcept;
   static ackline_status relay_exposure(void* context, const ackline_exposure* exposure) noexcept;
-  // Returns whether the status reports a broken invariant, and latches if so.
-  bool latch_if_broken(ackline_status status, const ackline_error& error) const;
+  // Calls a function of the chain's whose last argument is error. Latches if its status is one that
+  // the chain cannot be trusted after, or any failure at all if it must not fail.
+  template <class Function, class... Arguments>
+  ackline_status call(bool must_not_fail, sdk::ErrorSlot& error, Function function,
+                      Arguments... arguments);
+  [[nodiscard]] bool reports_broken_invariant(ackline_status status) const noexcept;
 
+  bool in_call_ = false;
   bool lost_exposure_ = false;
   Listener* listener_ = nullptr;
   std::vector<Owned<ackline_exposure>> withheld_;

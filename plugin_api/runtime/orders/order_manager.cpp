@@ -277,12 +277,22 @@ void OrderManager::on_event(const ackline_event& given) {
   if (event.type != ACKLINE_EVENT_FILL && event.event_unix_ns == services_.steady_unix_ns(now_))
     event.event_unix_ns = now_.unix_ns;
   event.arrival_monotonic_ns = arrival_monotonic_ns_;
-  event.sequence = ++counters_.sequence;
+  event.sequence = counters_.event_sequence = counters_.next_sequence();
   restated_ = restated_ || event.type == ACKLINE_EVENT_RESTATED;
   if (event.stamp.session != 0 && arrival_monotonic_ns_ != 0) record_ack(event);
   if (journal_ != nullptr) journal_->put_event(event);
-  const ackline_runtime_options& host = services_.callbacks();
-  if (host.on_event != nullptr) host.on_event(host.context, &event);
+  outputs_.hold(event);
+  if (!chain_->is_in_call()) on_call_end();
+}
+
+// The host learns of a change only once the log has the whole of it.
+void OrderManager::on_call_end() {
+  sdk::ErrorSlot error;
+  const ackline_status status = sdk::guard(&error, [this] {
+    if (journal_ != nullptr) journal_->seal();
+    outputs_.release();
+  });
+  if (status != ACKLINE_OK) latch(error.message);
 }
 
 void OrderManager::record_ack(const ackline_event& event) const {
@@ -295,13 +305,11 @@ void OrderManager::record_ack(const ackline_event& event) const {
 void OrderManager::on_reply(const ackline_reply& reply) {
   if (!standing_account_.empty() && reply.request_id == standing_request_id) return;
   admissions_.erase(reply.request_id);
-  const ackline_runtime_options& host = services_.callbacks();
-  if (host.on_reply != nullptr) host.on_reply(host.context, &reply);
+  outputs_.pass(reply);
 }
 
 ackline_status OrderManager::on_exposure(const ackline_exposure& exposure) {
-  const ackline_runtime_options& host = services_.callbacks();
-  return host.on_exposure != nullptr ? host.on_exposure(host.context, &exposure) : ACKLINE_OK;
+  return outputs_.pass(exposure);
 }
 
 // The chain may have moved on where the host or the journal has not. If the journal followed it,

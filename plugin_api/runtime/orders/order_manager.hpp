@@ -14,6 +14,7 @@
 #include "journal/journal.hpp"
 #include "orders/dispatch.hpp"
 #include "orders/ended_orders.hpp"
+#include "orders/held_outputs.hpp"
 #include "orders/hosted_chain.hpp"
 #include "orders/open_orders.hpp"
 #include "orders/order_entry.hpp"
@@ -24,7 +25,14 @@ namespace ackline::runtime {
 
 // Numbers a runtime's batches, events and commands.
 struct Counters {
+  std::uint64_t next_sequence() noexcept {
+    if (journal != nullptr) journal->note_sequence(sequence + 1);
+    return ++sequence;
+  }
+
+  Journal* journal = nullptr;
   std::uint64_t sequence = 0;
+  std::uint64_t event_sequence = 0;  // Of the latest event.
   std::uint64_t command_id = 0;
 };
 
@@ -128,6 +136,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   void on_reply(const ackline_reply& reply) override;
   ackline_status on_exposure(const ackline_exposure& exposure) override;
   void on_changed(const ackline_chain_record& record) override;
+  void on_call_end() override;
 
   // order_manager.cpp
   // Notes the time of a call to the chain, and returns it on the chain's clock.
@@ -183,6 +192,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   const FeedSet& feeds_;
   OrderEntry& entry_;
   std::unique_ptr<HostedChain> chain_;
+  HeldOutputs outputs_{services_.callbacks()};
   Dispatch dispatch_{settings_};
   StandingCancels standing_;
   OpenOrders open_;

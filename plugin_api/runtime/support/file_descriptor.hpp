@@ -1,6 +1,8 @@
 // An owned file descriptor, and errors from system calls.
 #pragma once
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <ackline/sdk/error.hpp>
@@ -34,6 +36,18 @@ class FileDescriptor {
 
   [[nodiscard]] int get() const noexcept { return number_; }
   int release() noexcept { return std::exchange(number_, -1); }
+
+  [[nodiscard]] struct stat status() const {
+    struct stat status {};
+    checked(fstat(number_, &status), "examine a file");
+    return status;
+  }
+
+  // Takes the room now, so that no later write finds the disk full.
+  void reserve(std::uint64_t size_bytes, std::string_view what) const {
+    errno = posix_fallocate(number_, 0, static_cast<off_t>(size_bytes));
+    checked(errno == 0 ? 0 : -1, what);
+  }
 
   void write_all(std::string_view bytes, std::string_view what) const {
     while (!bytes.empty()) {

@@ -29,7 +29,7 @@ Recovery::Recovery(Services& services, const OrderSettings& settings, RecoveryTa
           "Checks of every open order against the exchange, the one at the start too")),
       state_(stored.recovery_state),
       restored_gap_(state_.repair),
-      journal_is_new_(journal != nullptr && stored.chains.empty() && stored.last_sequence == 0 &&
+      journal_is_new_(journal != nullptr && stored.chains.empty() && !stored.has_events &&
                       state_.reconciled_accounts.empty()) {
   // The feed goes on without an account that is dropped, so it needs a snapshot if it comes back.
   std::erase_if(state_.reconciled_accounts,
