@@ -33,6 +33,9 @@ set(ACKLINE_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib/ackline)
 set(ACKLINE_SHARE_DIR ${PROJECT_BINARY_DIR}/share/ackline)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 
+# Code that needs no speed is built at -O1, and never at -O0: the linker keeps one copy of each inline
+# function, such as std::string's, and the order path could be given the unoptimised one.
+
 # With no path of the checkout in an object, ccache can give it to another checkout.
 add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${ACKLINE_WERROR}>:-Werror>)

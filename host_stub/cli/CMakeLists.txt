@@ -7,7 +7,7 @@ add_library(ackline_validate STATIC
   validate/entry_checks.cpp validate/feed_checks.cpp validate/harness.cpp
   validate/telemetry_checks.cpp)
 target_link_libraries(ackline_validate PRIVATE ackline_control_client ${CMAKE_DL_LIBS})
-target_compile_options(ackline_validate PRIVATE -O0)
+target_compile_options(ackline_validate PRIVATE -O1)
 
 add_library(ackline_feed_commands STATIC
   bus_file.cpp capture.cpp compare.cpp comparison.cpp live_feed.cpp native_json.cpp tail.cpp)
@@ -34,4 +34,4 @@ target_link_libraries(ackline PRIVATE
   CLI11::CLI11
 )
 # The commands themselves need no speed, and CLI11 is slow to optimise.
-target_compile_options(ackline PRIVATE -O0)
+target_compile_options(ackline PRIVATE -O1)

@@ -15,6 +15,6 @@ target_link_libraries(ackline_gateway
   PUBLIC ackline_protocol ackline_runtime PRIVATE spdlog::spdlog Threads::Threads)
 
 # These run once, at the start, and are slow to optimise.
-set_source_files_properties(protocol/settings.cpp config.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(protocol/settings.cpp config.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O1)
 # Beast's WebSocket is slow to compile, so it builds beside the rest.
 set_source_files_properties(server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

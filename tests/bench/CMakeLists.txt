@@ -37,6 +37,6 @@ add_dependencies(ackline-bench ackline_product ackline-relay feed_local)
 
 # Nothing in these is timed.
 set_source_files_properties(main.cpp report.cpp restart.cpp run.cpp state.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+  PROPERTIES COMPILE_OPTIONS -O1)
 # Inlined beside its callers, the counting allocator could be optimised away.
 set_source_files_properties(heap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
