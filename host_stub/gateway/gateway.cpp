@@ -65,7 +65,7 @@ class Gateway {
     await_signal();
     poll();
     tick();
-    io_.run();
+    while (!io_.stopped()) settings_.busy_poll ? io_.poll() : io_.run();
     if (failure_) std::rethrow_exception(failure_);
     if (const std::uint64_t left = health().cancels_standing; left != 0) {
       sdk::fail(ACKLINE_ABORTED, "stopped with ", left, left == 1 ? " order" : " orders",

@@ -1,4 +1,6 @@
-"""Which requests give which latency samples, over real WebSockets."""
+"""Which requests give which latency samples, over real WebSockets; and busy polling."""
+
+from pathlib import Path
 
 import pytest
 
@@ -277,3 +279,22 @@ def test_rest_samples_cover_authorization_and_have_a_fixed_set_of_labels(site):
         ("/cancel_order", "4xx"),
     ]:
         assert since.count(REST, route=route, status=status) == 1
+
+
+def owner_sleeps(gateway):
+    """Whether the loop's thread is waiting. One that spins is always running or ready to."""
+    pid = gateway.process.pid
+    return Path(f"/proc/{pid}/task/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "S"
+
+
+def test_the_loop_sleeps_by_default(start_one_site):
+    site = start_one_site()
+    wait_for(lambda: owner_sleeps(site.gateway))
+
+
+def test_a_busy_polling_gateway_stays_awake_and_still_trades_and_stops(start_one_site):
+    site = start_one_site(gateway={"busy_poll": True})
+    site.session(cancel_on_disconnect="true").rest(site.symbol)
+    # It can still wait a moment for a lock.
+    assert sum(owner_sleeps(site.gateway) for _ in range(1000)) < 500
+    assert site.gateway.stop() == 0 and not site.open_at_exchange()

@@ -161,6 +161,7 @@ Settings read_settings(Config section) {
   read_listen(section, settings);
   settings.log_level = section.choice("log_level", {"info", "debug", "warn", "error"});
   settings.heartbeat_ms = section.integer("heartbeat_ms", settings.heartbeat_ms, 100, hour_ms);
+  settings.busy_poll = section.flag("busy_poll", settings.busy_poll);
   settings.stop_timeout_ms =
       section.integer("stop_timeout_ms", settings.stop_timeout_ms, 0, hour_ms);
   settings.events_settle_places = section.choice("place_reply", {"error", "event"}) == "event";

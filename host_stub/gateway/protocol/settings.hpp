@@ -56,6 +56,7 @@ struct Settings {
   std::string log_level;
   std::int64_t heartbeat_ms = 5000;
   std::int64_t stop_timeout_ms = 5000;
+  bool busy_poll = false;
   bool events_settle_places = false;  // "place_reply": "event"
   Limits limits;
   std::optional<boost::json::object> order_entry;  // Unchecked: its keys are the entry plugin's.
