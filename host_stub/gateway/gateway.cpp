@@ -124,6 +124,7 @@ class Gateway {
     // behind.
     for (int polls = 0; polls < most_polls_per_turn; ++polls) {
       const std::uint64_t events_before = frontend_->sessions.event_count();
+      frontend_->server.promise_flush();
       sdk::ErrorSlot error;
       error.check(ackline_runtime_poll(runtime_.get(), batches_per_poll, &error));
       frontend_->server.flush();

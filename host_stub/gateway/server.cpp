@@ -46,6 +46,7 @@ struct Server::Shared : Services {
   std::vector<std::shared_ptr<Connection>> unflushed;
   ConnectionLimiter limiter;
   bool accepting = false;
+  bool flush_is_due = false;
 };
 
 class Server::Connection final : public Peer,
@@ -375,13 +376,14 @@ void Server::Shared::accept() {
 }
 
 void Server::Shared::flush_soon(std::shared_ptr<Connection> connection) {
-  if (unflushed.empty()) asio::post(acceptor.get_executor(), [this] { flush(); });
+  if (!std::exchange(flush_is_due, true)) asio::post(acceptor.get_executor(), [this] { flush(); });
   unflushed.push_back(std::move(connection));
 }
 
 void Server::Shared::flush() {
   for (const auto& connection : unflushed) connection->flush();
   unflushed.clear();
+  flush_is_due = false;
 }
 
 Server::Server(asio::io_context& io, const Services& services)
@@ -401,6 +403,8 @@ std::string Server::url() const {
   return sdk::cat("http://", endpoint.address().is_v6() ? '[' + host + ']' : host, ':',
                   endpoint.port());
 }
+
+void Server::promise_flush() noexcept { shared_->flush_is_due = true; }
 
 void Server::flush() { shared_->flush(); }
 

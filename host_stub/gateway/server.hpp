@@ -29,6 +29,8 @@ class Server {
 
   // Writes what has been queued. That also happens by itself, later in the turn.
   void flush();
+  // The caller will flush in this turn, so no later turn is spent on that.
+  void promise_flush() noexcept;
   // Sends heartbeats and enforces deadlines.
   void tick(std::int64_t now_ns);
 

@@ -2,6 +2,7 @@
 #include "feed_kafka/handle.hpp"
 
 #include <librdkafka/rdkafka.h>
+#include <sys/prctl.h>
 #include <syslog.h>
 
 #include <ackline/sdk/clock.hpp>
@@ -106,6 +107,19 @@ void supply_oauth_token(rd_kafka_t* handle, const char* /*config*/, void* opaque
   if (status != ACKLINE_OK) rd_kafka_oauthbearer_set_token_failure(handle, error.message);
 }
 
+// librdkafka rounds its waits down to a millisecond, and spins through the rest before each timer.
+// Threads that start while this lives may wake from a timed wait that much later, and so do not.
+class RelaxedTimers {
+ public:
+  RelaxedTimers() noexcept { prctl(PR_SET_TIMERSLACK, sdk::millisecond_ns); }
+  ~RelaxedTimers() { prctl(PR_SET_TIMERSLACK, before_ns_); }
+  RelaxedTimers(const RelaxedTimers&) = delete;
+  RelaxedTimers& operator=(const RelaxedTimers&) = delete;
+
+ private:
+  long before_ns_ = std::max(prctl(PR_GET_TIMERSLACK), 0);
+};
+
 // With no listener, the handle is given no brokers.
 rd_kafka_t* make_handle(const Settings& settings, const Properties& overrides,
                         Handle::Listener* listener) {
@@ -133,6 +147,7 @@ rd_kafka_t* make_handle(const Settings& settings, const Properties& overrides,
   }
   rd_kafka_conf_set_opaque(conf.get(), listener);
   rd_kafka_conf_set_log_cb(conf.get(), forward_log);
+  const RelaxedTimers relaxed;
   rd_kafka_t* handle = rd_kafka_new(RD_KAFKA_CONSUMER, conf.get(), problem.data(), problem.size());
   if (handle == nullptr) {
     sdk::fail(ACKLINE_INVALID_ARGUMENT, "config key \"librdkafka\": ", problem.data());

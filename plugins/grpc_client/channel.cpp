@@ -54,6 +54,7 @@ std::shared_ptr<grpc::Channel> open_channel(const std::string& target,
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);  // Otherwise pings stop after two.
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);  // Nothing can read this copy's counters.
   if (!tls) return grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments);
   if (!tls->server_name.empty()) arguments.SetSslTargetNameOverride(tls->server_name);
   return grpc::CreateCustomChannel(

@@ -9,6 +9,7 @@
 #include <openssl/sha.h>
 
 #include <array>
+#include <span>
 #include <string_view>
 
 namespace ackline::gateway {
@@ -44,11 +45,15 @@ inline Digest pbkdf2_sha256(std::string_view secret, const Digest& salt, int rou
   return key;
 }
 
-inline Digest random_bytes() {
-  Digest bytes{};
+inline void fill_at_random(std::span<unsigned char> bytes) {
   if (RAND_bytes(bytes.data(), static_cast<int>(bytes.size())) != 1) {
     sdk::fail(ACKLINE_INTERNAL, "OpenSSL has no random bytes");
   }
+}
+
+inline Digest random_bytes() {
+  Digest bytes{};
+  fill_at_random(bytes);
   return bytes;
 }
 

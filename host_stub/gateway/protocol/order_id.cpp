@@ -12,7 +12,7 @@ constexpr std::string_view base32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 constexpr std::size_t id_size = 28;
 constexpr int entropy_bits = 80;
 
-__uint128_t entropy_of(const Digest& bytes) noexcept {
+__uint128_t entropy_of(std::span<const unsigned char> bytes) noexcept {
   __uint128_t entropy = 0;
   for (std::size_t index = 0; index < entropy_bits / 8; ++index) {
     entropy = entropy << 8 | bytes[index];
@@ -38,8 +38,13 @@ constexpr bool is_base32(char letter) noexcept {
 
 std::string OrderIdGenerator::next(std::int64_t now_unix_ns) {
   const auto now_ms = static_cast<__uint128_t>(std::max<std::int64_t>(now_unix_ns / 1'000'000, 1));
-  const bool later = now_ms > last_ >> entropy_bits;
-  last_ = later ? now_ms << entropy_bits | entropy_of(random_bytes()) : last_ + 1;
+  if (now_ms <= last_ >> entropy_bits) return spell(++last_);
+  if (unused_bytes_ < entropy_bits / 8) {
+    fill_at_random(random_);
+    unused_bytes_ = random_.size();
+  }
+  unused_bytes_ -= entropy_bits / 8;
+  last_ = now_ms << entropy_bits | entropy_of(std::span(random_).subspan(unused_bytes_));
   return spell(last_);
 }
 

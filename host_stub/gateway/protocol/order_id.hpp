@@ -1,6 +1,7 @@
 // Order ids as clients know them: "O-" and a ULID.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@ class OrderIdGenerator {
 
  private:
   __uint128_t last_ = 0;
+  // A call to OpenSSL costs far more than its bytes, so one serves many ids.
+  std::array<unsigned char, 2560> random_{};
+  std::size_t unused_bytes_ = 0;
 };
 
 [[nodiscard]] bool is_order_id(std::string_view id) noexcept;

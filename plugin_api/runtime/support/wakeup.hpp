@@ -21,7 +21,7 @@ class Wakeup {
   Wakeup() {
     const itimerspec period{{0, tick_ns}, {0, tick_ns}};
     checked(timerfd_settime(timer_.get(), 0, &period, nullptr), "set a timer");
-    watch(wake_.get(), EPOLLIN);
+    watch(wake_.get(), EPOLLIN | EPOLLET);  // Each write is an edge, so it is never read.
     watch(timer_.get(), EPOLLIN);
   }
 
@@ -48,12 +48,13 @@ class Wakeup {
          std::span(events.data(), static_cast<std::size_t>(std::max(count, 0)))) {
       const int descriptor = event.data.fd;
       eventfd_t ignored = 0;
-      if (descriptor == wake_.get() || descriptor == timer_.get()) {
+      if (descriptor == wake_.get()) {
+        signaled_.exchange(false);
+      } else if (descriptor == timer_.get()) {
         eventfd_read(descriptor, &ignored);
       } else {
         any_ready = true;
       }
-      if (descriptor == wake_.get()) signaled_.exchange(false);
     }
     return any_ready;
   }
