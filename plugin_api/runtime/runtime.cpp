@@ -58,6 +58,8 @@ JournalContents Runtime::open_journal(const ackline_runtime_options& options) {
   journal_ = std::make_unique<Journal>(*settings_.journal, services_, stored);
   journal_healthy_ = services_.host().metric(ACKLINE_METRIC_GAUGE, "ackline_journal_healthy",
                                              "1 while the journal can write");
+  journal_lag_bytes_ = services_.host().metric(ACKLINE_METRIC_GAUGE, "ackline_journal_lag_bytes",
+                                               "Of the log that SQLite has yet to take");
   counters_.sequence = stored.last_sequence;
   counters_.journal = journal_.get();
   unconfirmed_events_ = std::move(stored.unconfirmed_events);
@@ -100,7 +102,9 @@ void Runtime::poll(std::uint32_t max_batches) {
   services_.recorder().advance(sdk::monotonic_ns());
   services_.reap_discarded();
   ready_.record(health().ready);
-  if (journal_) journal_healthy_.record(journal_->healthy() ? 1 : 0);
+  if (!journal_) return;
+  journal_healthy_.record(journal_->healthy() ? 1 : 0);
+  journal_lag_bytes_.record(static_cast<double>(journal_->lag_bytes()));
 }
 
 void Runtime::take_turn(std::uint32_t max_batches) {

@@ -105,6 +105,7 @@ class Runtime final : FeedSet::Listener, Control::Target {
   bool resyncing_gap_ = false;
   sdk::Metric ready_;
   sdk::Metric journal_healthy_;
+  sdk::Metric journal_lag_bytes_;
 };
 
 }  // namespace ackline::runtime

@@ -232,6 +232,7 @@ def test_a_full_disk_stops_new_orders_while_cancels_and_events_flow(start_site):
     # To a process with no room to grow a file, the disk is full.
     unlimited = resource.RLIM_INFINITY
     resource.prlimit(site.gateway.process.pid, resource.RLIMIT_FSIZE, (1, unlimited))
+    wait_for(lambda: "err" in session.ask("p", **terms(site.symbol, tif="IOC")), "a refusal")
     assert session.ask("p", **terms(site.symbol))["err"]["code"] == 503
     assert site.open_at_exchange() == {canceled, filled} and not site.gateway.is_ready()
     session.request("x", oid=canceled)
@@ -262,20 +263,21 @@ def trade_until_killed(site, session, draw, cids, told):
         site.gateway.process.wait()
 
 
-def test_twenty_kills_under_stacked_replaces_lose_no_order_cid_or_fill(start_site):
+def test_two_hundred_kills_under_stacked_replaces_lose_no_order_cid_or_fill(start_site):
     site = start_site(orders={"answer_timeout_ms": 1000})
     draw, cids, told = random.Random(1), iter(range(1, 10**6)), {}
-    for _ in range(20):
+    for _ in range(200):
         session = site.session()
         trade_until_killed(site, session, draw, [next(cids)], told)
         threading.Timer(draw.uniform(0, 0.05), site.gateway.process.popen.kill).start()
         trade_until_killed(site, session, draw, cids, told)
         site.gateway.start()
-    assert len(assert_agrees_with_exchange(site)) >= 20
+    assert len(assert_agrees_with_exchange(site)) >= 200
 
     session = site.session()
     wait_for(lambda: all(state_of(session, oid=oid) != "PENDING" for oid in told))
     assert {oid: session.request("s", oid=oid)["status"]["clord_id"] for oid in told} == told
+    site.client().get("fills")  # A history query has SQLite take all of the log.
     log = site.gateway.order_log()
     reports = site.simulator.reports(accounts=[site.simulator.accounts[0]["exchange_account"]])
     for abi_type, name in ((1, "new"), (4, "replace")):

@@ -41,7 +41,7 @@ def test_overload_is_refused_and_what_is_refused_is_never_sent(start_one_site):
 
 def test_a_stalled_disk_sends_nothing_late(start_one_site, tmp_path):
     disk = Preload(tmp_path, STALLED_DISK)
-    site = start_one_site(disk.env)
+    site = start_one_site(disk.env, journal={"durability": "power_loss"})
     session, lost = site.session(0), site.session(1, cancel_on_disconnect="true")
     resting = session.rest(site.symbol_named("WTI-PERP"))
     disk.switch.touch()
@@ -61,6 +61,32 @@ def test_a_stalled_disk_sends_nothing_late(start_one_site, tmp_path):
     wait_for(site.gateway.is_ready)
     assert site.open_at_exchange() | {session.rest(site.symbol)} == site.open_at_exchange()
     assert site.calls("insert") == 2
+
+
+def test_on_a_stalled_disk_cancels_and_events_flow_and_a_kill_loses_nothing(
+    start_one_site, tmp_path
+):
+    disk = Preload(tmp_path, STALLED_DISK)
+    site = start_one_site(disk.env)
+    session = site.session()
+    canceled, filled = session.rest(site.symbol, "B", -1), session.rest(site.symbol)
+    disk.switch.touch()
+    kept = session.rest(site.symbol, "B", -2, cid=7)
+    wait_for(lambda: not site.gateway.is_ready())
+    assert code_of(session.ask("p", **terms(site.symbol))) == 503
+    session.request("x", oid=canceled)
+    session.event("c", canceled)
+    site.house("sell")
+    session.event("f", filled)
+    assert kept.encode() not in (site.simulator.directory / "journal.db.log").read_bytes()
+
+    site.gateway.kill()
+    disk.switch.unlink()
+    site.gateway.start()
+    assert site.session().request("s", cid=7)["status"]["order_id"] == kept
+    logged = [row["event_id"] for row in site.gateway.order_log()]
+    assert logged == [event["eid"] for event in session.events]
+    assert "may be lost" not in site.gateway.process.log()
 
 
 def test_a_deleted_journal_stops_new_orders(start_one_site):

@@ -169,6 +169,14 @@ TEST(Log, ALossOwesAResyncAndStartsAnEpoch) {
   }
 }
 
+TEST(Log, ALossBeforeTheFirstCursorIsAGap) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(), "");
+  ASSERT_EQ(host.sql("DELETE FROM tokens"), "");
+  ASSERT_EQ(host.crash([&] { std::filesystem::remove(host.journal_path() + ".log"); }), "");
+  EXPECT_THAT(host.gaps, testing::ElementsAre(HasSubstr("a gap from before the restart")));
+}
+
 TEST(Log, DamageInWhatWasSyncedIsRefusedWithTheFilesUntouched) {
   for (const bool in_head : {false, true}) {
     Logging host("power_loss");
@@ -221,8 +229,10 @@ TEST(Log, WhenItIsFullPlacesWaitAndEventsFlowAndNothingIsOverwritten) {
   host.submit(ACKLINE_REQUEST_CANCEL, "O999");
   host.run_ms(50);
   EXPECT_EQ(host.sent(), "O999-X1 ");
+  EXPECT_GT(host.metric("ackline_journal_lag_bytes"), 65'536);
   host.lock.reset();
-  host.run_ms(500);
+  host.run_ms(1'500);
+  EXPECT_EQ(host.status("/journal/lag_bytes"), 0);
   EXPECT_EQ(host.sent(), "O999-X1 P0 ");
   EXPECT_FALSE(host.owes_resync_after([] {}));
   EXPECT_EQ(host.exposures.size(), 1'001);

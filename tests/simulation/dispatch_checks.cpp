@@ -71,7 +71,11 @@ void DispatchChecks::set_journal_stalled(bool stalled) {
   if (!stalled) doomed_.merge(doomed_unless_crash_);
 }
 
-void DispatchChecks::on_crash() {
+void DispatchChecks::on_crash(bool may_lose_tail) {
+  if (may_lose_tail) {
+    doomed_.clear();
+    for (auto& [id, chain] : chains_) chain.owner = 0;
+  }
   for (const auto& [id, chain] : chains_) {
     if (chain.owner != 0) doomed_.insert(id);
   }

@@ -23,7 +23,8 @@ class DispatchChecks {
   void on_return(std::int32_t kind) { --outstanding_[kind]; }
   // While a journal may be behind, a crash can take back a cancel-all that has had its reply.
   void set_journal_stalled(bool stalled);
-  void on_crash();
+  // A journal that loses its tail forgets the cancel-alls and the owners in it.
+  void on_crash(bool may_lose_tail);
 
   [[nodiscard]] bool must_end(const std::string& chain_id) const {
     return doomed_.contains(chain_id);

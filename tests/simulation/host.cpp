@@ -5,6 +5,7 @@
 #include <bit>
 #include <boost/json/serialize.hpp>
 
+#include "journal/log_ring.hpp"
 #include "journal/sqlite.hpp"
 
 namespace ackline::simulation {
@@ -117,7 +118,7 @@ void Host::crash() {
   timeline_.count(controls_.empty() ? "crash" : "crash during a control request");
   if (std::exchange(repairing_, false)) timeline_.count("crash during a repair");
   fs::copy(directory_ / "journal", directory_ / "at_crash");
-  Ledger::Death death{.log_was_behind = timeline_.now_ns() < journal_troubled_until_ns_};
+  Ledger::Death death{.ring_was_full = ring_is_full()};
   if (disk_.tracks_syncs && timeline_.chance(60)) {
     death.lost_ring = true;
     const bool cuts_power = timeline_.chance(70);
@@ -125,6 +126,7 @@ void Host::crash() {
     Disk::lose_memory(directory_ / "at_crash");
     if (cuts_power) disk_.cut_power(directory_ / "at_crash");
   }
+  if (death.ring_was_full) timeline_.count("crash with the ring full");
   if (sqlite_is_behind()) timeline_.count("crash between the log and SQLite");
   crashed_ = disk_.is_of_a_dead_process = true;
   ++crashes_;
@@ -133,6 +135,14 @@ void Host::crash() {
   if (entry_) entry_->on_crash();
   ledger_.on_crash(death);
   timeline_.after(0, [this] { bury(); });
+}
+
+bool Host::ring_is_full() const {
+  return std::ranges::any_of(fs::directory_iterator(directory_ / "journal"), [](const auto& file) {
+    if (file.path().extension() != ".ring") return false;
+    const runtime::LogRing ring = runtime::LogRing::find(file.path()).value();
+    return ring.head().written_offset - ring.head().copied_offset == ring.capacity_bytes();
+  });
 }
 
 bool Host::sqlite_is_behind() const {

@@ -57,6 +57,7 @@ class Host {
   template <auto method, class... Arguments>
   static void relay(void* context, Arguments... arguments);
   void crash();
+  [[nodiscard]] bool ring_is_full() const;
   [[nodiscard]] bool sqlite_is_behind() const;
   void bury();
   // The journal may be behind for that long, and until it has caught up.

@@ -68,10 +68,10 @@ void Ledger::on_refusal(const ackline_request& request) {
 }
 
 void Ledger::on_crash(const Death& death) {
-  may_have_lost_events_ = may_have_lost_events_ || death.log_was_behind || death.lost_ring;
+  may_have_lost_events_ = may_have_lost_events_ || death.ring_was_full || death.lost_ring;
   may_have_lost_orders_ = may_have_lost_orders_ || (death.lost_ring && !syncs_);
   last_sequence_ = 0;
-  dispatch.on_crash();
+  dispatch.on_crash(death.lost_ring && !syncs_);
   feeds.on_crash(death.lost_ring);
   for (auto& [id, version] : versions_) {
     version.may_go_unanswered = !version.sent;
@@ -196,13 +196,15 @@ Problems Ledger::differences(ackline_runtime* runtime) const {
   compare_open_orders(runtime, problems);
   for (const sim::Execution& last : truth_.search_orders({.accounts = host_accounts}).items) {
     const std::string chain_id = chain_id_of(*last.order);
+    // Nothing tells of a forgotten order that ends in a gap.
+    if (may_have_lost_orders_ && !last.status.is_open() && feeds.is_in_a_gap(last.id)) continue;
     // A forgotten order is adopted under the id that it then bears.
     const auto& known = may_have_lost_orders_ ? received_by_exchange_id_ : received_;
     const auto found = known.find(may_have_lost_orders_ ? last.order->id : chain_id);
     const Received received = found != known.end()           ? found->second
                               : received_.contains(chain_id) ? received_.at(chain_id)
                                                              : Received{};
-    if (last.status.is_open() && dispatch.must_end(chain_id) && !may_have_lost_orders_)
+    if (last.status.is_open() && dispatch.must_end(chain_id))
       problems.push_back(chain_id + " has outlived a cancel-all");
     const std::int32_t state = flat_view(last).order_state;
     const bool agrees =
@@ -230,8 +232,10 @@ void Ledger::check_fills(const std::map<std::string, std::int64_t>& logged) {
     const auto row = logged.find(fill->id);
     if (row == logged.end()) {
       timeline_.count("fill lost in a gap", fill->id);
-      if (repairs_) violate("the fill ", fill->id, " is not in order_log");
-      if (!repairs_ && !feeds.is_in_a_gap(fill->id))
+      // A snapshot can adopt a forgotten order before a search brings what the feed skipped.
+      const bool is_fetched = repairs_ && !may_have_lost_orders_;
+      if (is_fetched) violate("the fill ", fill->id, " is not in order_log");
+      if (!is_fetched && !feeds.is_in_a_gap(fill->id))
         violate("the fill ", fill->id, " is not in order_log, and no gap accounts for it");
       continue;
     }

@@ -25,7 +25,7 @@ class Ledger {
         syncs_(limits.syncs) {}
 
   struct Death {
-    bool log_was_behind = false;  // Changes may have been waiting for room in the ring.
+    bool ring_was_full = false;  // So changes may have been waiting for room.
     bool lost_ring = false;
   };
 

@@ -50,6 +50,7 @@ TEST_P(Simulation, EveryRunKeepsEveryPromise) {
                            "stalled journal",
                            "failing log",
                            "crash between the log and SQLite",
+                           "crash with the ring full",
                            "lost ring",
                            "power cut",
                            "call over the rate",

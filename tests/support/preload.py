@@ -12,12 +12,14 @@ PRELUDE = """
 #define REAL(name) ((__typeof__(name)*)dlsym(RTLD_NEXT, #name))
 #define IS_ON (access(SWITCH, F_OK) == 0)
 """
-# SQLite writes with this call.
+# Every call by which the journal's log or SQLite writes or syncs.
 STALLED_DISK = """
-ssize_t pwrite64(int file, const void* bytes, size_t size, off64_t at) {
-  while (IS_ON) usleep(5000);
-  return REAL(pwrite64)(file, bytes, size, at);
-}
+#define STALLED(result, name, parameters, ...) \\
+  result name parameters { while (IS_ON) usleep(5000); return REAL(name)(__VA_ARGS__); }
+STALLED(ssize_t, pwrite, (int file, const void* at, size_t size, off_t to), file, at, size, to)
+STALLED(ssize_t, pwrite64, (int file, const void* at, size_t size, off64_t to), file, at, size, to)
+STALLED(int, fsync, (int file), file)
+STALLED(int, fdatasync, (int file), file)
 """
 CLOCK_TEN_MINUTES_BACK = """
 int clock_gettime(clockid_t clock, struct timespec* time) {

@@ -120,6 +120,7 @@ object describe_status(const StatusSources& sources) {
   status["journal"] = journal == nullptr ? value()
                                          : value(object{{"path", journal->path()},
                                                         {"healthy", journal->healthy()},
+                                                        {"lag_bytes", journal->lag_bytes()},
                                                         {"detail", journal->failure()}});
   status["parity"] =
       sources.feeds.parity() == nullptr ? value() : value(sources.feeds.parity()->report());

@@ -28,7 +28,8 @@ Journal::Journal(const JournalSettings& settings, Services& services, JournalCon
       writer_(run_.ring, run_.log.capacity_bytes() / 4),
       follower_(settings, services, run_.ring, run_.log, *run_.file, run_.state),
       copy_watch_{stall_ns},
-      apply_watch_{LogFollower::apply_period_ns + stall_ns} {}
+      apply_watch_{LogFollower::apply_period_ns + stall_ns},
+      has_cursor_(!contents.cursor.empty()) {}
 
 Journal::~Journal() {
   follower_.stop();
@@ -92,6 +93,12 @@ void Journal::put_event(const ackline_event& event) {
     append_body(out, event);
     writer_.finish();
   });
+}
+
+void Journal::put_cursor(std::string_view cursor) {
+  put_bytes(RecordKind::cursor, cursor);
+  // Without one, a start after a power cut could not replay the feed.
+  if (!std::exchange(has_cursor_, true)) follower_.sync_soon(expedite());
 }
 
 void Journal::put_cancel_all(std::string_view account, std::string_view symbol,
@@ -169,6 +176,10 @@ void Journal::poll() {
 }
 
 bool Journal::backed_up() const noexcept { return writer_.backlog_bytes() > max_backlog_bytes; }
+
+std::uint64_t Journal::lag_bytes() const noexcept {
+  return run_.ring.head().written_offset - follower_.applied_offset() + writer_.backlog_bytes();
+}
 
 std::string Journal::failure() const {
   if (frozen_) {

@@ -23,7 +23,7 @@ class Journal {
   void put_chain(const ackline_chain_record& record, const ChainNotes& notes);
   void put_event(const ackline_event& event);
   void put_cancel_all(std::string_view account, std::string_view symbol, std::uint64_t serial);
-  void put_cursor(std::string_view cursor) { put_bytes(RecordKind::cursor, cursor); }
+  void put_cursor(std::string_view cursor);
   void put_recovery_state(std::string_view state) { put_bytes(RecordKind::recovery_state, state); }
   void put_selection(std::string_view selection) { put_bytes(RecordKind::selection, selection); }
   void put_timing(std::string_view timing) { put_bytes(RecordKind::timing, timing); }
@@ -55,6 +55,8 @@ class Journal {
   }
   // So much awaits the log that nothing more should be taken from the feeds.
   [[nodiscard]] bool backed_up() const noexcept;
+  // Of the changes that SQLite does not have yet.
+  [[nodiscard]] std::uint64_t lag_bytes() const noexcept;
   [[nodiscard]] std::string failure() const;
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
 
@@ -93,6 +95,7 @@ class Journal {
   std::uint64_t flushed_offset_ = 0;
   StallWatch copy_watch_;
   StallWatch apply_watch_;
+  bool has_cursor_;
   bool was_healthy_ = true;
   std::string refusal_;  // Why it froze, if it did so itself.
   std::atomic<bool> stalled_ = false;

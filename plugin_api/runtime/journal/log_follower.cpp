@@ -95,7 +95,9 @@ Worker::Rest LogFollower::copy(const ackline_time& now) {
 bool LogFollower::is_pressed() const noexcept {
   const std::uint64_t applied_offset = applied_offset_;
   const std::uint64_t waiting_bytes = ring_.head().copied_offset - applied_offset;
-  return waiting_bytes >= batch_bytes_ || (waiting_bytes != 0 && applied_seals_ < wanted_seals_);
+  return waiting_bytes >= batch_bytes_ ||
+         (waiting_bytes != 0 &&
+          applied_seals_ < std::max<std::uint64_t>(wanted_seals_, seals_to_sync_));
 }
 
 Worker::Rest LogFollower::apply_if_due(const ackline_time& now) {
@@ -128,6 +130,7 @@ bool LogFollower::apply(const ackline_time& now) {
   next.applied = groups.end;
   // With a group at most a quarter of the log, this leaves the copier room for the next.
   const bool sync = now.monotonic_ns - synced_ns_ >= apply_period_ns ||
+                    applied_seals_ < seals_to_sync_ ||
                     next.applied.offset - released_offset_ >= log_.capacity_bytes() / 4;
   // Another program has the lock. If that lasts, it is a stall.
   if (!file_.commit(groups.changes, next, now.unix_ns, sync)) return false;

@@ -30,6 +30,8 @@ class LogFollower {
 
   // Has the ring copied now, and the owner woken after that if it asks.
   void copy_now(bool wake_owner) noexcept;
+  // Has SQLite take and sync that many as soon as they are copied.
+  void sync_soon(std::uint64_t seals) noexcept { seals_to_sync_ = seals; }
   // Has SQLite take that many now. Blocks until it has, or give_up() holds, or the time has passed.
   void await_applied(std::uint64_t seals, const std::function<bool()>& give_up,
                      std::int64_t most_ns);
@@ -62,6 +64,7 @@ class LogFollower {
 
   std::atomic<bool> wake_wanted_ = false;
   std::atomic<std::uint64_t> wanted_seals_ = 0;
+  std::atomic<std::uint64_t> seals_to_sync_ = 0;
 
   // The copier's.
   bool owes_wake_ = false;
