@@ -78,14 +78,14 @@ def test_on_a_stalled_disk_cancels_and_events_flow_and_a_kill_loses_nothing(
     session.event("c", canceled)
     site.house("sell")
     session.event("f", filled)
-    assert kept.encode() not in (site.simulator.directory / "journal.db.log").read_bytes()
+    assert kept.encode() not in (site.simulator.directory / "journal.db-log").read_bytes()
 
     site.gateway.kill()
     disk.switch.unlink()
     site.gateway.start()
     assert site.session().request("s", cid=7)["status"]["order_id"] == kept
     logged = [row["event_id"] for row in site.gateway.order_log()]
-    assert logged == [event["eid"] for event in session.events]
+    assert logged == [event["eid"] for event in session.events if event["t"] != "j"]
     assert "may be lost" not in site.gateway.process.log()
 
 

@@ -230,7 +230,7 @@ TEST(Journal, AStalledCommitMakesItNotReadyAndLosesNothing) {
 }
 
 TEST(Journal, IsNotReadyWhileAnyOfItsFilesIsGoneOrAnother) {
-  for (const char* suffix : {"", "-wal", "-shm", ".lock", ".log"}) {
+  for (const char* suffix : {"", "-wal", "-shm", ".lock", "-log"}) {
     TestHost host(TestHost::trading);
     ASSERT_EQ(host.start(), "");
     const std::string path = host.journal_path() + suffix;

@@ -34,7 +34,7 @@ struct Logging : TestHost {
     lock.emplace(journal_path(), SQLITE_OPEN_READWRITE).execute("BEGIN IMMEDIATE");
   }
 
-  [[nodiscard]] std::string log_path() const { return journal_path() + ".log"; }
+  [[nodiscard]] std::string log_path() const { return journal_path() + "-log"; }
   [[nodiscard]] std::filesystem::path ring_path() const {
     for (const auto& entry : std::filesystem::directory_iterator(folder)) {
       if (entry.path().extension() == ".ring") return entry.path();
@@ -173,7 +173,7 @@ TEST(Log, ALossBeforeTheFirstCursorIsAGap) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");
   ASSERT_EQ(host.sql("DELETE FROM tokens"), "");
-  ASSERT_EQ(host.crash([&] { std::filesystem::remove(host.journal_path() + ".log"); }), "");
+  ASSERT_EQ(host.crash([&] { std::filesystem::remove(host.journal_path() + "-log"); }), "");
   EXPECT_THAT(host.gaps, testing::ElementsAre(HasSubstr("a gap from before the restart")));
 }
 
@@ -193,7 +193,7 @@ TEST(Log, DamageInWhatWasSyncedIsRefusedWithTheFilesUntouched) {
       host.flip_log_byte(in_head ? 10 : first_record_at + host.applied_offset() + 30);
       before = contents();
     });
-    EXPECT_THAT(error, testing::AllOf(HasSubstr("left untouched"), HasSubstr("journal.db.log")));
+    EXPECT_THAT(error, testing::AllOf(HasSubstr("left untouched"), HasSubstr("journal.db-log")));
     EXPECT_TRUE(contents() == before);
   }
 }

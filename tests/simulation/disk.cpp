@@ -44,7 +44,7 @@ void Disk::on_sync(int descriptor) {
 }
 
 bool Disk::refuses_write(int descriptor) const {
-  return fails_log_writes && path_of(descriptor).extension() == ".log";
+  return fails_log_writes && path_of(descriptor).native().ends_with("-log");
 }
 
 void Disk::lose_memory(const std::filesystem::path& copy) {

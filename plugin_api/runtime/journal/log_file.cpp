@@ -16,7 +16,7 @@ constexpr std::uint64_t log_head_bytes = 4096;
 }  // namespace
 
 std::string LogFile::path_for(const std::string& journal_path) {
-  return std::filesystem::weakly_canonical(journal_path).native() + ".log";
+  return std::filesystem::weakly_canonical(journal_path).native() + "-log";
 }
 
 LogFile LogFile::create(const std::string& path, std::uint64_t run_id,
