@@ -153,7 +153,7 @@ void RequestHandler::place(const Caller& caller, const Request& request, const R
     Renderer(settings_, account)
         .refused_place(event, request, order_id, refusal.reject_reason, refused->body,
                        order.received_unix_ns);
-    sessions_.broadcast(account, event, {EventKind::rejected}, caller.stamp);
+    sessions_.broadcast(account, event, {ACKLINE_EVENT_REJECTED, 0, caller.stamp, 0, 0});
   }
   const bool left_to_event = settings_.events_settle_places && caller.stamp.session != 0;
   respond(left_to_event ? forwarded(order_id) : *refused);

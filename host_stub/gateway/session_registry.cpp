@@ -42,19 +42,17 @@ void SessionRegistry::broadcast(ackline_event event) {
   const EventKind kind = kind_of(event);
   text_.clear();
   if (!by_account_[account->index].empty()) Renderer(settings_, *account).event(text_, kind, event);
-  broadcast(*account, text_, {kind, event.arrival_monotonic_ns}, event.stamp);
+  broadcast(*account, text_, event.trace);
 }
 
-void SessionRegistry::broadcast(const Account& account, std::string_view text, Timing timing,
-                                ackline_stamp stamp) const {
-  bool requester_reached = stamp.session == 0;
+void SessionRegistry::broadcast(const Account& account, std::string_view text,
+                                const ackline_trace& trace) const {
+  bool requester_reached = trace.stamp.session == 0;
   for (const Entry& entry : by_account_[account.index]) {
-    const bool is_requester = entry.session == stamp.session;
-    requester_reached = requester_reached || is_requester;
-    timing.read_ns = is_requester ? stamp.read_monotonic_ns : 0;
-    entry.peer->send(text, timing);
+    requester_reached = requester_reached || entry.session == trace.stamp.session;
+    entry.peer->send(text, {trace, entry.session});
   }
-  if (!requester_reached) series_.event_dropped({timing.kind, 0, stamp.read_monotonic_ns});
+  if (!requester_reached) series_.event_dropped({trace, trace.stamp.session});
 }
 
 }  // namespace ackline::gateway

@@ -38,8 +38,7 @@ class SessionRegistry {
   void broadcast(ackline_event event);
   // How many of the runtime's events have come this way.
   [[nodiscard]] std::uint64_t event_count() const noexcept { return event_count_; }
-  void broadcast(const Account& account, std::string_view text, Timing timing,
-                 ackline_stamp stamp) const;
+  void broadcast(const Account& account, std::string_view text, const ackline_trace& trace) const;
 
  private:
   struct Entry {

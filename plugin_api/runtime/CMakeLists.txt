@@ -1,4 +1,4 @@
-add_library(ackline_recorder STATIC metrics/recorder.cpp)
+add_library(ackline_recorder STATIC metrics/recorder.cpp metrics/write_series.cpp)
 target_include_directories(ackline_recorder PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ackline_recorder PUBLIC ackline_sdk)
 

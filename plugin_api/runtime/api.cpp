@@ -108,6 +108,12 @@ ackline_status ackline_runtime_complete(ackline_runtime* runtime,
   });
 }
 
+void ackline_runtime_written(ackline_runtime* runtime, const ackline_trace* trace, uint64_t session,
+                             int64_t written_monotonic_ns) {
+  if (runtime != nullptr && trace != nullptr)
+    runtime->runtime.written(*trace, session, written_monotonic_ns);
+}
+
 ackline_status ackline_runtime_visit_chains(ackline_runtime* runtime,
                                             const ackline_chain_query* query,
                                             ackline_record_visitor visit, void* context,

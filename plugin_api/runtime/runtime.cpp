@@ -74,6 +74,7 @@ void Runtime::start_orders(const Selection& selection, const JournalContents& st
     sdk::fail(ACKLINE_FAILED_PRECONDITION,
               "the journal holds orders, and with no \"chain\" its cursor would pass their fills");
   }
+  write_series_ = WriteSeries(services_.host());
   entry_.emplace(services_, selection.entry.empty()
                                 ? nullptr
                                 : std::make_unique<HostedEntry>(loader_, selection.entry));
@@ -141,7 +142,8 @@ void Runtime::take_turn(std::uint32_t max_batches) {
 void Runtime::repeat_unconfirmed() {
   const ackline_runtime_options& host = services_.callbacks();
   for (const std::string& bytes : std::exchange(unconfirmed_events_, {})) {
-    const DecodedEvent stored(bytes);
+    DecodedEvent stored(bytes);
+    stored.event.trace = trace_of(stored.event);
     counters_.event_sequence = stored.event.sequence;
     if (host.on_event != nullptr) host.on_event(host.context, &stored.event);
   }

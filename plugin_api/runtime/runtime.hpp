@@ -6,6 +6,7 @@
 #include "control/control_socket.hpp"
 #include "control/selection_store.hpp"
 #include "journal/cursor_keeper.hpp"
+#include "metrics/write_series.hpp"
 #include "orders/order_manager.hpp"
 #include "orders/recovery/recovery.hpp"
 
@@ -44,6 +45,10 @@ class Runtime final : FeedSet::Listener, Control::Target {
   void enable_metric(std::string_view name, bool on) { services_.recorder().enable(name, on); }
   ackline_status render_metrics(ackline_writer text, ackline_error* error) const {
     return exporters_.render(text, error);
+  }
+  void written(const ackline_trace& trace, std::uint64_t session,
+               std::int64_t written_monotonic_ns) noexcept {
+    write_series_.record(trace, session, written_monotonic_ns);
   }
   void history(const ackline_history_query& query, ackline_event_visitor visit, void* context,
                std::uint64_t* total);
@@ -103,6 +108,7 @@ class Runtime final : FeedSet::Listener, Control::Target {
   std::int64_t ticked_ns_ = INT64_MIN / 2;
   bool ticked_ = false;
   bool resyncing_gap_ = false;
+  WriteSeries write_series_;
   sdk::Metric ready_;
   sdk::Metric journal_healthy_;
   sdk::Metric journal_lag_bytes_;

@@ -74,18 +74,6 @@ TEST_F(Rendering, EachEventHasExactlyItsKeys) {
   }
 }
 
-TEST(EventKinds, OnlyFourEventsAnswerARequest) {
-  std::map<std::string_view, Action> answers;
-  for (const EventTraits& traits : event_traits) {
-    if (traits.answers) answers[traits.type] = *traits.answers;
-  }
-  EXPECT_EQ(answers, (decltype(answers){{"n", Action::place},
-                                        {"j", Action::place},
-                                        {"r", Action::replace},
-                                        {"c", Action::cancel}}));
-  EXPECT_EQ(traits_of(EventKind::restated).label, "restated");
-}
-
 TEST(Answers, OmitTheKeyThatTheyDoNotUse) {
   EXPECT_EQ(websocket_reply(1, {200, "{}"}), R"({"rid":1,"res":{}})");
   EXPECT_EQ(websocket_reply(std::nullopt, failure(ACKLINE_ABORTED, "a \"b\"")),
@@ -143,14 +131,15 @@ TEST(Outbox, FramesTakeTheShortestLength) {
 
 TEST(Outbox, AnEventIsWrittenOnlyWithItsLastByte) {
   Outbox outbox;
-  std::vector<std::int64_t> written;
-  const auto note = [&](const Timing& timing) { written.push_back(timing.arrival_ns); };
-  outbox.append_frame(Opcode::text, "one", {EventKind::acked, 1});
+  std::vector<std::uint64_t> written;
+  const auto note = [&](const Timing& timing) { written.push_back(timing.session); };
+  const ackline_trace ack{ACKLINE_EVENT_ACCEPTED, 0, {}, 0, 0};
+  outbox.append_frame(Opcode::text, "one", {ack, 1});
   outbox.append_frame(Opcode::text, "untimed");
   outbox.consume(4, note);
   EXPECT_THAT(written, ElementsAre());
   outbox.consume(6, note);
-  outbox.append_frame(Opcode::text, "two", {EventKind::acked, 2});
+  outbox.append_frame(Opcode::text, "two", {ack, 2});
   outbox.consume(8, note);
   EXPECT_THAT(written, ElementsAre(1));
   EXPECT_EQ(outbox.unsent(), "o");

@@ -38,6 +38,7 @@ ackline_runtime_options callbacks(TestHost& host) {
     self(context).sequence = event->sequence;
     self(context).event_unix_ns = event->event_unix_ns;
     self(context).commissions_scaled += event->commission_scaled;
+    self(context).traces.push_back(event->trace);
     if (self(context).during_event) self(context).during_event();
   };
   options.on_reply = [](void* context, const ackline_reply* reply) {

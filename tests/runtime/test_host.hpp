@@ -106,6 +106,7 @@ class TestHost : simulation::FeedSource {
   std::uint64_t sequence = 0;
   std::int64_t event_unix_ns = 0;
   std::int64_t commissions_scaled = 0;
+  std::vector<ackline_trace> traces;
   std::vector<std::string> gaps;
   std::deque<Command> commands;
   std::map<std::string, std::int64_t> exposures;

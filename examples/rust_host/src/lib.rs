@@ -14,7 +14,7 @@ use tokio::io::{unix::AsyncFd, Interest};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{spawn_blocking, JoinHandle};
 
-use owner::{Owner, Reply};
+use owner::{monotonic_ns, Owner, Reply};
 pub use types::*;
 
 const CHANNEL_CAPACITY: usize = 256;
@@ -38,7 +38,8 @@ impl<T> futures_core::Stream for Stream<T> {
 }
 
 enum Call {
-    Submit(String, Request, Reply),
+    Submit(String, Request, Stamp, Reply),
+    Written(Trace, u64, i64),
     Complete(u64, Result<Answer>),
     Confirm(u64),
     Stop,
@@ -76,15 +77,27 @@ impl Handle {
 
     /// Queues the request, in the order of these calls, and gives a future of its reply. An Ok
     /// reply means forwarded; an event gives the outcome. Replaces may be stacked before either.
+    /// `session` numbers the client's connection, and is not 0.
     pub async fn submit(
         &self,
+        session: u64,
         account: &str,
         request: Request,
     ) -> Result<impl Future<Output = Result<()>>> {
         let (reply, replied) = oneshot::channel();
-        self.call(Call::Submit(account.into(), request, reply))
+        let stamp = Stamp {
+            session,
+            read_monotonic_ns: monotonic_ns(),
+        };
+        self.call(Call::Submit(account.into(), request, stamp, reply))
             .await?;
         Ok(async { replied.await.map_err(stopped)? })
+    }
+
+    /// Says that the event has just been written to that session, which times it.
+    pub async fn written(&self, event: &Event, session: u64) -> Result<()> {
+        self.call(Call::Written(event.trace, session, monotonic_ns()))
+            .await
     }
 
     /// Once for each command.
@@ -140,7 +153,8 @@ impl Driver {
                     tokio::task::coop::consume_budget().await;
                 }
                 call = self.calls.recv() => match call {
-                    Some(Call::Submit(account, request, reply)) => owner.submit(&account, &request, reply),
+                    Some(Call::Submit(account, request, stamp, reply)) => owner.submit(&account, &request, stamp, reply),
+                    Some(Call::Written(trace, session, at_ns)) => owner.written(&trace, session, at_ns),
                     Some(Call::Complete(id, outcome)) => owner.complete(id, &outcome)?,
                     Some(Call::Confirm(sequence)) => owner.confirm(sequence)?,
                     Some(Call::Stop) | None => return Ok(()),

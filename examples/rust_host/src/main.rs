@@ -15,6 +15,7 @@ use serde_json::{json, Value};
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const ACCOUNT: &str = "firms/sim/accounts/A1";
+const SESSION: u64 = 1; // Standard output stands for the one client.
 const MAX_QTY_SCALED: i64 = 100;
 
 struct Market {
@@ -69,6 +70,7 @@ async fn print_until(events: &mut Stream<Event>, handle: &Handle, kind: i32, id:
             "{}",
             json!({"event": event.kind, "order_id": event.order_id, "price_scaled": event.price_scaled})
         );
+        handle.written(&event, SESSION).await?;
         handle.confirm(event.sequence).await?;
         if event.order_id == id && event.kind == kind {
             return Ok(());
@@ -94,7 +96,7 @@ async fn trade(handle: &Handle, mut events: Stream<Event>, market: &Market) -> O
         price_scaled: price(0),
         qty_scaled: MAX_QTY_SCALED,
     };
-    handle.submit(ACCOUNT, place).await?.await?;
+    handle.submit(SESSION, ACCOUNT, place).await?.await?;
 
     let mut replies = Vec::new();
     for version in 1..=3 {
@@ -104,7 +106,7 @@ async fn trade(handle: &Handle, mut events: Stream<Event>, market: &Market) -> O
             price_scaled: Some(price(version)),
             qty_scaled: None,
         };
-        replies.push(handle.submit(ACCOUNT, replace).await?);
+        replies.push(handle.submit(SESSION, ACCOUNT, replace).await?);
     }
     for reply in replies {
         reply.await?;
@@ -112,7 +114,7 @@ async fn trade(handle: &Handle, mut events: Stream<Event>, market: &Market) -> O
     print_until(&mut events, handle, event::REPLACED, &id(3)).await?;
 
     handle
-        .submit(ACCOUNT, Request::Cancel { target: id(3) })
+        .submit(SESSION, ACCOUNT, Request::Cancel { target: id(3) })
         .await?
         .await?;
     print_until(&mut events, handle, event::CANCELED, &id(3)).await

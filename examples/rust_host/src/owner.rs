@@ -43,6 +43,14 @@ macro_rules! sized {
     }};
 }
 
+/// The clock of a [`Stamp`].
+pub fn monotonic_ns() -> i64 {
+    let mut time = [0; 2];
+    // SAFETY: on 64-bit Linux a timespec is these two numbers.
+    unsafe { sys::clock_gettime(sys::CLOCK_MONOTONIC, &mut time) };
+    time[0] * 1_000_000_000 + time[1]
+}
+
 fn raw_str(bytes: &(impl AsRef<[u8]> + ?Sized)) -> sys::Str {
     let (data, size) = (bytes.as_ref().as_ptr(), bytes.as_ref().len());
     sys::Str { data, size }
@@ -134,6 +142,7 @@ unsafe extern "C" fn on_event(outbox: *mut c_void, event: &sys::Event) {
         last_qty_scaled: event.last_qty_scaled,
         text: text(event.text),
         sequence: event.sequence,
+        trace: event.trace,
     });
 }
 
@@ -311,13 +320,18 @@ impl Owner {
         checked(|error| unsafe { sys::ackline_runtime_confirm(self.runtime, sequence, error) })
     }
 
-    pub fn submit(&mut self, account: &str, request: &Request, reply: Reply) {
+    pub fn written(&mut self, trace: &Trace, session: u64, at_ns: i64) {
+        unsafe { sys::ackline_runtime_written(self.runtime, trace, session, at_ns) }
+    }
+
+    pub fn submit(&mut self, account: &str, request: &Request, stamp: Stamp, reply: Reply) {
         self.last_request_id += 1;
         let now = SystemTime::now().duration_since(UNIX_EPOCH);
         let raw = sys::Request {
             request_id: self.last_request_id,
             account: raw_str(account),
             received_unix_ns: now.unwrap_or_default().as_nanos() as i64,
+            stamp,
             ..raw_request(request)
         };
         // First, because the reply may come before submit returns.

@@ -1,4 +1,4 @@
-//! The part of `ackline/runtime.h` that the wrapper uses, as of ABI 1.0.
+//! The part of `ackline/runtime.h` that the wrapper uses, as of ABI 1.1.
 
 use std::ffi::{c_int, c_void};
 
@@ -85,9 +85,21 @@ pub struct CancelReject {
 }
 
 #[repr(C)]
+#[derive(Clone, Copy, Debug)]
 pub struct Stamp {
     pub session: u64,
     pub read_monotonic_ns: i64,
+}
+
+/// What times an event's write.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Trace {
+    kind: i32,
+    state: i32,
+    stamp: Stamp,
+    arrival_monotonic_ns: i64,
+    sequence: u64,
 }
 
 #[repr(C)]
@@ -209,6 +221,7 @@ pub struct Event {
     pub stamp: Stamp,
     pub arrival_monotonic_ns: i64,
     pub sequence: u64,
+    pub trace: Trace,
 }
 
 #[repr(C)]
@@ -253,7 +266,11 @@ pub struct Options {
 
 pub type Runtime = *mut c_void;
 
+pub const CLOCK_MONOTONIC: c_int = 1;
+
 extern "C" {
+    pub fn clock_gettime(clock: c_int, seconds_and_ns: &mut [i64; 2]) -> c_int;
+
     pub fn ackline_runtime_create(options: &Options, out: &mut Runtime, error: &mut Error) -> i32;
     pub fn ackline_runtime_destroy(runtime: Runtime);
     pub fn ackline_runtime_fd(runtime: Runtime) -> c_int;
@@ -263,4 +280,5 @@ extern "C" {
     pub fn ackline_runtime_confirm(runtime: Runtime, sequence: u64, error: &mut Error) -> i32;
     pub fn ackline_runtime_submit(runtime: Runtime, request: &Request, error: &mut Error) -> i32;
     pub fn ackline_runtime_complete(runtime: Runtime, done: &Completion, error: &mut Error) -> i32;
+    pub fn ackline_runtime_written(runtime: Runtime, trace: &Trace, session: u64, at_ns: i64);
 }

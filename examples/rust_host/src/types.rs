@@ -3,6 +3,8 @@
 
 use std::fmt;
 
+pub use crate::sys::{Stamp, Trace};
+
 pub mod status {
     pub const INVALID_ARGUMENT: i32 = 3;
     pub const FAILED_PRECONDITION: i32 = 9;
@@ -128,6 +130,7 @@ pub struct Event {
     pub last_qty_scaled: i64,
     pub text: String,
     pub sequence: u64,
+    pub trace: Trace,
 }
 
 #[derive(Clone, Debug)]

@@ -16,9 +16,7 @@ void Outbox::append_frame(Opcode opcode, std::string_view payload, const Timing&
   bytes_ += static_cast<char>(size_bytes == 0 ? size : size_bytes == 2 ? 126 : 127);
   for (int byte = size_bytes - 1; byte >= 0; --byte) bytes_ += static_cast<char>(size >> 8 * byte);
   append(payload);
-  if (timing.arrival_ns != 0 || timing.read_ns != 0) {
-    marks_.push_back({consumed_ + unsent().size(), timing});
-  }
+  if (timing.trace.type != 0) marks_.push_back({consumed_ + unsent().size(), timing});
 }
 
 void Outbox::drop(std::size_t size) {

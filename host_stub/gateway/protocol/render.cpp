@@ -142,7 +142,7 @@ void Renderer::fill(std::string& out, const ackline_event& event) const {
 
 void Renderer::event(std::string& out, EventKind kind, const ackline_event& event) const {
   JsonObject object(out);
-  object.text("t", traits_of(kind).type);
+  object.text("t", wire_type(kind));
   add_time(object, event.event_unix_ns);
   if (kind != EventKind::cancel_rejected) object.text("eid", view(event.id));
   const std::size_t start = object.key("o").size();

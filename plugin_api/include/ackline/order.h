@@ -184,6 +184,17 @@ enum {
   ACKLINE_EVENT_RESTATED = 10
 };
 
+/* Since 1.1. All that ackline_runtime_written needs of an event. It holds no pointer, so a host
+ * can queue a copy beside the event's bytes. For a refusal of its own, a host may make one with
+ * only type and stamp set. */
+typedef struct ackline_trace {
+  int32_t type;
+  int32_t state; /* of the event's order */
+  ackline_stamp stamp;
+  int64_t arrival_monotonic_ns;
+  uint64_t sequence;
+} ackline_trace;
+
 typedef struct ackline_event {
   uint32_t struct_size;
   int32_t type;
@@ -206,6 +217,7 @@ typedef struct ackline_event {
   /* Set by the runtime. The arrival is the feed batch's, or 0 if none caused the event. */
   int64_t arrival_monotonic_ns;
   uint64_t sequence;
+  ackline_trace trace; /* Since 1.1. Set by the runtime. */
 } ackline_event;
 
 /* What a chain can still trade. It takes the place of the chain's last exposure; a quantity of 0

@@ -1,6 +1,8 @@
 // Requests, and the events and replies that the host gets.
 #include "orders/order_manager.hpp"
 
+#include "metrics/write_series.hpp"
+
 namespace ackline::runtime {
 namespace {
 
@@ -271,13 +273,13 @@ void OrderManager::on_event(const ackline_event& given) {
       suspected_ends_.push_back({std::string(chain_id), true});
     if (!is_new) return;
   }
-  ackline_event event = given;
-  event.struct_size = sizeof event;
+  ackline_event event = sdk::widened(given);
   // The chain dates its own events by its clock, which does not follow steps in the time of day.
   if (event.type != ACKLINE_EVENT_FILL && event.event_unix_ns == services_.steady_unix_ns(now_))
     event.event_unix_ns = now_.unix_ns;
   event.arrival_monotonic_ns = arrival_monotonic_ns_;
   event.sequence = counters_.event_sequence = counters_.next_sequence();
+  event.trace = trace_of(event);
   restated_ = restated_ || event.type == ACKLINE_EVENT_RESTATED;
   if (event.stamp.session != 0 && arrival_monotonic_ns_ != 0) record_ack(event);
   if (journal_ != nullptr) journal_->put_event(event);

@@ -212,15 +212,21 @@ AT(reprice, 192, 4) AT(reject_reason, 196, 4) AT(has_cid, 200, 1)
 AT(post_only, 201, 1)
 #undef T
 
+#define T ackline_trace
+SIZE(T, 40) ALIGN(T, 8)
+AT(type, 0, 4) AT(state, 4, 4) AT(stamp, 8, 16)
+AT(arrival_monotonic_ns, 24, 8)
+AT(sequence, 32, 8)
+#undef T
+
 #define T ackline_event
-LEAST(T, 144) ALIGN(T, 8)
+LEAST(T, 184) ALIGN(T, 8)
 AT(struct_size, 0, 4) AT(type, 4, 4) AT(id, 8, 16)
 AT(order, 24, 8) AT(related, 32, 8) AT(trade_id, 40, 16)
 AT(text, 56, 16) AT(last_price_scaled, 72, 8) AT(last_qty_scaled, 80, 8)
 AT(commission_scaled, 88, 8) AT(event_unix_ns, 96, 8) AT(reject_reason, 104, 4)
 AT(aggressor, 108, 1) AT(unsolicited, 109, 1) AT(stamp, 112, 16)
-AT(arrival_monotonic_ns, 128, 8)
-AT(sequence, 136, 8)
+AT(arrival_monotonic_ns, 128, 8) AT(sequence, 136, 8) AT(trace, 144, 40)
 #undef T
 
 #define T ackline_exposure

@@ -45,6 +45,8 @@ inline constexpr std::size_t least_size<ackline_chain_api> =
     offsetof(ackline_chain_api, restore_record);
 template <>
 inline constexpr std::size_t least_size<ackline_command> = offsetof(ackline_command, until_unix_ns);
+template <>
+inline constexpr std::size_t least_size<ackline_event> = offsetof(ackline_event, trace);
 
 // An ABI array, whose writer may know a longer struct than we do.
 template <class Struct>

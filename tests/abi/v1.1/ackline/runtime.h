@@ -17,9 +17,9 @@ extern "C" {
 typedef struct ackline_runtime ackline_runtime;
 
 /* Callbacks run on the owner thread, inside a call to the runtime. Their arguments are valid until
- * they return. They must not block, and may call only ackline_metric_record and
- * ackline_record_order: any other call is refused. Each may be null, but a host with a chain needs
- * on_command or an entry plugin. */
+ * they return. They must not block, and may call only ackline_metric_record,
+ * ackline_record_order and ackline_runtime_written: any other call is refused. Each may be null,
+ * but a host with a chain needs on_command or an entry plugin. */
 typedef struct ackline_runtime_options {
   uint32_t struct_size;
   void* context;
@@ -128,6 +128,13 @@ ACKLINE_EXPORT ackline_status ackline_runtime_submit(ackline_runtime* runtime,
 ACKLINE_EXPORT ackline_status ackline_runtime_complete(ackline_runtime* runtime,
                                                        const ackline_completion* completion,
                                                        ackline_error* error);
+
+/* Since 1.1. Says that the last byte of an event was written to a client's session, or with a time
+ * of 0 that it never will be. Call it for each session that the event is for, and for the one in
+ * the event's stamp even if that has closed. A host with no sessions passes 0. It records the
+ * latencies that end at the write. Takes no lock and allocates nothing. Thread: any. */
+ACKLINE_EXPORT void ackline_runtime_written(ackline_runtime* runtime, const ackline_trace* trace,
+                                            uint64_t session, int64_t written_monotonic_ns);
 
 /* Passes the chains that the query selects to visit. Finding none is OK. */
 ACKLINE_EXPORT ackline_status ackline_runtime_visit_chains(ackline_runtime* runtime,
