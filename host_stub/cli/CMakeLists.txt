@@ -23,6 +23,8 @@ add_executable(ackline
   demo.cpp
   demo_report.cpp
   ctl.cpp
+  explain.cpp
+  explain_view.cpp
 )
 target_link_libraries(ackline PRIVATE
   ackline_sdk

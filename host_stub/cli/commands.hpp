@@ -1,6 +1,7 @@
 // The subcommands of `ackline`. Each returns its exit code or throws sdk::Error.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,13 @@ struct CtlOptions {
   bool json = false, watch = false, dry_run = false, skip = false;
 };
 int run_ctl(const CtlOptions& options);
+
+struct ExplainOptions {
+  std::string config, order_id;
+  std::uint32_t slowest = 0;
+  bool json = false;
+};
+int run_explain(const ExplainOptions& options);
 
 struct ValidateOptions {
   std::string plugin, config;

@@ -98,6 +98,17 @@ void add_ctl(CLI::App& app, int& exit_code) {
   retry.add_flag("--skip", options.skip, "Restart at the live edge, as a counted gap");
 }
 
+void add_explain(CLI::App& app, int& exit_code) {
+  CLI::App& command = *app.add_subcommand("explain", "Show where an order's time went");
+  ExplainOptions& options = on_run(command, run_explain, exit_code);
+  add_config(command, options.config);
+  command.add_option("order_id", options.order_id, "The id of its place, or of any replace");
+  command.add_option("--slowest", options.slowest, "Or list this many of the worst recent orders")
+      ->type_name("N")
+      ->check(CLI::Range(1, 100'000));
+  command.add_flag("--json", options.json, "Print the result as JSON");
+}
+
 // Gives the option that only a file can take.
 CLI::Option* add_bus_file(CLI::App& command, BusFileOptions& options) {
   command.add_option("--schema", options.schema, "Your descriptor set")->type_name("SET");
@@ -154,6 +165,7 @@ int run(int argc, char** argv) {
   add_serve(app, exit_code);
   add_check(app, exit_code);
   add_ctl(app, exit_code);
+  add_explain(app, exit_code);
   add_tail(app, exit_code);
   add_capture(app, exit_code);
   add_compare(app, exit_code);

@@ -24,7 +24,7 @@ file(CONFIGURE OUTPUT migrations.inc CONTENT "@migration_literals@" @ONLY)
 add_library(ackline_runtime_logic STATIC
   feeds/arbiter.cpp journal/codec.cpp journal/log_file.cpp journal/log_records.cpp
   journal/log_ring.cpp journal/log_writer.cpp orders/dispatch.cpp orders/ended_orders.cpp
-  orders/open_orders.cpp orders/standing_cancels.cpp)
+  orders/open_orders.cpp orders/standing_cancels.cpp journal/timings.cpp orders/stopwatch.cpp)
 target_include_directories(ackline_runtime_logic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ackline_runtime_logic PUBLIC ackline_sdk PRIVATE ZLIB::ZLIB)
 
@@ -33,7 +33,7 @@ add_library(ackline_runtime_control OBJECT
   control/config_check.cpp control/control.cpp control/control_socket.cpp
   control/feed_operations.cpp control/plugin_operations.cpp control/selection_store.cpp
   control/status.cpp feeds/feed_start.cpp journal/history.cpp runtime_control.cpp settings.cpp
-  support/loader.cpp)
+  support/loader.cpp journal/explain.cpp journal/untouched_journal.cpp)
 target_include_directories(ackline_runtime_control PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(ackline_runtime_control PRIVATE -O1)
 target_compile_definitions(ackline_runtime_control PRIVATE BOOST_DLL_USE_STD_FS)
@@ -45,7 +45,7 @@ add_library(ackline_runtime SHARED
   journal/log_tail.cpp journal/worker.cpp orders/hosted_chain.cpp orders/order_commands.cpp
   orders/order_entry.cpp orders/order_manager.cpp orders/order_records.cpp orders/order_reports.cpp
   orders/recovery/order_check.cpp orders/recovery/recovery.cpp orders/recovery/repair.cpp
-  orders/recovery/searches.cpp $<TARGET_OBJECTS:ackline_runtime_control>)
+  orders/recovery/searches.cpp journal/timing_tables.cpp $<TARGET_OBJECTS:ackline_runtime_control>)
 add_library(Ackline::runtime ALIAS ackline_runtime)
 set_target_properties(ackline_runtime PROPERTIES
   OUTPUT_NAME ackline LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -2,6 +2,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "control/config_check.hpp"
+#include "journal/explain.hpp"
 #include "runtime.hpp"
 
 using namespace ackline;
@@ -165,6 +166,28 @@ ackline_status ackline_runtime_history(ackline_runtime* runtime, const ackline_h
     need(runtime, "the runtime")
         .runtime.history(sdk::whole(query, "ackline_history_query"), need(visit, "the visitor"),
                          context, total);
+  });
+}
+
+ackline_status ackline_runtime_explain(ackline_runtime* runtime, const ackline_explain_query* query,
+                                       ackline_timing_visitor visit, void* context,
+                                       ackline_error* error) {
+  return sdk::guard(error, [&] {
+    need(runtime, "the runtime")
+        .runtime.explain(sdk::whole(query, "ackline_explain_query"), need(visit, "the visitor"),
+                         context);
+  });
+}
+
+ackline_status ackline_journal_explain(const ackline_runtime_options* options,
+                                       const ackline_explain_query* query,
+                                       ackline_timing_visitor visit, void* context,
+                                       ackline_error* error) {
+  return sdk::guard(error, [&] {
+    const Settings settings = settings_of(sdk::whole(options, "ackline_runtime_options"));
+    await_other_process(settings.journal);
+    explain(settings.journal, sdk::whole(query, "ackline_explain_query"),
+            need(visit, "the visitor"), context);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "runtime.hpp"
 
 #include "feeds/feed_start.hpp"
+#include "journal/explain.hpp"
 #include "journal/history.hpp"
 
 namespace ackline::runtime {
@@ -11,6 +12,7 @@ using sdk::cat;
 // Each is kept whole, in memory and in the journal.
 constexpr std::size_t max_ended_ahead_of_feed = 1'000'000;
 constexpr std::uint32_t completions_per_turn = 128;
+constexpr std::int64_t explain_patience_ns = 250 * millisecond_ns;
 
 }  // namespace
 
@@ -42,6 +44,7 @@ Runtime::Runtime(const ackline_runtime_options& options, Settings settings)
 Runtime::~Runtime() {
   socket_.reset();
   control_.reset();  // It may be waiting for a worker that uses the other parts.
+  if (stopwatch_) sdk::guard(nullptr, [this] { stopwatch_->flush(); });
   if (cursor_keeper_) sdk::guard(nullptr, [this] { save_cursor(true); });
 }
 
@@ -75,10 +78,13 @@ void Runtime::start_orders(const Selection& selection, const JournalContents& st
               "the journal holds orders, and with no \"chain\" its cursor would pass their fills");
   }
   write_series_ = WriteSeries(services_.host());
+  if (journal_) stopwatch_.emplace([this](std::string_view marks) { journal_->put_timing(marks); });
+  follow_clock();
   entry_.emplace(services_, selection.entry.empty()
                                 ? nullptr
                                 : std::make_unique<HostedEntry>(loader_, selection.entry));
-  orders_.emplace(services_, settings_.orders, journal_.get(), counters_, feeds_, *entry_,
+  orders_.emplace(services_, settings_.orders, journal_.get(), stopwatch_ ? &*stopwatch_ : nullptr,
+                  counters_, feeds_, *entry_,
                   std::make_unique<HostedChain>(loader_, selection.chain));
   orders_->restore(stored);
   recovery_.emplace(services_, settings_.orders, *orders_, feeds_, journal_.get(), stored);
@@ -102,6 +108,7 @@ void Runtime::poll(std::uint32_t max_batches) {
   if (!ticked_) return;
   services_.recorder().advance(sdk::monotonic_ns());
   services_.reap_discarded();
+  follow_clock();
   ready_.record(health().ready);
   if (!journal_) return;
   journal_healthy_.record(journal_->healthy() ? 1 : 0);
@@ -153,7 +160,15 @@ void Runtime::end_call() {
   if (!journal_) return;
   cursor_keeper_->end_call(counters_.event_sequence);
   save_cursor(std::exchange(ticked_, false));
+  if (stopwatch_) stopwatch_->flush();
   journal_->flush();
+  calls_ended_.store(calls_ended_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+}
+
+void Runtime::follow_clock() {
+  if (!stopwatch_) return;
+  const ackline_time first = services_.now();
+  stopwatch_->follow_clock(first, services_.now());
 }
 
 void Runtime::save_cursor(bool tick) {
@@ -161,7 +176,10 @@ void Runtime::save_cursor(bool tick) {
     cursor_keeper_->follow(feeds_, counters_.sequence, tick);
 }
 
-void Runtime::on_batch(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) {
+void Runtime::on_batch(const ackline_batch& batch, std::string_view feed,
+                       std::int64_t arrival_monotonic_ns) {
+  if (stopwatch_ && batch.execution_count + batch.cancel_reject_count != 0)
+    stopwatch_->arriving(feed, arrival_monotonic_ns);
   const ackline_runtime_options& host = services_.callbacks();
   if (host.on_batch != nullptr) host.on_batch(host.context, &batch, counters_.next_sequence());
   if (recovery_) recovery_->offer(batch, arrival_monotonic_ns);
@@ -306,6 +324,19 @@ void Runtime::history(const ackline_history_query& query, ackline_event_visitor 
   if (!journal_) sdk::fail(ACKLINE_FAILED_PRECONDITION, "there is no history without a journal");
   journal_->await_commit();
   read_history(journal_->path(), query, visit, context, total);
+}
+
+// Marks reach the log as a call of the owner's ends. One that is under way may be past that point.
+void Runtime::explain(const ackline_explain_query& query, ackline_timing_visitor visit,
+                      void* context) {
+  const std::uint64_t wanted = calls_ended_ + 2;
+  const std::int64_t until_ns = sdk::monotonic_ns() + explain_patience_ns;
+  while (stopwatch_ && services_.threaded() && calls_ended_ < wanted &&
+         sdk::monotonic_ns() < until_ns) {
+    services_.wake();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  runtime::explain(settings_.journal, query, visit, context);
 }
 
 }  // namespace ackline::runtime

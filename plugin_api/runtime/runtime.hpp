@@ -49,13 +49,16 @@ class Runtime final : FeedSet::Listener, Control::Target {
   void written(const ackline_trace& trace, std::uint64_t session,
                std::int64_t written_monotonic_ns) noexcept {
     write_series_.record(trace, session, written_monotonic_ns);
+    if (stopwatch_) stopwatch_->written(trace, session, written_monotonic_ns);
   }
+  void explain(const ackline_explain_query& query, ackline_timing_visitor visit, void* context);
   void history(const ackline_history_query& query, ackline_event_visitor visit, void* context,
                std::uint64_t* total);
 
  private:
   // FeedSet::Listener
-  void on_batch(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) override;
+  void on_batch(const ackline_batch& batch, std::string_view feed,
+                std::int64_t arrival_monotonic_ns) override;
   void on_gap(const std::string& cause, Remedy remedy,
               std::optional<std::int64_t> lost_unix_ns) override;
   void on_unverified_continuity(std::string_view cause) override;
@@ -77,6 +80,7 @@ class Runtime final : FeedSet::Listener, Control::Target {
   // Runs body. If it finds an invariant broken, latches the chain and does not throw.
   template <class Body>
   void latch_on_fault(Body body);
+  void follow_clock();
   void save_cursor(bool tick);
   void repeat_unconfirmed();
   void count_silent_loss();
@@ -92,6 +96,7 @@ class Runtime final : FeedSet::Listener, Control::Target {
   Counters counters_;
   std::unique_ptr<Journal> journal_;
   std::optional<CursorKeeper> cursor_keeper_;
+  std::optional<Stopwatch> stopwatch_;  // With a journal and a chain.
   std::optional<SelectionStore> selection_;
   FeedSet feeds_;
   // These three are set if the config names a chain.
@@ -107,6 +112,7 @@ class Runtime final : FeedSet::Listener, Control::Target {
   bool chain_latch_reported_ = false;
   std::int64_t ticked_ns_ = INT64_MIN / 2;
   bool ticked_ = false;
+  std::atomic<std::uint64_t> calls_ended_ = 0;
   bool resyncing_gap_ = false;
   WriteSeries write_series_;
   sdk::Metric ready_;

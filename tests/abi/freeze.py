@@ -13,7 +13,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 INCLUDE = HERE.parents[1] / "plugin_api/include"
-PRELUDE = "#include <ackline/runtime.h>\n"
+PRELUDE = "#include <ackline/explain.h>\n"  # It includes all the others.
 
 # A struct that begins with struct_size may grow at its end. Nothing else may change.
 ASSERTIONS = """\

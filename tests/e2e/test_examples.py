@@ -186,6 +186,12 @@ def test_the_rust_host_places_stacks_and_reads_the_feed(cargo, simulator):
     events = [(line["event"], line["price_scaled"]) for line in lines if "event" in line]
     assert events == list(zip([1, 4, 4, 4, 3], [each["price_scaled"] for each in truth]))
 
+    config = simulator.write_config(lambda c: c.update(journal={"path": "rust_host.db"}), "r.json")
+    order_id = next(line["order_id"] for line in lines if "event" in line)
+    explained = json.loads(run(ACKLINE, "explain", "--config", config, order_id, "--json").stdout)
+    assert len(explained["versions"]) == 4
+    assert all(v["read_ns"] < v["arrived_ns"] < v["written_ns"] for v in explained["versions"])
+
 
 @pytest.mark.parametrize("lint", ["fmt --check", "clippy -- -D warnings"])
 def test_the_rust_host_is_clean(cargo, lint):

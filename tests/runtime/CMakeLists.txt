@@ -12,6 +12,12 @@ ackline_add_test(runtime_test
   SOURCES arbiter_test.cpp chain_latch_test.cpp dispatch_test.cpp entry_test.cpp feed_test.cpp
     journal_test.cpp late_reports_test.cpp load_test.cpp log_test.cpp order_test.cpp races_test.cpp repair_test.cpp
     sdk_test.cpp
-    standing_cancel_test.cpp start_test.cpp steps_test.cpp test_host.cpp written_test.cpp
+    standing_cancel_test.cpp start_test.cpp steps_test.cpp explain_test.cpp test_host.cpp written_test.cpp
   LIBRARIES ackline_runtime ackline_runtime_logic SQLite::SQLite3
   NEEDS simulation_plugins ${unloadable_plugins})
+
+# A program of its own, as it replaces operator new.
+ackline_add_test(stopwatch_test
+  SOURCES stopwatch_test.cpp test_host.cpp
+  LIBRARIES ackline_runtime ackline_runtime_logic SQLite::SQLite3 ${CMAKE_DL_LIBS}
+  NEEDS simulation_plugins)

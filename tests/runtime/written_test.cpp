@@ -8,7 +8,7 @@
 namespace ackline::test {
 namespace {
 
-class Written : public testing::Test {
+class EventWrites : public testing::Test {
  protected:
   static constexpr std::uint64_t asker = 7;
 
@@ -29,7 +29,7 @@ class Written : public testing::Test {
   TestHost host{TestHost::trading};
 };
 
-TEST_F(Written, EachSessionGivesADeliveryAndOnlyTheAskerAnAck) {
+TEST_F(EventWrites, EachSessionGivesADeliveryAndOnlyTheAskerAnAck) {
   rest();
   std::jthread([this] { write(8, host.now.monotonic_ns); }).join();
   EXPECT_EQ(acks_deliveries_and_losses(), (std::array<double, 3>{0, 1, 0}));
@@ -37,20 +37,20 @@ TEST_F(Written, EachSessionGivesADeliveryAndOnlyTheAskerAnAck) {
   EXPECT_EQ(acks_deliveries_and_losses(), (std::array<double, 3>{1, 2, 0}));
 }
 
-TEST_F(Written, MayBeCalledInsideTheCallback) {
+TEST_F(EventWrites, MayBeCalledInsideTheCallback) {
   host.during_event = [this] { write(asker, host.now.monotonic_ns); };
   rest();
   EXPECT_EQ(acks_deliveries_and_losses(), (std::array<double, 3>{1, 1, 0}));
 }
 
-TEST_F(Written, AnEventThatNeverReachesTheAskerIsCounted) {
+TEST_F(EventWrites, AnEventThatNeverReachesTheAskerIsCounted) {
   rest();
   write(8, 0);
   write(asker, 0);
   EXPECT_EQ(acks_deliveries_and_losses(), (std::array<double, 3>{0, 0, 1}));
 }
 
-TEST_F(Written, TakesAnyTypeAndNullArguments) {
+TEST_F(EventWrites, TakesAnyTypeAndNullArguments) {
   rest();
   for (const std::int32_t type : {-1, 1000}) {
     host.traces.back().type = type;

@@ -202,12 +202,14 @@ void FeedSet::arbitrate(Slot slot, std::int64_t arrival_ns, Offer offer) {
   Member& member = members_[slot];
   other_terms_.learn(member.feed->schema());
   struct Delivery {
+    std::string_view feed;
     std::int64_t arrival_ns;
     sdk::ErrorSlot error;
-  } delivery{arrival_ns, {}};
+  } delivery{member.feed->name(), arrival_ns, {}};
   const Arbiter::Outcome outcome = offer([this, &delivery](const ackline_batch& batch) {
     progress_.see(batch, delivery.arrival_ns);
-    sdk::guard(&delivery.error, [&] { listener_.on_batch(batch, delivery.arrival_ns); });
+    sdk::guard(&delivery.error,
+               [&] { listener_.on_batch(batch, delivery.feed, delivery.arrival_ns); });
   });
   const std::string& name = member.feed->name();
   member.feed->record_outcome(outcome.delivered, outcome.duplicates);

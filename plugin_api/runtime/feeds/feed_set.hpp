@@ -29,7 +29,8 @@ class FeedSet {
   class Listener {
    public:
     // Throws if it could not apply all of it, which latches the feed.
-    virtual void on_batch(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) = 0;
+    virtual void on_batch(const ackline_batch& batch, std::string_view feed,
+                          std::int64_t arrival_monotonic_ns) = 0;
     virtual void on_gap(const std::string& cause, Remedy remedy,
                         std::optional<std::int64_t> lost_unix_ns) = 0;
     // Nothing is known to be lost, but that is not proven either.

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "journal/codec.hpp"
+#include "journal/timing_tables.hpp"
 
 namespace ackline::runtime {
 namespace {
@@ -73,6 +74,7 @@ struct JournalFile::Writes {
   Statement log{database,
                 "UPDATE log SET run_id = ?, next_offset = ?, next_number = ?, last_sequence = ?, "
                 "started_unix_ns = ?"};
+  TimingTables timings{database};
 };
 
 JournalFile::JournalFile(const JournalSettings& settings, const Services& services)
@@ -82,7 +84,7 @@ JournalFile::JournalFile(const JournalSettings& settings, const Services& servic
   const Database& database =
       database_.emplace(settings.path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
   sqlite3_db_config(database.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
-  check_identity();
+  version_ = format_of(database);
   if (version_ != 0) check_integrity();
   database.execute(cat("PRAGMA page_size = ", page_bytes,
                        "; PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384;",
@@ -103,18 +105,19 @@ JournalFile::JournalFile(const JournalSettings& settings, const Services& servic
 
 JournalFile::~JournalFile() = default;
 
-void JournalFile::check_identity() {
-  version_ = Statement(*database_, "PRAGMA user_version").scalar();
+std::int64_t JournalFile::format_of(const Database& database) {
+  const std::int64_t version = Statement(database, "PRAGMA user_version").scalar();
   const bool blank =
-      version_ == 0 && Statement(*database_, "SELECT count(*) FROM sqlite_schema").scalar() == 0;
-  if (!blank && (version_ <= 0 ||
-                 Statement(*database_, "PRAGMA application_id").scalar() != application_id)) {
+      version == 0 && Statement(database, "SELECT count(*) FROM sqlite_schema").scalar() == 0;
+  if (!blank &&
+      (version <= 0 || Statement(database, "PRAGMA application_id").scalar() != application_id)) {
     fail(ACKLINE_FAILED_PRECONDITION, "it is another program's database, and was left untouched");
   }
-  if (version_ > std::ssize(migrations)) {
-    fail(ACKLINE_FAILED_PRECONDITION, "a newer Ackline wrote it, in format ", version_,
+  if (version > std::ssize(migrations)) {
+    fail(ACKLINE_FAILED_PRECONDITION, "a newer Ackline wrote it, in format ", version,
          ", and this release reads up to ", migrations.size(), ". It was left untouched");
   }
+  return version;
 }
 
 void JournalFile::check_integrity() {
@@ -245,6 +248,7 @@ void JournalFile::write(const JournalChanges& changes, const LogState& state,
   for (const auto& [scope, serial] : changes.cancel_alls)
     writes_->cancel_all.run(scope.first, scope.second, serial);
   for (const std::string& event : changes.events) write_event(event, now_unix_ns);
+  writes_->timings.write(changes.timings, now_unix_ns, settings_.retention_ns);
   if (changes.cursor) writes_->cursor.run(Blob{*changes.cursor});
   if (changes.recovery_state) writes_->setting.run("owed", Blob{*changes.recovery_state});
   if (changes.selection) writes_->setting.run("selection", *changes.selection);

@@ -36,6 +36,9 @@ class JournalFile {
   JournalFile(const JournalFile&) = delete;
   JournalFile& operator=(const JournalFile&) = delete;
 
+  // 0 if it is blank. Throws if it is another program's, or newer than this release.
+  static std::int64_t format_of(const Database& database);
+
   [[nodiscard]] LogState log_state() const { return read_log_state(*database_); }
   // Commits the last run's tail and reads what a start needs. If that is damaged, it does neither.
   // If changes made since some time may be lost, it also records what that makes the start owe.
@@ -56,7 +59,6 @@ class JournalFile {
  private:
   struct Writes;
 
-  void check_identity();
   void check_integrity();
   void migrate(const sdk::Host& host);
   template <class Body>

@@ -86,7 +86,7 @@ bool OrderManager::take_step() {
       dispatch_.returned(command.command_id);
       refuse_unsent(command, ACKLINE_FAILED_PRECONDITION, "never sent: the order ended first");
     } else {
-      send(command);
+      send(*ready, now_ns);
     }
     return true;
   }
@@ -147,13 +147,15 @@ bool OrderManager::withdraw(std::string_view account, std::string_view chain_id)
   }
 }
 
-void OrderManager::send(const ackline_command& command) {
+// The command does not wait for what records it.
+void OrderManager::send(const Dispatch::Waiting& ready, std::int64_t now_ns) {
+  const ackline_command& command = *ready.command;
+  entry_.send(command);
   if (const auto kind = static_cast<std::size_t>(command.request_kind);
       command.stamp.session != 0 && kind < to_exchange_ms_.size()) {
-    to_exchange_ms_[kind].record(
-        to_ms(services_.now().monotonic_ns - command.stamp.read_monotonic_ns));
+    to_exchange_ms_[kind].record(to_ms(now_ns - command.stamp.read_monotonic_ns));
   }
-  entry_.send(command);
+  if (stopwatch_ != nullptr) stopwatch_->sent(command, ready.admitted_ns, now_ns);
 }
 
 void OrderManager::refuse_unsent(const ackline_command& command, ackline_status status,
@@ -163,7 +165,7 @@ void OrderManager::refuse_unsent(const ackline_command& command, ackline_status 
   refused.command_id = command.command_id;
   refused.not_sent = 1;
   refused.message = str(why);
-  settle(refused);
+  settle(refused, false);
 }
 
 bool OrderManager::complete(const ackline_completion& completion) {
@@ -171,11 +173,11 @@ bool OrderManager::complete(const ackline_completion& completion) {
     sdk::fail(ACKLINE_NOT_FOUND, "command ", completion.command_id, " is not outstanding");
   dispatch_.returned(completion.command_id);
   if (!calls_.contains(completion.command_id)) return false;
-  settle(completion);
+  settle(completion, true);
   return true;
 }
 
-void OrderManager::settle(const ackline_completion& completion) {
+void OrderManager::settle(const ackline_completion& completion, bool has_left) {
   const auto entry = calls_.find(completion.command_id);
   require(entry != calls_.end(), "a command of the chain's is settled once");
   const Call call = std::move(entry->second);
@@ -187,6 +189,7 @@ void OrderManager::settle(const ackline_completion& completion) {
   command.clord_id = str(text_of(call.clord_id));
   auto reply = sdk::sized<ackline_reply>();
   reply.status = chain_->complete(command, completion, chain_time());
+  if (stopwatch_ != nullptr && has_left) stopwatch_->returned(command, now_.monotonic_ns);
 
   const bool cancels = call.kind == ACKLINE_COMMAND_CANCEL;
   if (OpenOrders::Facts* const facts = open_.find(text_of(call.chain_id))) {

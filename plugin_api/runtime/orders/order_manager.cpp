@@ -35,11 +35,12 @@ void with_target(const HostedChain& chain, const ackline_request& request, Visit
 }  // namespace
 
 OrderManager::OrderManager(Services& services, const OrderSettings& settings, Journal* journal,
-                           Counters& counters, const FeedSet& feeds, OrderEntry& entry,
-                           std::unique_ptr<HostedChain> chain)
+                           Stopwatch* stopwatch, Counters& counters, const FeedSet& feeds,
+                           OrderEntry& entry, std::unique_ptr<HostedChain> chain)
     : services_(services),
       settings_(settings),
       journal_(journal),
+      stopwatch_(stopwatch),
       counters_(counters),
       feeds_(feeds),
       entry_(entry),
@@ -283,6 +284,7 @@ void OrderManager::on_event(const ackline_event& given) {
   restated_ = restated_ || event.type == ACKLINE_EVENT_RESTATED;
   if (event.stamp.session != 0 && arrival_monotonic_ns_ != 0) record_ack(event);
   if (journal_ != nullptr) journal_->put_event(event);
+  if (stopwatch_ != nullptr) stopwatch_->answered(event, report_, now_.monotonic_ns);
   outputs_.hold(event);
   if (!chain_->is_in_call()) on_call_end();
 }

@@ -20,6 +20,7 @@
 #include "orders/order_entry.hpp"
 #include "orders/recovery/interfaces.hpp"
 #include "orders/standing_cancels.hpp"
+#include "orders/stopwatch.hpp"
 
 namespace ackline::runtime {
 
@@ -38,9 +39,9 @@ struct Counters {
 
 class OrderManager final : HostedChain::Listener, public RecoveryTarget {
  public:
-  // journal may be null.
+  // journal and stopwatch may be null.
   OrderManager(Services& services, const OrderSettings& settings, Journal* journal,
-               Counters& counters, const FeedSet& feeds, OrderEntry& entry,
+               Stopwatch* stopwatch, Counters& counters, const FeedSet& feeds, OrderEntry& entry,
                std::unique_ptr<HostedChain> chain);
   OrderManager(const OrderManager&) = delete;
   OrderManager& operator=(const OrderManager&) = delete;
@@ -161,9 +162,9 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   void cancel_standing(std::string_view account, const std::string& chain_id);
   // Returns whether the chain had anything unsent.
   bool withdraw(std::string_view account, std::string_view chain_id);
-  void send(const ackline_command& command);
+  void send(const Dispatch::Waiting& ready, std::int64_t now_ns);
   void refuse_unsent(const ackline_command& command, ackline_status status, std::string_view why);
-  void settle(const ackline_completion& completion);
+  void settle(const ackline_completion& completion, bool has_left);
   void standing_cancel_returned(const Call& call, const ackline_completion& completion);
   // Whether its cancel has been unanswered since then only because it was still with us.
   [[nodiscard]] bool cancel_is_fresh(const ackline_chain_record& record,
@@ -188,6 +189,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   Services& services_;
   const OrderSettings& settings_;
   Journal* journal_;
+  Stopwatch* stopwatch_;
   Counters& counters_;
   const FeedSet& feeds_;
   OrderEntry& entry_;
@@ -216,7 +218,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   std::string_view standing_account_;
   enum class Source : std::uint8_t { other, execution, search } source_ = Source::other;
   bool foreign_terms_ = false;
-  std::int64_t created_unix_ns_ = 0;
+  const ackline_execution* report_ = nullptr;
 
   std::array<sdk::Metric, ACKLINE_REQUEST_CANCEL_ALL + 1> to_exchange_ms_;  // By request kind.
   sdk::Metric place_accepted_ms_;

@@ -140,7 +140,8 @@ void OrderManager::note_open(const ackline_chain_record& record, const OpenOrder
   if (!change.was_open && unsent && source_ == Source::other)
     facts.created_after_unix_ns =
         feeds_.progress().earliest_creation_unix_ns(view(record.symbol), now_.monotonic_ns);
-  if (created_unix_ns_ != 0) facts.created_unix_ns = created_unix_ns_;
+  if (report_ != nullptr && report_->create_unix_ns != 0)
+    facts.created_unix_ns = report_->create_unix_ns;
   estimate_creation(record, facts);
   facts.other_terms = facts.other_terms || foreign_terms_;
   notes.created_after_unix_ns = facts.created_after_unix_ns;

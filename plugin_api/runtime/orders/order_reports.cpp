@@ -11,13 +11,13 @@ class OrderManager::ReportScope {
   ReportScope(OrderManager& orders, Source source, const ackline_execution* report)
       : orders_(orders) {
     orders.foreign_terms_ = report != nullptr && orders.has_foreign_terms(*report);
-    orders.created_unix_ns_ = report != nullptr ? report->create_unix_ns : 0;
+    orders.report_ = report;
     orders.source_ = source;
   }
   ~ReportScope() {
     orders_.source_ = Source::other;
     orders_.foreign_terms_ = false;
-    orders_.created_unix_ns_ = 0;
+    orders_.report_ = nullptr;
   }
   ReportScope(const ReportScope&) = delete;
   ReportScope& operator=(const ReportScope&) = delete;
