@@ -263,16 +263,17 @@ def trade_until_killed(site, session, draw, cids, told):
         site.gateway.process.wait()
 
 
-def test_two_hundred_kills_under_stacked_replaces_lose_no_order_cid_or_fill(start_site):
+def test_kills_under_stacked_replaces_lose_no_order_cid_or_fill(start_site, each_feed):
+    kills = {"kafka": 200, "dropcopy": 20}[each_feed]
     site = start_site(orders={"answer_timeout_ms": 1000})
     draw, cids, told = random.Random(1), iter(range(1, 10**6)), {}
-    for _ in range(200):
+    for _ in range(kills):
         session = site.session()
         trade_until_killed(site, session, draw, [next(cids)], told)
         threading.Timer(draw.uniform(0, 0.05), site.gateway.process.popen.kill).start()
         trade_until_killed(site, session, draw, cids, told)
         site.gateway.start()
-    assert len(assert_agrees_with_exchange(site)) >= 200
+    assert len(assert_agrees_with_exchange(site)) >= kills
 
     session = site.session()
     wait_for(lambda: all(state_of(session, oid=oid) != "PENDING" for oid in told))

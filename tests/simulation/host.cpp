@@ -172,10 +172,14 @@ void Host::poll() {
   if (!crashed_) ledger_.feeds.on_turn_end();
   const bool was_repairing = repairing_;
   repairing_ = sdk::view(health().summary).ends_with("being fetched");
-  if (repairing_ && !was_repairing && crashes_in_repairs && timeline_.chance(30)) {
+  if (repairing_ && !was_repairing && seeks_rare_crashes && timeline_.chance(30)) {
     timeline_.after(timeline_.draw(0, 3 * search_lag_ns), [this] {
-      if (crashes_in_repairs) crash_after(timeline_.pick({0, 1, 3, 10}));
+      if (seeks_rare_crashes) crash_after(timeline_.pick({0, 1, 3, 10}));
     });
+  }
+  if (seeks_rare_crashes && !crashed_ && timeline_.now_ns() < journal_troubled_until_ns_ &&
+      timeline_.chance(5) && ring_is_full()) {
+    crash();
   }
   if (confirms_ && !crashed_ && timeline_.chance(5)) {
     error.check(ackline_runtime_confirm(runtime_, last_sequence_, &error));

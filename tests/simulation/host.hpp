@@ -27,7 +27,7 @@ class Host {
   void crash_after(int callbacks);
   void cancel_crashes() {
     callbacks_left_ = 0;
-    crashes_in_repairs = false;
+    seeks_rare_crashes = false;
   }
 
   // No commit ends for that long, and none fails: another connection holds the write lock.
@@ -47,7 +47,7 @@ class Host {
   // Null if the host makes its own calls.
   [[nodiscard]] EntryPlugins* entry() { return entry_ ? &*entry_ : nullptr; }
 
-  bool crashes_in_repairs = false;  // Too rare to be left to chance.
+  bool seeks_rare_crashes = false;  // In a repair, or with the ring full.
 
  private:
   ackline_runtime_options options();

@@ -144,7 +144,7 @@ class Run {
     int total_weight = 0;
     for (const Activity& activity : activities) total_weight += activity.weight;
     set_fault_percent(timeline_.pick({0, 5, 20}));
-    host_.crashes_in_repairs = timeline_.chance(30);
+    host_.seeks_rare_crashes = timeline_.chance(30);
     pass(50 * ms);
     for (int step = 0; step < steps; ++step) {
       std::int64_t roll = timeline_.draw(0, total_weight - 1);
