@@ -9,7 +9,9 @@ target_link_libraries(ackline_parity PUBLIC ackline_sdk Threads::Threads)
 
 find_package(OpenSSL REQUIRED)
 find_package(SQLite3 REQUIRED)
-find_package(ZLIB REQUIRED)
+# For its CRC-32, which on a record of the log is six times as fast as zlib's.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libdeflate REQUIRED IMPORTED_TARGET libdeflate)
 
 file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})
@@ -26,7 +28,7 @@ add_library(ackline_runtime_logic STATIC
   journal/log_ring.cpp journal/log_writer.cpp orders/dispatch.cpp orders/ended_orders.cpp
   orders/open_orders.cpp orders/standing_cancels.cpp journal/timings.cpp orders/stopwatch.cpp)
 target_include_directories(ackline_runtime_logic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(ackline_runtime_logic PUBLIC ackline_sdk PRIVATE ZLIB::ZLIB)
+target_link_libraries(ackline_runtime_logic PUBLIC ackline_sdk PRIVATE PkgConfig::libdeflate)
 
 # What runs off the order path.
 add_library(ackline_runtime_control OBJECT
@@ -41,7 +43,7 @@ target_link_libraries(ackline_runtime_control PRIVATE ackline_sdk OpenSSL::Crypt
 
 add_library(ackline_runtime SHARED
   api.cpp runtime.cpp services.cpp feeds/feed_set.cpp feeds/supervised_feed.cpp
-  journal/journal.cpp journal/journal_file.cpp journal/log_follower.cpp journal/log_run.cpp
+  journal/event_tables.cpp journal/journal.cpp journal/journal_file.cpp journal/log_follower.cpp journal/log_run.cpp
   journal/log_tail.cpp journal/worker.cpp orders/hosted_chain.cpp orders/order_commands.cpp
   orders/order_entry.cpp orders/order_manager.cpp orders/order_records.cpp orders/order_reports.cpp
   orders/recovery/order_check.cpp orders/recovery/recovery.cpp orders/recovery/repair.cpp

@@ -1,7 +1,7 @@
 // Field numbers here are a stored format: add new ones, and never reuse or change one.
 #include "journal/codec.hpp"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <ackline/sdk/error.hpp>
 #include <ackline/sdk/records.hpp>
@@ -114,21 +114,44 @@ void fields(Is<ackline_event> auto& x, auto field) {
   field(12, x.sequence);
 }
 
-template <class Struct>
-void write_fields(pbf_writer& writer, const Struct& value) {
-  fields(value, [&writer]<class Field>(pbf_tag_type tag, const Field& field) {
-    if constexpr (std::is_same_v<Field, ackline_str>) {
-      if (field.size != 0) writer.add_bytes(tag, field.data, field.size);
-    } else if (field != 0) {
-      writer.add_uint64(tag, static_cast<std::uint64_t>(field));
-    }
-  });
+// These are on the order path, so each makes room once. A pbf_writer would for every byte.
+constexpr std::size_t max_field_head_bytes = 2 + protozero::max_varint_length;
+
+char* write_head(char* at, pbf_tag_type tag, pbf_wire_type type, std::uint64_t number) noexcept {
+  at += protozero::add_varint_to_buffer(at, protozero::tag_and_type(tag, type));
+  return at + protozero::add_varint_to_buffer(at, number);
 }
 
 template <class Struct>
-void write_nested(pbf_writer& parent, pbf_tag_type tag, const Struct& value) {
-  pbf_writer writer(parent, tag);
-  write_fields(writer, value);
+void write_fields(std::string& out, const Struct& value) {
+  const std::size_t start = out.size();
+  std::size_t room = 0;
+  fields(value, [&room]<class Field>(pbf_tag_type, const Field& field) {
+    room += max_field_head_bytes;
+    if constexpr (std::is_same_v<Field, ackline_str>) room += field.size;
+  });
+  out.resize(start + room);
+  char* at = &out[start];
+  fields(value, [&at]<class Field>(pbf_tag_type tag, const Field& field) {
+    if constexpr (std::is_same_v<Field, ackline_str>) {
+      if (field.size == 0) return;
+      at = write_head(at, tag, pbf_wire_type::length_delimited, field.size);
+      at = std::copy_n(field.data, field.size, at);
+    } else if (field != 0) {
+      at = write_head(at, tag, pbf_wire_type::varint, static_cast<std::uint64_t>(field));
+    }
+  });
+  out.resize(static_cast<std::size_t>(at - out.data()));
+}
+
+template <class Struct>
+void write_nested(std::string& out, pbf_tag_type tag, const Struct& value) {
+  const std::size_t start = out.size();
+  write_fields(out, value);
+  std::array<char, max_field_head_bytes> head;
+  const char* const end =
+      write_head(head.data(), tag, pbf_wire_type::length_delimited, out.size() - start);
+  out.insert(start, head.data(), static_cast<std::size_t>(end - head.data()));
 }
 
 // One field as it stands on the wire. A field of the wrong type reads as zero or empty.
@@ -188,7 +211,6 @@ std::string checksum_of(std::string_view bytes) {
 template <class Write>
 std::string sealed(std::string_view prefix, Write write) {
   std::string bytes(prefix);
-  bytes.reserve(384);
   {
     pbf_writer writer(bytes);
     write(writer);
@@ -218,8 +240,7 @@ SymbolMark read_mark(std::string_view bytes) {
 }  // namespace
 
 std::uint32_t crc32_of(std::string_view bytes) noexcept {
-  return static_cast<std::uint32_t>(
-      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+  return libdeflate_crc32(0, bytes.data(), bytes.size());
 }
 
 std::string with_checksum(std::string_view body) {
@@ -230,18 +251,16 @@ std::string with_checksum(std::string_view body) {
 }
 
 void append_body(std::string& out, const ackline_chain_record& record, const ChainNotes& notes) {
-  pbf_writer writer(out);
-  write_fields(writer, record);
-  write_fields(writer, notes);
+  write_fields(out, record);
+  write_fields(out, notes);
   for (const ackline_version& version : sdk::versions(record))
-    write_nested(writer, versions_tag, version);
+    write_nested(out, versions_tag, version);
 }
 
 void append_body(std::string& out, const ackline_event& event) {
-  pbf_writer writer(out);
-  write_fields(writer, event);
-  write_nested(writer, order_tag, *event.order);
-  if (event.related != nullptr) write_nested(writer, related_tag, *event.related);
+  write_fields(out, event);
+  write_nested(out, order_tag, *event.order);
+  if (event.related != nullptr) write_nested(out, related_tag, *event.related);
 }
 
 std::string_view chain_id_in(std::string_view body) {
@@ -259,7 +278,9 @@ std::string encode(const ackline_chain_record& record, const ChainNotes& notes) 
 }
 
 std::string encode(const ackline_order& order) {
-  return sealed({}, [&order](pbf_writer& writer) { write_fields(writer, order); });
+  std::string bytes;
+  write_fields(bytes, order);
+  return bytes += checksum_of(bytes);
 }
 
 std::string encode(const Cursor& cursor) {

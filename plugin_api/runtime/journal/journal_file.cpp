@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <ackline/sdk/records.hpp>
 #include <filesystem>
 
 #include "journal/codec.hpp"
+#include "journal/event_tables.hpp"
 #include "journal/timing_tables.hpp"
 
 namespace ackline::runtime {
@@ -47,25 +47,15 @@ FileDescriptor lock_beside(const std::string& path) {
   return lock;
 }
 
-std::optional<std::uint64_t> cid_of(const ackline_order& order) {
-  return order.has_cid != 0 ? std::optional(order.cid) : std::nullopt;
-}
-
 }  // namespace
 
 struct JournalFile::Writes {
   const Database& database;
   Statement commit{database, "COMMIT"};
-  Statement chain{
-      database,
-      "INSERT INTO chains VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET closed = ?2, record = ?3"};
-  Statement event{database,
-                  "INSERT INTO order_log VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON "
-                  "CONFLICT (event_id) DO NOTHING"};
-  Statement order{database,
-                  "INSERT INTO orders VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO "
-                  "UPDATE SET sequence = ?2, state = ?5, record = ?8 WHERE account = ?3"};
-  Statement namesake{database, "REPLACE INTO orders VALUES (?,?,?,?,?,?,?,?)"};
+  // OR spares SQLite a statement journal, which an upsert or a plain INSERT needs.
+  Statement chain{database, "INSERT OR REPLACE INTO chains VALUES (?, ?, ?)"};
+  Statement forget_chains{database, "DELETE FROM chains WHERE closed BETWEEN 1 AND ?"};
+  EventTables events{database};
   Statement cursor{database, "REPLACE INTO tokens VALUES ('cursor', ?)"};
   Statement setting{database, "REPLACE INTO settings VALUES (?, ?)"};
   Statement latch{database, "REPLACE INTO latches VALUES (?, ?, ?, ?)"};
@@ -247,7 +237,7 @@ void JournalFile::write(const JournalChanges& changes, const LogState& state,
   }
   for (const auto& [scope, serial] : changes.cancel_alls)
     writes_->cancel_all.run(scope.first, scope.second, serial);
-  for (const std::string& event : changes.events) write_event(event, now_unix_ns);
+  writes_->events.write(changes.events, now_unix_ns);
   writes_->timings.write(changes.timings, now_unix_ns, settings_.retention_ns);
   if (changes.cursor) writes_->cursor.run(Blob{*changes.cursor});
   if (changes.recovery_state) writes_->setting.run("owed", Blob{*changes.recovery_state});
@@ -260,65 +250,13 @@ void JournalFile::write(const JournalChanges& changes, const LogState& state,
       writes_->unlatch.run(feed);
     }
   }
+  if (last_closed_ > kept_closed_chains)
+    writes_->forget_chains.run(last_closed_ - kept_closed_chains);
   // A little at a time, and faster than order_log grows.
-  expire(now_unix_ns, 2 * changes.events.size() + 128);
+  if (settings_.retention_ns != 0)
+    writes_->events.expire(now_unix_ns - settings_.retention_ns, 2 * changes.events.size() + 128);
   writes_->log.run(state.run_id, state.applied.offset, state.applied.number, state.last_sequence,
                    state.started_unix_ns);
-}
-
-void JournalFile::write_event(std::string_view bytes, std::int64_t now_unix_ns) {
-  const DecodedEvent decoded(bytes);
-  const ackline_event& event = decoded.event;
-  const ackline_order& order = decoded.order;
-  writes_->event.run(event.sequence, event.id, event.type, order.account, order.order_id,
-                     order.chain_id, order.symbol, order.state, order.price_scaled,
-                     order.qty_scaled, order.cum_qty_scaled, event.last_price_scaled,
-                     event.last_qty_scaled, event.trade_id, cid_of(order), event.event_unix_ns,
-                     order.received_unix_ns, now_unix_ns, Blob{bytes});
-  if (!database_->changed_a_row()) return;  // Repeated after a crash.
-  for (const ackline_order* version : {event.order, event.related}) {
-    if (version == nullptr || version->state == ACKLINE_STATE_PENDING) continue;
-    const auto write = [&](Statement& statement) {
-      statement.run(version->order_id, event.sequence, version->account, version->symbol,
-                    version->state, cid_of(*version), version->received_unix_ns,
-                    Blob{encode(*version)});
-    };
-    write(writes_->order);
-    // An order placed elsewhere can bear an id that another account's once had.
-    if (!database_->changed_a_row()) write(writes_->namesake);
-  }
-}
-
-void JournalFile::expire(std::int64_t now_unix_ns, std::size_t most_events) {
-  const Database& database = *database_;
-  if (last_closed_ > kept_closed_chains) {
-    Statement(database, "DELETE FROM chains WHERE closed BETWEEN 1 AND ?")
-        .run(last_closed_ - kept_closed_chains);
-  }
-  if (settings_.retention_ns == 0) return;
-  // The newest event stays, so that sequences keep rising, and so do those not yet confirmed.
-  Statement oldest(database,
-                   "SELECT logged_unix_ns, event FROM order_log WHERE sequence < (SELECT "
-                   "max(sequence) FROM order_log) "
-                   "AND sequence <= coalesce((SELECT value FROM settings WHERE name = "
-                   "'confirmed'), 1 << 62) ORDER BY sequence LIMIT ?");
-  std::vector<std::string> events;
-  for (oldest.bind(most_events);
-       oldest.step() && oldest.integer(0) < now_unix_ns - settings_.retention_ns;) {
-    events.emplace_back(oldest.bytes(1));
-  }
-  if (events.empty()) return;
-  Statement forget_event(database, "DELETE FROM order_log WHERE sequence = ?");
-  Statement forget_order(database, "DELETE FROM orders WHERE order_id = ? AND sequence = ?");
-  for (const std::string& bytes : events) {
-    const DecodedEvent decoded(bytes);
-    forget_event.run(decoded.event.sequence);
-    for (const ackline_order* version : {decoded.event.order, decoded.event.related}) {
-      const bool ended = version != nullptr && (sdk::has_ended(version->state) ||
-                                                version->state == ACKLINE_STATE_REPLACED);
-      if (ended) forget_order.run(version->order_id, decoded.event.sequence);
-    }
-  }
 }
 
 // A failure here shows in the next commit, if it matters.

@@ -65,8 +65,6 @@ class JournalFile {
   bool transact(bool sync, Body body);
   void read(JournalContents& contents);
   void write(const JournalChanges& changes, const LogState& state, std::int64_t now_unix_ns);
-  void write_event(std::string_view bytes, std::int64_t now_unix_ns);
-  void expire(std::int64_t now_unix_ns, std::size_t most_events);
 
   JournalSettings settings_;
   FileDescriptor lock_;

@@ -48,15 +48,4 @@ LogTail recover_log_tail(const std::string& journal_path, const std::string& rin
   return {std::move(groups.changes), ring->head().last_sequence, whole ? "" : damage};
 }
 
-JournalChanges read_log_tail(const std::string& journal_path) {
-  const Database database(journal_path, SQLITE_OPEN_READONLY);
-  if (Statement(database, "SELECT count(*) FROM sqlite_schema WHERE name = 'log'").scalar() == 0)
-    return {};
-  const LogState state = read_log_state(database);
-  if (state.run_id == 0) return {};
-  const std::optional<LogFile> file = LogFile::find(LogFile::path_for(journal_path), state.run_id);
-  if (!file) return {};
-  return read_groups(file->read(state.applied.offset, UINT64_MAX), state.applied).changes;
-}
-
 }  // namespace ackline::runtime

@@ -22,12 +22,9 @@ struct LogTail {
   std::string loss;                 // Why more may have been logged. Empty if this is all.
 };
 
-// Of a run that has ended. Throws DATA_LOSS at damage in what had been synced.
+// While the run goes on, it may report a loss that is none. Throws DATA_LOSS at damage in what had
+// been synced.
 [[nodiscard]] LogTail recover_log_tail(const std::string& journal_path, const std::string& ring_dir,
                                        const LogState& state);
-
-// For a reader in any process, whether or not the journal is in use. Call it before reading SQLite,
-// which may by then hold some of the same changes.
-[[nodiscard]] JournalChanges read_log_tail(const std::string& journal_path);
 
 }  // namespace ackline::runtime

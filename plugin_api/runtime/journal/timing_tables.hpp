@@ -20,7 +20,8 @@ class TimingTables {
   void expire(std::string_view table, std::int64_t before_unix_ns, std::size_t most_rows) const;
 
   const Database& database_;
-  Statement timing_{database_, "INSERT INTO timings VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?,?)"};
+  Statement timing_{database_,
+                    "INSERT OR FAIL INTO timings VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?,?)"};
   Statement late_write_{database_, "INSERT OR IGNORE INTO late_writes VALUES (?,?,?)"};
 };
 
