@@ -44,7 +44,7 @@ void Trader::trade(std::int64_t orders_per_second, const std::function<bool()>& 
       sdk::fail(ACKLINE_DEADLINE_EXCEEDED, "the gateway has stopped acknowledging orders");
     }
     place(due_ns, ack_ms);
-    if (quotes_.size() > kept_quotes) cancel_oldest();
+    while (quotes_.size() > kept_quotes) cancel_oldest();
   }
   sessions_.run_until(0);
 }
@@ -83,7 +83,6 @@ void Trader::place(std::int64_t due_ns, std::vector<double>* ack_ms) {
                     ack_ms, !takes && tally_.orders % 16 == 1 ? requotes : Requotes::none};
   open_.emplace(cid, order);
   ++unacked_;
-  if (!takes) quotes_.push_back(cid);
   const std::int64_t ticks = order.side * (takes ? -draw(1, 12) : draw(1, 10));
   send(takes ? taker_ : maker_,
        cat(R"("t":"p","s":")", order.instrument->symbol, R"(","d":")", order.side > 0 ? 'S' : 'B',
@@ -145,6 +144,7 @@ void Trader::on_event(const object& event, std::int64_t read_ns) {
   if (answers_place) --unacked_;
   if (report.type == "n") {
     ++tally_.acks;
+    if (terms.at("tif") == "GTC") quotes_.push_back(found->first);
     if (order.ack_ms != nullptr) order.ack_ms->push_back(sdk::to_ms(read_ns - order.due_ns));
     if (order.requotes == Requotes::after_ack) replace(found->first, order);
   }

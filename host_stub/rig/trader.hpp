@@ -37,7 +37,7 @@ class Trader {
 
   Requotes requotes = Requotes::none;
   bool crosses = true;               // Every third order is the taker's.
-  std::size_t kept_quotes = 600;     // With more, each order cancels the oldest.
+  std::size_t kept_quotes = 600;     // Of those that are acknowledged. The oldest are canceled.
   std::size_t max_unacked = 20'000;  // At this many, the next place waits.
 
   // Makes room now, so that growing the evidence does not hold up a timed order.
