@@ -9,6 +9,7 @@
 #include <boost/json/parse.hpp>
 
 #include <random>
+#include <set>
 
 namespace ackline::gateway {
 namespace {
@@ -107,6 +108,14 @@ TEST(OrderIds, RiseEvenWhenTheClockStepsBack) {
     EXPECT_EQ(id.substr(0, 12), "O-01ARYZ6S41");
     EXPECT_GT(id, std::exchange(last, id));
   }
+}
+
+TEST(OrderIds, EachMillisecondHasFreshEntropy) {
+  OrderIdGenerator mint;
+  std::set<std::string> endings;
+  for (std::int64_t now_ms = 1; now_ms <= 1000; ++now_ms)
+    endings.insert(mint.next(now_ms * 1'000'000).substr(12));
+  EXPECT_EQ(endings.size(), 1000);
 }
 
 TEST(OrderIds, AForeignIdHasOneAlias) {
