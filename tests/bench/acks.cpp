@@ -128,6 +128,12 @@ Figures measure_swaps(Run& run) {
   std::vector<double> swapping_ms, steady_ms, storm_ms;
   std::size_t swaps = 0;
   Floor floor(run);
+  // First, so that the broker compiles its code for new connections before the turns.
+  const auto storm = [&] {
+    for (int swap = 0; swap < run.full_or_quick(200, 20); ++swap) swap_feed(floor.stack, "kafka");
+  };
+  floor.trade_during(storm, &storm_ms);
+  floor.trade(run.full_or_quick(2000, 200));
   take_turns(
       run.full_or_quick(16, 1),
       [&] {
@@ -140,10 +146,6 @@ Figures measure_swaps(Run& run) {
         floor.trade(1000, &steady_ms);
         floor.trade(20);
       });
-  const auto storm = [&] {
-    for (int swap = 0; swap < run.full_or_quick(200, 20); ++swap) swap_feed(floor.stack, "kafka");
-  };
-  floor.trade_during(storm, &storm_ms);
   audit(floor.trader);
   return {{"swap_p99",
            quantile(swapping_ms, 0.99),

@@ -22,7 +22,8 @@ struct Row {
   bool modelled = false;  // It rests on the simulator's model of the drop copy's delay.
 };
 
-// In the order of running: first those that a broker in the background would disturb.
+// In the order of running: first those that a broker in the background would disturb. Those
+// that need the cores most come last, when the broker's compiler has met every kind of load.
 inline constexpr std::array rows{
     Row{"synthesis_small", measure_synthesis, "ns", Goal::ratio, 0.4},
     Row{"synthesis_sweep", measure_synthesis, "ms", Goal::ratio, 0.25},
@@ -42,15 +43,15 @@ inline constexpr std::array rows{
     Row{"idle_cpu", measure_idle, "%", Goal::under, 2},
     Row{"ack_p99", measure_acks, "ms", Goal::ratio, 0.05, true},
     Row{"gateway_share_p99", measure_acks, "us", Goal::under, 250},
+    Row{"restart", measure_restart, "s", Goal::under, 2},
+    Row{"journal_bytes", measure_journal_writes, "KB", Goal::under, 8},
     Row{"ack_p50", measure_rivals, "ms", Goal::ratio, 1.15},
     Row{"ack_p99_relay", measure_rivals, "ms", Goal::ratio, 1.5},
     Row{"gateway_cpu", measure_rivals, "us", Goal::ratio, 1.25},
     Row{"ack_p50_undelayed", measure_rivals, "ms", Goal::ratio, 0.9},
-    Row{"journal_bytes", measure_journal_writes, "KB", Goal::under, 8},
-    Row{"swap_p99", measure_swaps, "ms", Goal::ratio, 1.2},
     Row{"throughput", measure_throughput, "orders/s", Goal::at_least, 5000},
     Row{"overload_rate", measure_throughput, "%", Goal::at_least, 90},
-    Row{"restart", measure_restart, "s", Goal::under, 2},
+    Row{"swap_p99", measure_swaps, "ms", Goal::ratio, 1.2},
 };
 
 struct Result {
