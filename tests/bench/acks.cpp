@@ -91,7 +91,7 @@ Figures measure_acks(Run& run) {
   const auto set_delay = [&floor](std::string_view delay) {
     floor.stack.ask_simulator({{"op", "dropcopy"}, {"delay", delay}});
   };
-  for (int round = 0; round < run.full_or_quick(4, 1); ++round) {
+  for (int round = 0; round < run.full_or_quick(3, 1); ++round) {
     if (round != 0) floor.trade_during([&] { swap_feed(floor.stack, "kafka"); });
     share.open(floor.stack);
     floor.trade(settling_ms);
