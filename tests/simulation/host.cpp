@@ -178,7 +178,7 @@ void Host::poll() {
     });
   }
   if (seeks_rare_crashes && !crashed_ && timeline_.now_ns() < journal_troubled_until_ns_ &&
-      timeline_.chance(5) && ring_is_full()) {
+      timeline_.chance(50) && ring_is_full()) {
     crash();
   }
   if (confirms_ && !crashed_ && timeline_.chance(5)) {

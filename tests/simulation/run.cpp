@@ -123,10 +123,7 @@ class Run {
          [](Run& run) {
            run.host_.stall_journal(run.timeline_.pick({20 * ms, 300 * ms, 3'000 * ms}));
          }},
-        {1,
-         [](Run& run) {
-           run.host_.fail_log(run.timeline_.pick({20 * ms, 300 * ms}));
-         }},
+        {1, [](Run& run) { run.host_.fail_log(run.fault_ns()); }},
         {1, [](Run& run) { run.order_entry_.halt(run.any(symbols), run.delay_ns()); }},
         {1, [](Run& run) { run.bus_.hold(run.delay_ns()); }},
         {1, [](Run& run) { run.timeline_.step_clock(); }},

@@ -8,7 +8,8 @@ constexpr std::int64_t copy_period_ns = 100 * millisecond_ns;
 // Orders closer together than this share a copy, and so a wake-up.
 constexpr std::int64_t copy_gather_ns = 2 * millisecond_ns;
 constexpr std::int64_t file_check_period_ns = 250 * millisecond_ns;
-constexpr std::uint64_t max_batch_bytes = 4 << 20;
+// A larger transaction writes fewer rows and pages twice, and holds a history query up for longer.
+constexpr std::uint64_t max_batch_bytes = 8 << 20;
 
 }  // namespace
 
@@ -19,7 +20,7 @@ LogFollower::LogFollower(const JournalSettings& settings, Services& services, Lo
       log_(log),
       file_(file),
       syncs_(settings.survives_power_loss),
-      batch_bytes_(std::min(max_batch_bytes, log.capacity_bytes() / 8)),
+      batch_bytes_(std::min(max_batch_bytes, log.capacity_bytes() / 4)),
       state_(state),
       copier_(services, "ackline-log", std::bind_front(&LogFollower::copy, this)),
       applier_(services, "ackline-sqlite", std::bind_front(&LogFollower::apply_if_due, this)) {
