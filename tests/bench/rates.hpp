@@ -4,6 +4,7 @@
 #include "bench/bench.hpp"
 
 #include <unistd.h>
+#include <ackline/sdk/error.hpp>
 
 #include <array>
 #include <fstream>
@@ -63,8 +64,8 @@ template <class Statistic>
     const std::string rate = at == 0 ? "low_" : "high_";
     figure.details.insert(figure.details.end(),
                           {{rate + "rate_per_s", static_cast<double>(rates[at])},
-                           {rate + "ours_" + unit, our_value},
-                           {rate + "baseline_" + unit, baseline_value},
+                           {sdk::cat(rate, "ours_", unit), our_value},
+                           {sdk::cat(rate, "baseline_", unit), baseline_value},
                            {rate + "idle_share", ours[at].idle.share()},
                            {rate + "baseline_idle_share", baseline[at].idle.share()},
                            count_of(rate + "orders", ours[at].latencies.size())});

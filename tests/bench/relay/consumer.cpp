@@ -82,8 +82,10 @@ sim::KafkaClient make_consumer(const std::string& brokers) {
 
 class Consumer::Impl {
  public:
-  Impl(boost::asio::io_context& loop, const std::string& brokers, OnExecution on_execution)
+  Impl(boost::asio::io_context& loop, const std::string& brokers, OnExecution on_execution,
+       std::function<void()> on_drained)
       : on_execution_(std::move(on_execution)),
+        on_drained_(std::move(on_drained)),
         wake_(loop, eventfd(0, EFD_NONBLOCK)),
         client_(make_consumer(brokers)),
         topic_(rd_kafka_topic_new(client_.get(), sim::events_topic, nullptr)),
@@ -117,6 +119,7 @@ class Consumer::Impl {
         throw std::runtime_error(rd_kafka_message_errstr(taken));
       read_record({static_cast<const char*>(held->payload), held->len});
     }
+    on_drained_();
     wake_.async_read_some(boost::asio::buffer(&wakes_, sizeof wakes_),
                           [this](boost::system::error_code, std::size_t) { drain(); });
   }
@@ -148,6 +151,7 @@ class Consumer::Impl {
   }
 
   OnExecution on_execution_;
+  std::function<void()> on_drained_;
   boost::asio::posix::basic_stream_descriptor<boost::asio::io_context::executor_type> wake_;
   std::uint64_t wakes_ = 0;
   sim::KafkaClient client_;
@@ -156,8 +160,9 @@ class Consumer::Impl {
 };
 
 Consumer::Consumer(boost::asio::io_context& loop, const std::string& brokers,
-                   OnExecution on_execution)
-    : impl_(std::make_unique<Impl>(loop, brokers, std::move(on_execution))) {}
+                   OnExecution on_execution, std::function<void()> on_drained)
+    : impl_(std::make_unique<Impl>(loop, brokers, std::move(on_execution), std::move(on_drained))) {
+}
 
 Consumer::~Consumer() = default;
 

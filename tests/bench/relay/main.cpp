@@ -32,13 +32,27 @@ class Session {
  public:
   Session(Socket socket, const Request& upgrade, const rig::Account& account, Orders& orders)
       : socket_(std::move(socket)),
-        client_{&account, [this](std::string_view text) { send(text); }},
+        client_{
+            &account, [this](std::string_view text) { send(text); },
+            [this](std::string_view text) { outbox_.append_frame(gateway::Opcode::text, text); }},
         orders_(orders) {
     socket_.set_option(tcp::no_delay(true));
     socket_.non_blocking(true);
     stream_.accept(upgrade);
     send(sdk::cat(R"({"rid":0,"res":{"li":")", account.id, R"("}})"));
     read();
+  }
+
+  void flush() {
+    if (outbox_.unsent().empty() || awaits_room_) return;
+    error_code error;
+    outbox_.consume(socket_.write_some(asio::buffer(outbox_.unsent()), error), [](auto&) {});
+    if (outbox_.unsent().empty() || (error && error != asio::error::would_block)) return;
+    awaits_room_ = true;
+    socket_.async_wait(Socket::wait_write, [this](error_code) {
+      awaits_room_ = false;
+      flush();
+    });
   }
 
  private:
@@ -61,13 +75,6 @@ class Session {
     if (outbox_.unsent().empty()) asio::post(socket_.get_executor(), [this] { flush(); });
   }
 
-  void flush() {
-    error_code error;
-    outbox_.consume(socket_.write_some(asio::buffer(outbox_.unsent()), error), [](auto&) {});
-    if (outbox_.unsent().empty() || (error && error != asio::error::would_block)) return;
-    socket_.async_wait(Socket::wait_write, [this](error_code) { flush(); });
-  }
-
   Socket socket_;
   websocket::stream<gateway::OutboxStream, false> stream_{socket_, [this](std::string_view bytes) {
                                                             flush_soon();
@@ -75,6 +82,7 @@ class Session {
                                                           }};
   boost::beast::flat_buffer input_;
   gateway::Outbox outbox_;
+  bool awaits_room_ = false;
   Client client_;
   Orders& orders_;
 };
@@ -84,8 +92,12 @@ class Relay {
   explicit Relay(const boost::json::object& ready)
       : market_(rig::Market::read(ready)),
         entry_(loop_, rig::text_at(ready, "grpc")),
-        consumer_(loop_, rig::text_at(ready, "brokers"),
-                  [this](const Execution& execution) { orders_.on_execution(execution); }) {}
+        consumer_(
+            loop_, rig::text_at(ready, "brokers"),
+            [this](const Execution& execution) { orders_.on_execution(execution); },
+            [this] {
+              for (Session& session : sessions_) session.flush();
+            }) {}
 
   void run() {
     std::cout << R"({"url":"http://)" << acceptor_.local_endpoint() << "\"}\n" << std::flush;
@@ -124,10 +136,10 @@ class Relay {
   const rig::Market market_;
   OrderEntry entry_;
   Orders orders_{market_, entry_};
+  std::list<Session> sessions_;
   Consumer consumer_;
   asio::basic_socket_acceptor<tcp, asio::io_context::executor_type> acceptor_{
       loop_.get_executor(), {asio::ip::address_v4::loopback(), 0}};
-  std::list<Session> sessions_;
 };
 
 }  // namespace

@@ -135,7 +135,7 @@ void Orders::on_execution(const Execution& execution) {
     trade.text("d", side).flag("agg", execution.aggressor).close();
   }
   event.close();
-  order.client->send(text_);
+  order.client->queue(text_);
 
   if (execution.leaves_qty != 0) return;
   order.client->ids_by_cid.erase(order.cid);

@@ -11,7 +11,8 @@ namespace ackline::relay {
 // One for each account. It must outlast its orders.
 struct Client {
   const rig::Account* account;
-  std::function<void(std::string_view)> send;
+  std::function<void(std::string_view)> send;   // It leaves later in the turn.
+  std::function<void(std::string_view)> queue;  // It leaves once the bus is drained.
   boost::unordered_flat_map<std::uint64_t, std::string_view> ids_by_cid{};
 };
 

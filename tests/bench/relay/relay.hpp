@@ -26,7 +26,8 @@ class Consumer {
  public:
   using OnExecution = std::function<void(const Execution&)>;
 
-  Consumer(boost::asio::io_context& loop, const std::string& brokers, OnExecution on_execution);
+  Consumer(boost::asio::io_context& loop, const std::string& brokers, OnExecution on_execution,
+           std::function<void()> on_drained);
   ~Consumer();
 
  private:
