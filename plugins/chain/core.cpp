@@ -201,6 +201,7 @@ void Core::update_exposure(Chain& chain) const {
 
 // Every change to a chain ends here. A broken chain keeps its margin and is not journaled.
 void Core::finish(Chain& chain) {
+  cancels_wanted_ = cancels_wanted_ || chain.cancel_wanted != 0;
   check_invariants(chain);
   update_exposure(chain);
   store_.prune(chain, policy_.kept_versions);

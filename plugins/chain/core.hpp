@@ -127,6 +127,7 @@ class Core {
   std::int64_t retried_unix_ns_ = 0;
   std::int64_t depth_reset_unix_ns_ = 0;
   std::size_t deepest_ = 0;
+  bool cancels_wanted_ = false;                 // If not, a tick need read no chain.
   std::optional<sdk::Error> deferred_failure_;  // For the next tick to throw.
   std::string derived_id_;
   std::string cancel_clord_id_;

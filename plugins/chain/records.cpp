@@ -66,6 +66,7 @@ void Core::import_record(const ackline_chain_record& record) {
     sdk::fail(ACKLINE_ALREADY_EXISTS, "cannot import chain \"", record.chain_id,
               "\": another chain has one of its ids");
   }
+  cancels_wanted_ = cancels_wanted_ || record.cancel_wanted != 0;
   update_exposure(store_.add(record));
 }
 

@@ -355,9 +355,10 @@ void Core::tick(std::int64_t now_unix_ns) {
   open_chains_.record(static_cast<double>(store_.open_count()));
   depth_.record(static_cast<double>(deepest_));
   if (due(depth_reset_unix_ns_, depth_window_ns)) deepest_ = 0;
-  if (due(retried_unix_ns_, cancel_retry_ns)) {
+  if (due(retried_unix_ns_, cancel_retry_ns) && std::exchange(cancels_wanted_, false)) {
     // A chain whose cancel has just left is still unsettled, so the list does not change.
     for (Chain* const chain : store_.unsettled()) {
+      cancels_wanted_ = cancels_wanted_ || chain->cancel_wanted != 0;
       if (send_wanted_cancel(*chain)) finish_cancel(*chain);
     }
   }

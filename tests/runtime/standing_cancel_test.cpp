@@ -128,6 +128,50 @@ TEST(CancelAll, NamesOnlyItsSymbolOrItsOwner) {
   EXPECT_EQ(host.sent(), "P2-X1 ");
 }
 
+TEST(CancelAll, CountsEachOrderOnceAndAtOnceWhateverFlaggedIt) {
+  Resting host(0, R"({"orders":{"accounts":["A"],"dispatch":{"cancel":{"window":1}}}})");
+  for (std::uint64_t n = 0; n < 9; ++n)
+    host.rest(cat('P', n), [n](auto& request) { request.owner = n % 3; });
+  host.publish("outP7", ACKLINE_EXECUTION_CANCELED, "P7");
+  host.run_ms(50);
+  host.submit(ACKLINE_REQUEST_CANCEL_ALL, "", [](auto& request) { request.owner = 1; });
+  EXPECT_EQ(host.health().cancels_standing, 2);
+  host.cancel_all();
+  EXPECT_EQ(host.health().cancels_standing, 8);
+  // One ends before its turn, and a later order of a flagged owner is spared.
+  host.publish("outP8", ACKLINE_EXECUTION_CANCELED, "P8");
+  host.publish("newQ0", ACKLINE_EXECUTION_NEW, "Q0");
+  host.run_ms(50);
+  EXPECT_EQ(host.health().cancels_standing, 7);
+  int calls = 0;
+  for (; !host.commands.empty(); ++calls) host.obey();
+  host.run_ms(50);
+  EXPECT_EQ(calls, 7);
+  EXPECT_EQ(host.health().cancels_standing, 0);
+  EXPECT_EQ(host.status("/chain/open_chains"), 1);
+}
+
+TEST(CancelAll, ThousandsOfCancelsWithNoAnswerAreLookedUpOnceOverdue) {
+  Resting host(2'000);
+  host.cancel_all();
+  std::deque<Execution> orders;
+  std::vector<const Execution*> page;
+  for (host.run_ms(50); !host.commands.empty(); host.complete()) {
+    const std::string id = cat(host.commands.front()->chain_id);
+    page.push_back(&orders.emplace_back(TestHost::order(id, ACKLINE_STATE_CANCELED, 0)));
+  }
+  ASSERT_EQ(page.size(), 2'000);
+  host.run_ms(9'000);
+  EXPECT_TRUE(host.commands.empty());
+  host.run_ms(3'000);
+  ASSERT_EQ(host.commands.size(), 1);
+  EXPECT_EQ(host.commands.front()->kind, ACKLINE_COMMAND_LOOKUP);
+  host.complete(ACKLINE_OK, page, "more");
+  host.run_ms(70'000);
+  EXPECT_TRUE(host.commands.empty());
+  EXPECT_EQ(host.status("/chain/open_chains"), 0);
+}
+
 TEST(CancelAll, PassesAReplaceThatDepth1Awaits) {
   Resting host(1, R"({"chain":"depth1"})");
   host.submit(ACKLINE_REQUEST_REPLACE, "R1",

@@ -48,7 +48,7 @@ class EndedOrders {
 
   std::vector<Shard> shards_ = std::vector<Shard>(shard_count);
   ByText<Symbol> symbols_;
-  ByText<std::string> awaited_;
+  std::map<std::string, std::string, std::less<>> awaited_;  // A tree, so that it never rehashes.
   std::int64_t fed_unix_ns_ = 0;
 };
 

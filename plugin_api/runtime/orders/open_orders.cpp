@@ -1,18 +1,31 @@
 #include "orders/open_orders.hpp"
 
 #include <ackline/sdk/records.hpp>
-#include <boost/multi_index/hashed_index.hpp>
 #include <boost/multi_index/key.hpp>
 #include <boost/multi_index/ranked_index.hpp>
 #include <boost/multi_index_container.hpp>
 
 #include "support/by_text.hpp"
+#include "support/inline_id.hpp"
+#include "support/sharded.hpp"
 
 namespace ackline::runtime {
+namespace {
+
+bool awaits_answer(const ackline_chain_record& record) noexcept {
+  for (const ackline_version& version : sdk::versions(record)) {
+    if (version.status == ACKLINE_VERSION_IN_FLIGHT) return true;
+  }
+  return record.cancel_sent_unix_ns != 0;
+}
+
+}  // namespace
 
 struct OpenOrders::Table {
-  struct Row {
-    std::string chain_id;
+  struct Row {  // NOLINT(bugprone-exception-escape): as InlineId.
+    [[nodiscard]] std::string_view chain_id() const noexcept { return id.view(); }
+
+    InlineId id;
     std::uint32_t account;
     std::uint32_t symbol;
     std::int64_t received_unix_ns;
@@ -21,8 +34,9 @@ struct OpenOrders::Table {
   template <auto... members>
   using Ranked = boost::multi_index::ranked_unique<
       boost::multi_index::key<members..., &Row::received_unix_ns, &Row::chain_id>>;
-  using ById = boost::multi_index::hashed_unique<boost::multi_index::key<&Row::chain_id>, TextHash,
-                                                 std::equal_to<>>;
+  using Rows = boost::multi_index_container<
+      Row,
+      boost::multi_index::indexed_by<Ranked<&Row::account>, Ranked<&Row::account, &Row::symbol>>>;
 
   // Names are numbered from 1, since numbers compare faster.
   std::uint32_t number(ackline_str name) {
@@ -36,10 +50,8 @@ struct OpenOrders::Table {
   }
 
   ByText<std::uint32_t> names;
-  boost::multi_index_container<Row,
-                               boost::multi_index::indexed_by<ById, Ranked<&Row::account>,
-                                                              Ranked<&Row::account, &Row::symbol>>>
-      rows;
+  Rows rows;
+  ShardedByText<Rows::iterator> by_id;
 };
 
 OpenOrders::OpenOrders() : table_(std::make_unique<Table>()) {}
@@ -48,33 +60,41 @@ OpenOrders::~OpenOrders() = default;
 
 OpenOrders::Change OpenOrders::follow(const ackline_chain_record& record) {
   auto& rows = table_->rows;
-  auto row = rows.find(sdk::view(record.chain_id));
-  const bool was_open = row != rows.end();
+  const auto* const known = table_->by_id.find(sdk::view(record.chain_id));
+  const bool was_open = known != nullptr;
+  auto row = was_open ? *known : rows.end();
+  if (was_open && row->facts.awaits_answer) --awaiting_count_;
   if (was_open && row->facts.missing) --missing_count_;
   if (sdk::has_ended(record.state)) {
-    if (was_open) rows.erase(row);
+    if (was_open) {
+      table_->by_id.erase(row->chain_id());
+      rows.erase(row);
+    }
     return {nullptr, was_open};
   }
   const std::int64_t received_unix_ns =
       record.version_count == 0 ? 0 : sdk::standing_version(record).received_unix_ns;
   if (!was_open) {
-    row = rows.insert({std::string(sdk::view(record.chain_id)),
+    row = rows.insert({InlineId(sdk::view(record.chain_id)),
                        table_->number(record.account),
                        table_->number(record.symbol),
                        received_unix_ns,
                        {}})
               .first;
+    table_->by_id.insert(row->chain_id(), row);
   } else if (row->received_unix_ns != received_unix_ns) {
     rows.modify(row, [&](Table::Row& moved) { moved.received_unix_ns = received_unix_ns; });
   }
   row->facts.missing = record.missing != 0;
   if (row->facts.missing) ++missing_count_;
+  row->facts.awaits_answer = awaits_answer(record);
+  if (row->facts.awaits_answer) ++awaiting_count_;
   return {&row->facts, was_open};
 }
 
 OpenOrders::Facts* OpenOrders::find(std::string_view chain_id) const {
-  const auto row = table_->rows.find(chain_id);
-  return row == table_->rows.end() ? nullptr : &row->facts;
+  const auto* const row = table_->by_id.find(chain_id);
+  return row == nullptr ? nullptr : &(*row)->facts;
 }
 
 std::size_t OpenOrders::page(const ackline_open_orders_query& query,
@@ -87,22 +107,21 @@ std::size_t OpenOrders::page(const ackline_open_orders_query& query,
     if (query.limit != 0) left = std::min<std::size_t>(left, query.limit);
     const bool backwards = query.newest_first != 0;
     auto row = index.nth(backwards ? end - 1 - query.offset : first + query.offset);
-    while (visit(row->chain_id) && --left != 0) std::advance(row, backwards ? -1 : 1);
+    while (visit(row->chain_id()) && --left != 0) std::advance(row, backwards ? -1 : 1);
     return total;
   };
   const std::uint32_t account = table_->number_if_known(query.account);
-  if (query.symbol.size == 0) return page_of(table_->rows.get<1>(), std::tuple(account));
-  return page_of(table_->rows.get<2>(), std::tuple(account, table_->number_if_known(query.symbol)));
+  if (query.symbol.size == 0) return page_of(table_->rows.get<0>(), std::tuple(account));
+  return page_of(table_->rows.get<1>(), std::tuple(account, table_->number_if_known(query.symbol)));
 }
 
 std::vector<std::string> OpenOrders::walk(Place& place, std::size_t most) const {
-  const auto& index = table_->rows.get<1>();
+  const auto& index = table_->rows.get<0>();
   std::vector<std::string> chain_ids;
   for (auto row =
            index.upper_bound(std::tie(place.account, place.received_unix_ns, place.chain_id));
        row != index.end() && chain_ids.size() < most; ++row) {
-    chain_ids.push_back(row->chain_id);
-    place = {row->account, row->received_unix_ns, row->chain_id};
+    place = {row->account, row->received_unix_ns, chain_ids.emplace_back(row->chain_id())};
   }
   return chain_ids;
 }

@@ -23,6 +23,7 @@ class OpenOrders {
     bool other_terms = false;  // See OtherTerms.
     bool restored = false;
     bool missing = false;
+    bool awaits_answer = false;                // To a place, a replace or a cancel.
     std::uint32_t cancel_calls = 0;            // Waiting or outstanding.
     std::int64_t cancel_returned_unix_ns = 0;  // By the chain's clock.
 
@@ -61,11 +62,13 @@ class OpenOrders {
 
   [[nodiscard]] std::size_t count() const noexcept;
   [[nodiscard]] std::size_t missing_count() const noexcept { return missing_count_; }
+  [[nodiscard]] std::size_t awaiting_count() const noexcept { return awaiting_count_; }
 
  private:
   struct Table;
   std::unique_ptr<Table> table_;
   std::size_t missing_count_ = 0;
+  std::size_t awaiting_count_ = 0;
 };
 
 }  // namespace ackline::runtime

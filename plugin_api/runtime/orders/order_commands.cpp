@@ -229,8 +229,9 @@ void OrderManager::standing_cancel_returned(const Call& call,
 
 bool OrderManager::cancel_is_fresh(const ackline_chain_record& record,
                                    std::int64_t since_unix_ns) const {
+  if (record.cancel_sent_unix_ns == 0) return false;
   const OpenOrders::Facts* const facts = open_.find(view(record.chain_id));
-  return record.cancel_sent_unix_ns != 0 && facts != nullptr &&
+  return facts != nullptr &&
          (facts->cancel_calls != 0 || facts->cancel_returned_unix_ns >= since_unix_ns);
 }
 

@@ -74,6 +74,8 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   [[nodiscard]] const OpenOrders& open() const noexcept override { return open_; }
   [[nodiscard]] std::optional<OrderSummary> find(std::string_view chain_id) const override;
   [[nodiscard]] std::vector<OrderSummary> overdue(std::int64_t before_unix_ns) const override;
+  [[nodiscard]] bool is_overdue(std::string_view chain_id,
+                                std::int64_t before_unix_ns) const override;
   [[nodiscard]] std::string chain_id_of(const ackline_execution& order) const override;
   [[nodiscard]] bool has_ended(ackline_str exchange_order_id) const override {
     return ended_.contains(sdk::view(exchange_order_id));

@@ -208,6 +208,20 @@ std::vector<OrderSummary> OrderManager::overdue(std::int64_t before_unix_ns) con
   return orders;
 }
 
+bool OrderManager::is_overdue(std::string_view chain_id, std::int64_t before_unix_ns) const {
+  bool unanswered = false;
+  chain_->with(chain_id, [&](const ackline_chain_record& record) {
+    if (sdk::has_ended(record.state) || cancel_is_fresh(record, before_unix_ns)) return;
+    unanswered = record.cancel_sent_unix_ns != 0 && record.cancel_sent_unix_ns < before_unix_ns;
+    for (const ackline_version& version : sdk::versions(record)) {
+      unanswered = unanswered || (version.status == ACKLINE_VERSION_IN_FLIGHT &&
+                                  version.send_state == ACKLINE_SEND_DONE &&
+                                  version.sent_unix_ns < before_unix_ns);
+    }
+  });
+  return unanswered;
+}
+
 void OrderManager::visit_chains(ackline_chain_query query, ackline_record_visitor visit,
                                 void* context) const {
   query.struct_size = sizeof query;

@@ -31,48 +31,62 @@ StandingCancels::Book& StandingCancels::book_of(std::string_view account_name,
 }
 
 StandingCancels::Order* StandingCancels::find(std::string_view chain_id) {
-  const auto found = orders_.find(chain_id);
-  return found == orders_.end() ? nullptr : &found->second;
+  const auto* const found = orders_.find(chain_id);
+  return found == nullptr ? nullptr : &settle(**found);
+}
+
+StandingCancels::Order& StandingCancels::settle(Order& order) {
+  if (order.stage == Stage::grouped && order.group->flagged) {
+    order.group.reset();
+    order.stage = order.cancelable ? Stage::due : Stage::blocked;
+  }
+  return order;
 }
 
 StandingCancels::Order& StandingCancels::add(const ackline_chain_record& record,
                                              std::uint64_t serial) {
-  auto& [chain_id, order] = *orders_.try_emplace(std::string(sdk::view(record.chain_id))).first;
-  order.chain_id = chain_id;
+  auto owned = std::make_unique<Order>(sdk::view(record.chain_id));
+  Order& order = *owned;
   order.book = &book_of(sdk::view(record.account), sdk::view(record.symbol));
   order.serial = serial;
-  order.owner = record.owner;
-  Account& account = *order.book->account;
-  order.book->unflagged.push_back(order);
-  if (order.owner != 0) account.unflagged_by_owner[order.owner].push_back(order);
-  if (account.flags_late_finds || order.book->flags_late_finds) flag(order);
+  std::shared_ptr<Group>& group = order.book->unflagged[record.owner];
+  if (!group) group = std::make_shared<Group>();
+  group->owner = record.owner;
+  ++group->size;
+  order.group = group;
+  orders_.insert(order.chain_id.view(), std::move(owned));
+  if (order.book->account->flags_late_finds || order.book->flags_late_finds) flag(order);
   last_serial_ = std::max(last_serial_, serial);
   return order;
 }
 
-void StandingCancels::leave_owner(Order& order) {
-  if (!order.owner_hook.is_linked()) return;
-  order.owner_hook.unlink();
-  auto& by_owner = order.book->account->unflagged_by_owner;
-  if (by_owner.at(order.owner).empty()) by_owner.erase(order.owner);
+void StandingCancels::leave_group(Order& order) {
+  const std::shared_ptr<Group> group = std::exchange(order.group, {});
+  if (--group->size == 0) order.book->unflagged.erase(group->owner);
 }
 
 void StandingCancels::drop(Order& order) {
   if (order.failures != 0) order.book->retries_spent_until_ns -= 2 * retry_cost_ns;
   set_open(order, false);
-  leave_owner(order);
-  orders_.erase(orders_.find(order.chain_id));
+  if (order.stage == Stage::grouped) leave_group(order);
+  orders_.erase(order.chain_id.view());
+}
+
+void StandingCancels::count_flagged(Account& account, std::size_t orders) {
+  if (account.count == 0 && orders != 0) busy_accounts_.insert(account.name);
+  account.count += orders;
+  count_ += orders;
 }
 
 // Keeps the counts, which are of orders both flagged and open.
 void StandingCancels::set_open(Order& order, bool open) {
-  if (std::exchange(order.open, open) == open || order.stage == Stage::unflagged) return;
-  Account& account = *order.book->account;
-  if (open) {
-    ++count_;
-    if (++account.count == 1) busy_accounts_.insert(account.name);
+  if (std::exchange(order.open, open) == open) return;
+  if (order.stage == Stage::grouped) {
+    open ? ++order.group->open_count : --order.group->open_count;
     return;
   }
+  Account& account = *order.book->account;
+  if (open) return count_flagged(account, 1);
   --count_;
   if (--account.count == 0) busy_accounts_.erase(account.name);
   if (std::exchange(order.failures, 0) != 0) --refused_count_;
@@ -81,10 +95,12 @@ void StandingCancels::set_open(Order& order, bool open) {
 }
 
 void StandingCancels::flag(Order& order) {
-  if (order.stage != Stage::unflagged) return;
-  leave_owner(order);
+  if (order.stage != Stage::grouped) return;
+  const bool open = order.open;
+  set_open(order, false);
+  leave_group(order);
   order.stage = Stage::blocked;
-  set_open(order, std::exchange(order.open, false));
+  set_open(order, open);
   make_due(order);
 }
 
@@ -139,10 +155,12 @@ StandingCancels::Mark StandingCancels::follow(const ackline_chain_record& record
   set_open(*order, open);
   order->cancelable = open && record.exchange_order_id.size != 0;
   if (order->stage == Stage::blocked) make_due(*order);
+  if (order->stage == Stage::grouped && order->cancelable != order->stage_hook.is_linked())
+    order->cancelable ? order->group->cancelable.push_back(*order) : order->stage_hook.unlink();
   if (record.cancel_sent_unix_ns == 0) put_off(*order, now_ns);
-  const Mark mark{order->serial, order->stage != Stage::unflagged};
+  const Mark mark{order->serial, order->stage != Stage::grouped};
 
-  if (turns_presumed_rejected) presumed_rejected_.emplace_back(order->chain_id);
+  if (turns_presumed_rejected) presumed_rejected_.emplace_back(order->chain_id.view());
   if (presumed_rejected_.size() > kept_presumed_rejected) {
     if (Order* const oldest = find(presumed_rejected_.front()); oldest != nullptr && !oldest->open)
       drop(*oldest);
@@ -151,33 +169,35 @@ StandingCancels::Mark StandingCancels::follow(const ackline_chain_record& record
   return mark;
 }
 
+// An owner of 0 stands for all.
+std::size_t StandingCancels::flag(Book& book, std::uint64_t owner) {
+  const auto [first, end] = owner == 0 ? std::pair(book.unflagged.begin(), book.unflagged.end())
+                                       : book.unflagged.equal_range(owner);
+  Account& account = *book.account;
+  std::size_t flagged = 0;
+  for (auto entry = first; entry != end; entry = book.unflagged.erase(entry)) {
+    Group& group = *entry->second;
+    group.flagged = true;
+    account.due.splice(account.due.end(), group.cancelable);
+    count_flagged(account, group.open_count);
+    flagged += group.size;
+  }
+  return flagged;
+}
+
 std::size_t StandingCancels::flag(std::string_view account_name, std::string_view symbol,
                                   std::uint64_t owner) {
   Account& account = entry_of(accounts_, account_name);
-  std::size_t flagged = 0;
-  if (owner != 0) {
-    const auto owned = account.unflagged_by_owner.find(owner);
-    if (owned == account.unflagged_by_owner.end()) return 0;
-    // Flagging the last one takes the list away.
-    std::vector<Order*> orders;
-    for (Order& order : owned->second) {
-      if (symbol.empty() || order.book->symbol == symbol) orders.push_back(&order);
-    }
-    for (Order* const order : orders) flag(*order);
-    return orders.size();
-  }
-  const auto flag_all = [&](Book& book) {
-    for (; !book.unflagged.empty(); ++flagged) flag(book.unflagged.front());
-  };
   if (symbol.empty()) {
-    account.flags_late_finds = account.recovering;
-    for (auto& [each, book] : account.books) flag_all(book);
-  } else if (account.recovering || account.books.contains(symbol)) {
-    Book& book = book_of(account_name, symbol);
-    book.flags_late_finds = account.recovering;
-    flag_all(book);
+    if (owner == 0) account.flags_late_finds = account.recovering;
+    std::size_t flagged = 0;
+    for (auto& [each, book] : account.books) flagged += flag(book, owner);
+    return flagged;
   }
-  return flagged;
+  if (!account.books.contains(symbol) && (owner != 0 || !account.recovering)) return 0;
+  Book& book = book_of(account_name, symbol);
+  if (owner == 0) book.flags_late_finds = account.recovering;
+  return flag(book, owner);
 }
 
 void StandingCancels::set_recovering(std::string_view account_name, bool recovering) {
@@ -212,12 +232,13 @@ std::string StandingCancels::take_due(std::string_view account_name, std::int64_
   if (now_ns < account.paused_until_ns ||
       static_cast<double>(account.calls + 1) > account.allowance)
     return {};
-  Order* const order = account.due.empty() ? take_retry(account, now_ns) : &account.due.front();
+  Order* const order =
+      account.due.empty() ? take_retry(account, now_ns) : &settle(account.due.front());
   if (order == nullptr) return {};
   order->stage_hook.unlink();
   order->stage = Stage::asked;
   ++account.calls;
-  return std::string(order->chain_id);
+  return std::string(order->chain_id.view());
 }
 
 void StandingCancels::not_taken(std::string_view account, std::string_view chain_id,
@@ -250,7 +271,7 @@ void StandingCancels::returned(std::string_view account_name, std::string_view c
 
 bool StandingCancels::is_first_refusal(std::string_view chain_id) {
   Order* const order = find(chain_id);
-  return order == nullptr || order->stage == Stage::unflagged ||
+  return order == nullptr || order->stage == Stage::grouped ||
          !std::exchange(order->refusal_delivered, true);
 }
 
@@ -259,8 +280,8 @@ void StandingCancels::asked_by_client(std::string_view chain_id) {
 }
 
 bool StandingCancels::is_flagged(std::string_view chain_id) const {
-  const auto found = orders_.find(chain_id);
-  return found != orders_.end() && found->second.stage != Stage::unflagged;
+  const auto* const found = orders_.find(chain_id);
+  return found != nullptr && ((*found)->stage != Stage::grouped || (*found)->group->flagged);
 }
 
 }  // namespace ackline::runtime

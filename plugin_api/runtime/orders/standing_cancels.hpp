@@ -8,9 +8,12 @@
 #include <boost/intrusive/list.hpp>
 #include <deque>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "support/by_text.hpp"
+#include "support/inline_id.hpp"
+#include "support/sharded.hpp"
 
 namespace ackline::runtime {
 
@@ -37,7 +40,7 @@ class StandingCancels {
   Mark follow(const ackline_chain_record& record, std::int64_t now_ns);
 
   // Flags the account's orders, narrowed by symbol and owner where they are set, at a cost that
-  // follows those not flagged before. Returns how many that is.
+  // does not grow with them. Returns how many were not flagged before.
   std::size_t flag(std::string_view account, std::string_view symbol, std::uint64_t owner);
   // While the chains may lack orders that the exchange has, a cancel-all flags those that turn up.
   void set_recovering(std::string_view account, bool recovering);
@@ -65,36 +68,45 @@ class StandingCancels {
       boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
   struct Account;
   struct Book;
+  struct Group;
   enum class Stage : std::uint8_t {
-    unflagged,  // In its book's list of that name.
-    blocked,    // It has no exchange id, or it is presumed rejected.
-    due,        // In its account's list.
+    grouped,  // It is flagged if its group is, and in its group's list if it is cancelable.
+    blocked,  // It has no exchange id, or it is presumed rejected.
+    due,      // In its account's list.
     asked,
     refused  // In its book's list.
   };
   struct Order {
+    explicit Order(std::string_view id) : chain_id(id) {}
+
     Hook stage_hook;
-    Hook owner_hook;
-    std::string_view chain_id;
+    InlineId chain_id;
     Book* book = nullptr;
+    std::shared_ptr<Group> group;  // While it is grouped.
     std::uint64_t serial = 0;
-    std::uint64_t owner = 0;
     std::int64_t retry_ns = 0;
     std::uint8_t failures = 0;
-    Stage stage = Stage::unflagged;
+    Stage stage = Stage::grouped;
     bool open = false;
     bool cancelable = false;
     bool refusal_delivered = false;
   };
-  template <Hook Order::*hook>
-  using List = boost::intrusive::list<Order, boost::intrusive::member_hook<Order, Hook, hook>,
-                                      boost::intrusive::constant_time_size<false>>;
-  using Orders = List<&Order::stage_hook>;
+  using Orders =
+      boost::intrusive::list<Order, boost::intrusive::member_hook<Order, Hook, &Order::stage_hook>,
+                             boost::intrusive::constant_time_size<false>>;
+  // A book's orders of one owner. They are flagged together, and each learns of it when next read.
+  struct Group {
+    std::uint64_t owner = 0;
+    Orders cancelable;  // They join the account's due when it is flagged.
+    std::size_t size = 0;
+    std::size_t open_count = 0;
+    bool flagged = false;
+  };
   // An account's orders in one symbol. A halt is of a symbol, so retries are rationed here.
   struct Book {
     Account* account = nullptr;
     std::string_view symbol;
-    Orders unflagged;
+    std::map<std::uint64_t, std::shared_ptr<Group>> unflagged;  // By owner.
     Orders refused;
     std::int64_t retries_spent_until_ns = 0;
     bool flags_late_finds = false;
@@ -102,7 +114,6 @@ class StandingCancels {
   struct Account {
     std::string_view name;
     std::map<std::string, Book, std::less<>> books;
-    std::unordered_map<std::uint64_t, List<&Order::owner_hook>> unflagged_by_owner;
     Orders due;
     std::deque<Book*> retrying;  // Those with any refused, in turn.
     std::size_t count = 0;
@@ -115,10 +126,14 @@ class StandingCancels {
   static constexpr double most_calls = 1'024;
 
   Book& book_of(std::string_view account, std::string_view symbol);
+  // The order that it returns is grouped only if it is not flagged.
   Order* find(std::string_view chain_id);
+  static Order& settle(Order& order);
   Order& add(const ackline_chain_record& record, std::uint64_t serial);
   void drop(Order& order);
-  void leave_owner(Order& order);
+  static void leave_group(Order& order);
+  void count_flagged(Account& account, std::size_t orders);
+  std::size_t flag(Book& book, std::uint64_t owner);
   void set_open(Order& order, bool open);
   void flag(Order& order);
   void make_due(Order& order);
@@ -126,7 +141,7 @@ class StandingCancels {
   Order* take_retry(Account& account, std::int64_t now_ns);
 
   std::map<std::string, Account, std::less<>> accounts_;
-  ByText<Order> orders_;
+  ShardedByText<std::unique_ptr<Order>> orders_;
   std::set<std::string_view> busy_accounts_;
   std::deque<std::string> presumed_rejected_;
   Marks restored_cancel_alls_;

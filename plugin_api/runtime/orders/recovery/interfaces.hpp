@@ -70,6 +70,9 @@ class OrderReconciler {
   [[nodiscard]] virtual std::optional<OrderSummary> find(std::string_view chain_id) const = 0;
   // Open, with a request that has been at the exchange since before then and has no answer.
   [[nodiscard]] virtual std::vector<OrderSummary> overdue(std::int64_t before_unix_ns) const = 0;
+  // The same test of one order, for when too many await an answer to be read in one turn.
+  [[nodiscard]] virtual bool is_overdue(std::string_view chain_id,
+                                        std::int64_t before_unix_ns) const = 0;
   // Of the chain that holds the order, or empty.
   [[nodiscard]] virtual std::string chain_id_of(const ackline_execution& order) const = 0;
   // It may be too long ago for the chain to remember.

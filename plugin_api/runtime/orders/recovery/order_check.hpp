@@ -6,7 +6,8 @@
 // them with a search, and only then apply the totals.
 #pragma once
 
-#include <unordered_map>
+#include <deque>
+#include <map>
 
 #include "orders/recovery/repair.hpp"
 
@@ -46,6 +47,7 @@ class OrderCheck {
     std::string exchange_order_id;
     TimeSpan created;
     bool restored;
+    bool in_group = false;
 
     // A cancel waits for no commit, so one from before a crash may have changed its clord id.
     [[nodiscard]] bool may_be_renamed() const noexcept {
@@ -58,11 +60,24 @@ class OrderCheck {
     std::string chain_id;  // Empty if we held no such chain.
     std::int64_t searched_unix_ns;
   };
+  // What a check collects, which can hold an entry for each open order. So each step that goes
+  // through one of these, or empties it, gives the owner thread back now and then.
+  struct Work {
+    SoughtChains sought;
+    // Of sought, those not yet in a group, with when they were created.
+    std::multimap<std::int64_t, std::pair<std::string, TimeSpan>> by_age;
+    std::deque<std::string> group;                            // Those that the next search is for.
+    std::size_t group_sought = 0;                             // How many of them are still sought.
+    std::map<std::string, Finding> findings;                  // By exchange order id.
+    std::deque<std::pair<std::string, std::int64_t>> absent;  // Chain ids, and when searched.
+  };
 
+  Steps each_open(std::function<void(const std::string& chain_id)> visit);
   Steps check_every_chain(std::function<bool()> take_turn);
   Steps check_overdue();
   Steps look_up();
-  Steps look_up_span(std::vector<std::string> chain_ids, TimeSpan span);
+  Steps look_up_span(TimeSpan span);
+  Steps look_up_each();
   Steps look_up_one(std::string chain_id);
   Steps await_publication();
   Steps fetch_executions();
@@ -75,7 +90,9 @@ class OrderCheck {
   // Does nothing unless the order is open.
   void seek(const std::optional<OrderSummary>& order);
   Steps keep_only_open();
-  bool seek_overdue();
+  // Returns whether it was sought.
+  bool stop_seeking(std::string_view chain_id);
+  Steps seek_overdue();
   bool is_forgotten(Finding& finding) const;
   // Counts one order's work, and says when the owner thread is due back.
   bool turn_is_over();
@@ -83,7 +100,10 @@ class OrderCheck {
     return services_.steady_unix_ns(services_.now());
   }
   bool is_ahead_of_feed(const Finding& finding);
-  Searches::Reader reader() { return {std::bind_front(&OrderCheck::consider, this)}; }
+  Searches::Reader reader() {
+    return {.visit = std::bind_front(&OrderCheck::consider, this),
+            .turn_is_over = std::bind_front(&OrderCheck::turn_is_over, this)};
+  }
   void consider(const ackline_execution& order);
   bool reconcile(const ackline_execution* order, std::string_view chain_id,
                  std::int64_t searched_unix_ns, bool dry_run);
@@ -96,14 +116,13 @@ class OrderCheck {
   PendingLookups& lookups_;
   Searches searches_;
   std::size_t turn_orders_ = 0;
+  std::int64_t turn_end_ns_ = 0;
 
   bool resyncing_ = false;
   std::string account_;
   bool has_searched_ = false;
   std::size_t adopted_ = 0;
-  SoughtChains sought_;
-  std::unordered_map<std::string, Finding> findings_;         // By exchange order id.
-  std::vector<std::pair<std::string, std::int64_t>> absent_;  // Chain ids, and when searched.
+  Work work_;
   Steps steps_;
 };
 

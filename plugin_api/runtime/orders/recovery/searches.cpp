@@ -21,6 +21,13 @@ bool is_refusal(ackline_status status) {
 
 }  // namespace
 
+template <class Work>
+void Searches::attempt(Work work) {
+  sdk::ErrorSlot error;
+  status_ = sdk::guard(&error, work);
+  failure_ = status_ == ACKLINE_OK ? "" : sdk::cat(sdk::status_name(status_), ": ", error.message);
+}
+
 Steps Searches::run(Query query, Reader reader) {
   reader_ = std::move(reader);
   std::string page_token;
@@ -32,6 +39,11 @@ Steps Searches::run(Query query, Reader reader) {
     while (reader_.take_turn && !reader_.take_turn()) co_await next_poll;
     send(query, page_token);
     while (awaited_id_ != 0) co_await next_poll;
+    for (; status_ == ACKLINE_OK && !unvisited_.empty(); unvisited_.pop_front()) {
+      if (reader_.turn_is_over()) co_await next_poll;
+      attempt([this] { reader_.visit(*unvisited_.front()); });
+    }
+    unvisited_.clear();
 
     if (status_ == ACKLINE_OK && next_page_token_.empty()) co_return;
     if (status_ == ACKLINE_OK && reader_.has_enough && reader_.has_enough()) co_return;
@@ -68,9 +80,7 @@ void Searches::send(const Query& query, std::string_view page_token) {
 void Searches::complete(const ackline_completion& completion) {
   if (completion.command_id != awaited_id_) return;
   awaited_id_ = 0;
-  sdk::ErrorSlot error;
-  status_ = sdk::guard(&error, [&] { read_page(completion); });
-  failure_ = status_ == ACKLINE_OK ? "" : sdk::cat(sdk::status_name(status_), ": ", error.message);
+  attempt([&] { read_page(completion); });
   services_.wake();
 }
 
@@ -80,7 +90,12 @@ void Searches::read_page(const ackline_completion& completion) {
   if (!orders.well_formed())
     sdk::fail(ACKLINE_INVALID_ARGUMENT, "the host gave orders with a bad pointer or stride");
   for (const ackline_execution& order : orders) {
-    if (settings_.accounts.contains(sdk::view(order.account))) reader_.visit(order);
+    if (!settings_.accounts.contains(sdk::view(order.account))) continue;
+    if (reader_.turn_is_over) {
+      unvisited_.emplace_back(order);
+    } else {
+      reader_.visit(order);
+    }
   }
   next_page_token_ = sdk::view(completion.next_page_token);
 }

@@ -2,9 +2,12 @@
 // exchange's rate.
 #pragma once
 
+#include <deque>
+
 #include "orders/recovery/interfaces.hpp"
 #include "services.hpp"
 #include "settings.hpp"
+#include "support/owned.hpp"
 #include "support/time_span.hpp"
 
 namespace ackline::runtime {
@@ -26,6 +29,8 @@ class Searches {
     std::function<void(const ackline_execution& found)> visit;
     std::function<bool()> has_enough{};  // If set, asked after each page.
     std::function<bool()> take_turn{};   // If set, each page waits until it says yes.
+    // If set, a page is copied and visited later, with a poll whenever this says so.
+    std::function<bool()> turn_is_over{};
   };
 
   Searches(Services& services, const OrderSettings& settings, SearchSender& sender)
@@ -36,7 +41,10 @@ class Searches {
   Steps run(Query query, Reader reader);
   // Ignores another's.
   void complete(const ackline_completion& completion);
-  void abandon() { sender_.withdraw_search(std::exchange(awaited_id_, 0)); }
+  void abandon() {
+    sender_.withdraw_search(std::exchange(awaited_id_, 0));
+    unvisited_.clear();
+  }
 
   [[nodiscard]] bool awaits_page() const noexcept { return awaited_id_ != 0; }
   // When the first page of the latest search was asked for, by the chain's clock.
@@ -47,6 +55,9 @@ class Searches {
  private:
   void send(const Query& query, std::string_view page_token);
   void read_page(const ackline_completion& completion);
+  // If the work throws, the page has failed.
+  template <class Work>
+  void attempt(Work work);
 
   Services& services_;
   const OrderSettings& settings_;
@@ -54,6 +65,7 @@ class Searches {
   std::uint64_t awaited_id_ = 0;
   std::int64_t began_unix_ns_ = 0;
   Reader reader_;
+  std::deque<Owned<ackline_execution>> unvisited_;
   ackline_status status_ = ACKLINE_OK;
   std::string next_page_token_;
   std::string failure_;
