@@ -45,7 +45,7 @@ Runtime::~Runtime() {
   socket_.reset();
   control_.reset();  // It may be waiting for a worker that uses the other parts.
   if (stopwatch_) sdk::guard(nullptr, [this] { stopwatch_->flush(); });
-  if (cursor_keeper_) sdk::guard(nullptr, [this] { save_cursor(true); });
+  if (cursor_keeper_) sdk::guard(nullptr, [this] { save_cursor(); });
 }
 
 JournalContents Runtime::open_journal(const ackline_runtime_options& options) {
@@ -100,11 +100,18 @@ void Runtime::latch_on_fault(Body body) {
 }
 
 void Runtime::poll(std::uint32_t max_batches) {
-  const bool socket_is_ready = services_.wakeup().clear();
+  const Wakeup::Causes causes = services_.wakeup().clear();
+  const std::int64_t now_ns = services_.now().monotonic_ns;
+  // A tick's work waits for the timer's own poll, so that no ack waits for it. Half the period lets
+  // a timer that is a little early count. With no threads, only the host's clock does.
+  const bool is_timers = causes.timer || !services_.threaded();
+  ticked_ = now_ns - ticked_ns_ >= (is_timers ? tick_ns / 2 : 2 * tick_ns);
+  if (ticked_) ticked_ns_ = now_ns;
+  cursor_is_due_ = cursor_is_due_ || ticked_;
   latch_on_fault([&] { take_turn(max_batches); });
   if (orders_) report_chain_latch();
   control_->poll();
-  if (socket_) socket_->poll(socket_is_ready);
+  if (socket_) socket_->poll(causes.watched);
   if (!ticked_) return;
   services_.recorder().advance(sdk::monotonic_ns());
   services_.reap_discarded();
@@ -117,11 +124,6 @@ void Runtime::poll(std::uint32_t max_batches) {
 
 void Runtime::take_turn(std::uint32_t max_batches) {
   repeat_unconfirmed();
-  const std::int64_t now_ns = services_.now().monotonic_ns;
-  // Half the period, so that a timer a little early still counts.
-  ticked_ = now_ns - ticked_ns_ >= tick_ns / 2;
-  if (ticked_) ticked_ns_ = now_ns;
-
   if (journal_) journal_->poll();
   if (orders_) {
     // Each completion lets another call leave, whose execution the feed must then read. While the
@@ -159,7 +161,8 @@ void Runtime::repeat_unconfirmed() {
 void Runtime::end_call() {
   if (!journal_) return;
   cursor_keeper_->end_call(counters_.event_sequence);
-  save_cursor(std::exchange(ticked_, false));
+  // A cursor that lags only makes a restart read a little again, so a batch does not pay for one.
+  if (std::exchange(cursor_is_due_, false)) save_cursor();
   if (stopwatch_) stopwatch_->flush();
   journal_->flush();
   calls_ended_.store(calls_ended_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
@@ -171,9 +174,9 @@ void Runtime::follow_clock() {
   stopwatch_->follow_clock(first, services_.now());
 }
 
-void Runtime::save_cursor(bool tick) {
+void Runtime::save_cursor() {
   if (!recovery_ || recovery_->held() == 0)
-    cursor_keeper_->follow(feeds_, counters_.sequence, tick);
+    cursor_keeper_->follow(feeds_, counters_.sequence);
 }
 
 void Runtime::on_batch(const ackline_batch& batch, std::string_view feed,
@@ -222,6 +225,7 @@ void Runtime::on_unverified_continuity(std::string_view cause) {
 
 void Runtime::on_latch(const std::string& feed, const std::optional<Latch>& latch) {
   if (!journal_) return;
+  cursor_is_due_ = true;
   journal_->put_latch(feed, latch);
   journal_->expedite();
 }

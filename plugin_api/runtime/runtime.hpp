@@ -81,7 +81,7 @@ class Runtime final : FeedSet::Listener, Control::Target {
   template <class Body>
   void latch_on_fault(Body body);
   void follow_clock();
-  void save_cursor(bool tick);
+  void save_cursor();
   void repeat_unconfirmed();
   void count_silent_loss();
   void report_chain_latch();
@@ -112,6 +112,7 @@ class Runtime final : FeedSet::Listener, Control::Target {
   bool chain_latch_reported_ = false;
   std::int64_t ticked_ns_ = INT64_MIN / 2;
   bool ticked_ = false;
+  bool cursor_is_due_ = false;
   std::atomic<std::uint64_t> calls_ended_ = 0;
   bool resyncing_gap_ = false;
   WriteSeries write_series_;

@@ -46,6 +46,7 @@ Steps Runtime::change(Operation& operation) {
 }
 
 Steps Runtime::save_selection() {
+  if (cursor_keeper_) save_cursor();  // So that the two name the same feed.
   Selection running;
   for (const Slot slot : feeds_.slots()) {
     const std::string& name = feeds_[slot].feed->name();

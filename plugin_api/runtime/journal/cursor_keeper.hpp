@@ -16,9 +16,8 @@ class CursorKeeper {
       : journal_(journal), host_confirms_(host_confirms), confirmed_(confirmed) {}
 
   // sequence is the last that the host was given.
-  void follow(FeedSet& feeds, std::uint64_t sequence, bool tick) {
-    // A cursor that lags only repeats events after a crash, so a large one is written less often.
-    if ((latest_.size() > large_cursor_bytes && !tick) || !feeds.take_moved()) return;
+  void follow(FeedSet& feeds, std::uint64_t sequence) {
+    if (!feeds.take_moved()) return;
     const std::optional<Cursor> cursor = feeds.cursor();
     if (!cursor) return;
     std::string bytes = encode(*cursor);
@@ -48,7 +47,6 @@ class CursorKeeper {
   }
 
  private:
-  static constexpr std::size_t large_cursor_bytes = 2048;
   static constexpr std::size_t max_unconfirmed = 256;
 
   Journal& journal_;

@@ -38,12 +38,16 @@ class Wakeup {
     checked(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, descriptor, &event), "watch a descriptor");
   }
 
+  struct Causes {
+    bool timer = false;
+    bool watched = false;
+  };
+
   // Called before the work is done, so that whatever comes meanwhile signals again.
-  // Returns whether a watched descriptor is ready.
-  bool clear() noexcept {
+  Causes clear() noexcept {
     std::array<epoll_event, 64> events;
     const int count = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
-    bool any_ready = false;
+    Causes causes;
     for (const epoll_event& event :
          std::span(events.data(), static_cast<std::size_t>(std::max(count, 0)))) {
       const int descriptor = event.data.fd;
@@ -52,11 +56,12 @@ class Wakeup {
         signaled_.exchange(false);
       } else if (descriptor == timer_.get()) {
         eventfd_read(descriptor, &ignored);
+        causes.timer = true;
       } else {
-        any_ready = true;
+        causes.watched = true;
       }
     }
-    return any_ready;
+    return causes;
   }
 
  private:
