@@ -159,7 +159,8 @@ bool Journal::StallWatch::is_stalled(std::uint64_t offset, std::uint64_t goal,
 void Journal::poll() {
   polled_ = services_.now();
   follower_.poll(polled_);
-  writer_.drain();
+  constexpr std::size_t records_per_turn = 128;
+  if (writer_.drain(records_per_turn)) services_.wake();
   const LogRing::Head& head = run_.ring.head();
   const std::int64_t now_ns = polled_.monotonic_ns;
   const bool copy_stalled = copy_watch_.is_stalled(head.copied_offset, head.written_offset, now_ns);

@@ -30,17 +30,18 @@ void LogWriter::finish() {
 }
 
 void LogWriter::finish_or_replace(std::string_view key, std::size_t fingerprint) {
-  Latest& latest = entry_of(latest_, key);
-  if (latest.number > first_waiting() && latest.fingerprint == fingerprint) {
-    std::string& older = backlog_[latest.number - first_waiting()].record;
-    stamp_record(record_, latest.number);
+  const Latest* const latest = latest_.find(key);
+  if (latest != nullptr && latest->number > first_waiting() && latest->fingerprint == fingerprint) {
+    auto& older = backlog_[latest->number - first_waiting()].record;
+    stamp_record(record_, latest->number);
     backlog_bytes_ += record_.size() - older.size();
-    older = record_;
+    older.assign(record_.begin(), record_.end());
     return;
   }
   finish();
-  backlog_.back().key = key;
-  latest = {next_number_ - 1, fingerprint};
+  backlog_.back().key = InlineId(key);
+  latest_.erase(key);
+  latest_.insert(backlog_.back().key.view(), {next_number_ - 1, fingerprint});
 }
 
 void LogWriter::seal() {
@@ -55,22 +56,28 @@ void LogWriter::append(std::string& record, RecordKind kind) {
   if (taken == record.size()) {
     note_in_ring(kind);
   } else {
-    backlog_.push_back({record.substr(taken), kind, {}});
+    Waiting& waiting = backlog_.emplace_back();
+    waiting.record.assign(record.data() + taken, record.data() + record.size());
+    waiting.kind = kind;
     backlog_bytes_ += record.size() - taken;
   }
   ++next_number_;
 }
 
-void LogWriter::drain() {
+bool LogWriter::drain(std::size_t most_records) {
   for (; has_backlog(); backlog_.pop_front()) {
+    if (most_records-- == 0) return true;
     Waiting& first = backlog_.front();
-    const std::size_t taken = ring_.append(first.record);
+    const std::size_t taken = ring_.append({first.record.data(), first.record.size()});
     backlog_bytes_ -= taken;
-    if (!first.record.erase(0, taken).empty()) return;
+    first.record.erase(first.record.begin(),
+                       first.record.begin() + static_cast<std::ptrdiff_t>(taken));
+    if (!first.record.empty()) return false;
     note_in_ring(first.kind);
-    const auto latest = latest_.find(first.key);
-    if (latest != latest_.end() && latest->second.number == first_waiting()) latest_.erase(latest);
+    const Latest* const latest = latest_.find(first.key.view());
+    if (latest != nullptr && latest->number == first_waiting()) latest_.erase(first.key.view());
   }
+  return false;
 }
 
 void LogWriter::note_in_ring(RecordKind kind) noexcept {

@@ -5,7 +5,8 @@
 
 #include "journal/log_records.hpp"
 #include "journal/log_ring.hpp"
-#include "support/by_text.hpp"
+#include "support/inline_id.hpp"
+#include "support/sharded.hpp"
 
 namespace ackline::runtime {
 
@@ -22,8 +23,8 @@ class LogWriter {
   // still waiting and has the same fingerprint.
   void finish_or_replace(std::string_view key, std::size_t fingerprint);
   void seal();
-  // Moves as much of the backlog to the ring as fits.
-  void drain();
+  // Moves as much of the backlog to the ring as fits. Returns whether it stopped at that many.
+  bool drain(std::size_t most_records = SIZE_MAX);
 
   // Since the last seal.
   [[nodiscard]] bool has_unsealed() const noexcept { return has_unsealed_; }
@@ -31,10 +32,10 @@ class LogWriter {
   [[nodiscard]] std::size_t backlog_bytes() const noexcept { return backlog_bytes_; }
 
  private:
-  struct Waiting {
-    std::string record;
+  struct Waiting {  // NOLINT(bugprone-exception-escape): as InlineId.
+    boost::container::small_vector<char, 32> record;  // A seal fits, for InlineId's reason.
     RecordKind kind;
-    std::string key;
+    InlineId key{""};
   };
   struct Latest {
     std::uint64_t number;
@@ -57,7 +58,7 @@ class LogWriter {
 
   std::deque<Waiting> backlog_;  // The ring may have the start of the first.
   std::size_t backlog_bytes_ = 0;
-  ByText<Latest> latest_;
+  ShardedByText<Latest> latest_;  // Each borrows the key of its record.
 };
 
 }  // namespace ackline::runtime
