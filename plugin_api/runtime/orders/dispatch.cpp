@@ -15,6 +15,10 @@ Pacer order_pacer(std::size_t per_second) {
   return per_second == 0 ? Pacer() : Pacer(per_second, order_rate_period_ns, (per_second + 3) / 4);
 }
 
+std::size_t chain_hash(const Dispatch::Waiting& waiting) {
+  return TextHash()(sdk::view(waiting.command->chain_id));
+}
+
 }  // namespace
 
 Pacer::Pacer(std::size_t limit, std::int64_t period_ns, std::size_t burst)
@@ -69,6 +73,7 @@ void Dispatch::add(Waiting waiting) {
   Lane& lane = lanes_[kind];
   queue.account = &account;
   if (queue.waiting.empty()) queue.turn = lane.turns.insert(lane.turns.end(), &queue);
+  if (kind == inserts || kind == replaces) ++unsent_[chain_hash(waiting)];
   queue.waiting.push_back(std::move(waiting));
   ++lane.waiting;
 }
@@ -78,7 +83,17 @@ Dispatch::Waiting Dispatch::pop(Kind kind, Queue& queue) {
   queue.waiting.pop_front();
   --lanes_[kind].waiting;
   if (queue.waiting.empty()) lanes_[kind].turns.erase(queue.turn);
+  if (kind == inserts || kind == replaces) forget_unsent(first);
   return first;
+}
+
+void Dispatch::forget_unsent(const Waiting& waiting) {
+  const auto found = unsent_.find(chain_hash(waiting));
+  if (--found->second == 0) unsent_.erase(found);
+}
+
+bool Dispatch::may_have_unsent(std::string_view chain_id) const noexcept {
+  return unsent_.contains(TextHash()(chain_id));
 }
 
 Dispatch::Queue* Dispatch::next_in(Kind kind, std::int64_t now_ns,
@@ -141,6 +156,7 @@ std::vector<Dispatch::Waiting> Dispatch::withdraw(std::string_view account,
     Queue& queue = found->second.queues[kind];
     const std::size_t count = std::erase_if(queue.waiting, [&](Waiting& waiting) {
       if (!matches(*waiting.command)) return false;
+      forget_unsent(waiting);
       withdrawn.push_back(std::move(waiting));
       return true;
     });

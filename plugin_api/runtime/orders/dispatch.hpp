@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <functional>
 #include <list>
@@ -65,6 +66,8 @@ class Dispatch {
   // Whether a request of that kind would wait too long, or pass the limit on commands.
   [[nodiscard]] bool is_full(std::string_view account, std::int32_t request_kind,
                              std::int64_t now_ns) const;
+  // False if no place or replace of that chain is unsent. It spares a cancel the walk of withdraw.
+  [[nodiscard]] bool may_have_unsent(std::string_view chain_id) const noexcept;
   [[nodiscard]] bool has_cancel_waiting(std::string_view account) const;
   [[nodiscard]] std::size_t waiting() const noexcept;
 
@@ -98,11 +101,14 @@ class Dispatch {
   [[nodiscard]] Queue* next_in(Kind kind, std::int64_t now_ns,
                                std::uint64_t committed_ticket) const;
   Waiting pop(Kind kind, Queue& queue);
+  void forget_unsent(const Waiting& waiting);
 
   const OrderSettings& settings_;
   std::array<Lane, kind_count> lanes_;
   ByText<Account> accounts_;
   std::unordered_map<std::uint64_t, Left> left_;
+  // Waiting places and replaces, by the hash of their chain's id.
+  boost::unordered_flat_map<std::size_t, std::size_t> unsent_;
 };
 
 }  // namespace ackline::runtime

@@ -140,6 +140,7 @@ bool OrderManager::withdraw(std::string_view account, std::string_view chain_id)
   };
   // Each that goes may make the chain send the next.
   for (bool any = false;; any = true) {
+    if (!dispatch_.may_have_unsent(chain_id)) return any;
     std::vector<Dispatch::Waiting> unsent = dispatch_.withdraw(account, of_chain);
     if (unsent.empty()) return any;
     for (const Dispatch::Waiting& each : unsent)
