@@ -49,7 +49,7 @@ def files_under(root):
 @pytest.mark.parametrize("compiler", ["cc -xc -std=c11", "c++ -xc++ -std=c++11"])
 def test_each_public_header_compiles_alone(installed, compiler):
     headers = sorted(installed.glob("include/ackline/*.h"))
-    assert len(headers) == 7
+    assert len(headers) == 8
     strict = "-Wall -Wextra -Wpedantic -Wconversion -Werror -fsyntax-only"
     run(*compiler.split(), *strict.split(), *headers)
 
