@@ -162,7 +162,8 @@ void Runtime::end_call() {
   if (!journal_) return;
   cursor_keeper_->end_call(counters_.event_sequence);
   // A cursor that lags only makes a restart read a little again, so a batch does not pay for one.
-  if (std::exchange(cursor_is_due_, false)) save_cursor();
+  // But with none at all, a restart would go to the live edge.
+  if (std::exchange(cursor_is_due_, false) || !cursor_keeper_->has_followed()) save_cursor();
   if (stopwatch_) stopwatch_->flush();
   journal_->flush();
   calls_ended_.store(calls_ended_.load(std::memory_order_relaxed) + 1, std::memory_order_release);

@@ -169,6 +169,16 @@ TEST(Log, ALossOwesAResyncAndStartsAnEpoch) {
   }
 }
 
+TEST(Log, TheFirstCursorIsLoggedBeforeAnyOrderLeaves) {
+  TestHost host(TestHost::trading);
+  ASSERT_EQ(host.start(0), "");
+  for (int step = 0; step < 100 && host.health().ready == 0; ++step) host.run_ms(1);
+  ASSERT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "O0"), ACKLINE_OK);
+  ASSERT_EQ(host.sent(), "O0 ");
+  ASSERT_EQ(host.crash([&] { host.publish("new", ACKLINE_EXECUTION_NEW, "O0"); }), "");
+  EXPECT_EQ(host.delivered, "new ");
+}
+
 TEST(Log, ALossBeforeTheFirstCursorIsAGap) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(), "");

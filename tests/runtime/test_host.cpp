@@ -163,7 +163,7 @@ void TestHost::configure(std::string_view keys) {
   for (const auto& entry : sdk::parse_object(keys, "the keys")) config[entry.key()] = entry.value();
 }
 
-std::string TestHost::start() {
+std::string TestHost::start(std::int64_t moment_ms) {
   stop();
   // So that a crash's copy of the folder has the ring too.
   if (config["journal"].is_object()) config["journal"].as_object().emplace("ring_dir", ".");
@@ -172,7 +172,7 @@ std::string TestHost::start() {
   options.base_dir = str(folder.native());
   sdk::ErrorSlot failure;
   if (ackline_runtime_create(&options, &runtime, &failure) != ACKLINE_OK) return failure.message;
-  run_ms(200);
+  run_ms(moment_ms);
   return "";
 }
 
@@ -213,9 +213,9 @@ void TestHost::poll() {
 }
 
 void TestHost::run_ms(std::int64_t span_ms) {
-  for (std::int64_t run_ns = 0; run_ns < span_ms * 1'000'000; run_ns += step_ns) {
-    now.monotonic_ns += step_ns;
-    now.unix_ns += step_ns;
+  for (std::int64_t left_ns = span_ms * 1'000'000; left_ns > 0; left_ns -= step_ns) {
+    now.monotonic_ns += std::min(step_ns, left_ns);
+    now.unix_ns += std::min(step_ns, left_ns);
     poll();
   }
 }

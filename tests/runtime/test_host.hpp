@@ -50,7 +50,7 @@ class TestHost : simulation::FeedSource {
 
   void configure(std::string_view keys);
   // Returns the error, or "" once it has run for a moment.
-  std::string start();
+  std::string start(std::int64_t moment_ms = 200);
   void stop();
   // Starts again on the journal as it is now, and then as meanwhile leaves it.
   std::string crash(const std::function<void()>& meanwhile = {});

@@ -31,6 +31,8 @@ class CursorKeeper {
     unconfirmed_.emplace_back(sequence, std::move(bytes));
   }
 
+  [[nodiscard]] bool has_followed() const noexcept { return !latest_.empty(); }
+
   // A host that does not confirm has taken an event once the call that gave it returns.
   void end_call(std::uint64_t last_event_sequence) {
     if (!host_confirms_ && last_event_sequence > confirmed_)
