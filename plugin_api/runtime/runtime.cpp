@@ -176,8 +176,7 @@ void Runtime::follow_clock() {
 }
 
 void Runtime::save_cursor() {
-  if (!recovery_ || recovery_->held() == 0)
-    cursor_keeper_->follow(feeds_, counters_.sequence);
+  if (!recovery_ || recovery_->held() == 0) cursor_keeper_->follow(feeds_, counters_.sequence);
 }
 
 void Runtime::on_batch(const ackline_batch& batch, std::string_view feed,
