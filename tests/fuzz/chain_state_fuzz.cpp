@@ -1,7 +1,5 @@
 // Any bytes as a stored chain, event or cursor. A chain that imports must then trade to its end,
 // and what it journals on the way must import again.
-#include <zlib.h>
-
 #include "chain/core.hpp"
 #include "fuzz.hpp"
 #include "journal/codec.hpp"
@@ -9,17 +7,16 @@
 namespace ackline::fuzz {
 namespace {
 
-std::string with_checksum(std::string bytes) {
-  const uLong crc = crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-  for (const int shift : {0, 8, 16, 24}) bytes += static_cast<char>(crc >> shift);
-  return bytes;
+void encode(const ackline_event& event) {
+  std::string body;
+  runtime::append_body(body, event);
 }
 
 chain::Core make_chains(std::string& journaled) {
   const ackline_chain_sink sink{
       sizeof sink,
       &journaled,
-      [](void*, const ackline_event* event) { runtime::encode(*event); },
+      [](void*, const ackline_event* event) { encode(*event); },
       [](void*, const ackline_command*) {},
       [](void*, const ackline_reply*) {},
       [](void*, const ackline_exposure*) -> ackline_status { return ACKLINE_OK; },
@@ -55,10 +52,10 @@ void trade_to_the_end(const ackline_chain_record& record) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace ackline;
   const std::string body(fuzz::text(data, size));
-  const std::string bytes = fuzz::with_checksum(body);
-  fuzz::accepts(ACKLINE_DATA_LOSS, [&] { runtime::encode(runtime::DecodedEvent(bytes).event); });
+  const std::string bytes = runtime::with_checksum(body);
+  fuzz::accepts(ACKLINE_DATA_LOSS, [&] { fuzz::encode(runtime::DecodedEvent(bytes).event); });
   fuzz::accepts(ACKLINE_DATA_LOSS,
-                [&] { runtime::decode_cursor(fuzz::with_checksum("ACKLINE-CURSOR\n" + body)); });
+                [&] { runtime::decode_cursor(runtime::with_checksum("ACKLINE-CURSOR\n" + body)); });
   std::optional<runtime::DecodedChain> stored;
   if (fuzz::accepts(ACKLINE_DATA_LOSS, [&] { stored.emplace(bytes); }))
     fuzz::trade_to_the_end(stored->record);
