@@ -20,9 +20,9 @@ RUNTIME_LAYERS = [
     ["journal/"],
     ["orders/"],
     ["orders/recovery/"],
-    [f"orders/order_{part}." for part in ("manager", "commands", "records", "reports")],
+    [f"orders/order_{part}." for part in ("manager", "checks", "commands", "records", "reports")],
     ["control/"],
-    ["runtime.", "runtime_control."],
+    ["runtime."],
     ["api."],
 ]
 

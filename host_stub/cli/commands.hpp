@@ -29,9 +29,10 @@ int run_demo(const DemoOptions& options);
 
 struct CtlOptions {
   std::string config, socket;
-  std::string op, kind = "feed", role;
+  std::string op, kind = "feed", role, replacing, reason;
   std::vector<std::string> names;
-  bool json = false, watch = false, dry_run = false, skip = false;
+  bool json = false, watch = false, dry_run = false, skip = false, cancel = false;
+  int timeout_s = 0;
 };
 int run_ctl(const CtlOptions& options);
 

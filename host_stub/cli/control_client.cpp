@@ -145,8 +145,11 @@ std::string shown(const json::object& object, std::string_view key) {
   const json::value* value = object.if_contains(key);
   if (value == nullptr || value->is_null()) return "";
   if (!value->is_string()) return json::serialize(*value);
-  // Some of it came from a broker or an exchange, and it is bound for a terminal.
-  std::string text(value->get_string());
+  return without_controls(std::string(value->get_string()));
+}
+
+// Some of it came from a broker or an exchange, and it is bound for a terminal.
+std::string without_controls(std::string text) {
   std::replace_if(
       text.begin(), text.end(), [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, ' ');
   return text;

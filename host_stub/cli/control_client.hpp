@@ -26,5 +26,6 @@ boost::json::object control_status(const std::string& socket_path);
 
 // A string's text with no control character, another value's JSON, or nothing if absent or null.
 [[nodiscard]] std::string shown(const boost::json::object& object, std::string_view key);
+[[nodiscard]] std::string without_controls(std::string text);
 
 }  // namespace ackline::cli

@@ -1,9 +1,10 @@
-// `ackline ctl`: asks a running gateway for its status, or to change its plugins.
+// `ackline ctl`: asks a running gateway for its status, or for an operation.
 #include <unistd.h>
 #include <boost/json/serialize.hpp>
 
 #include <chrono>
 #include <cstdio>
+#include <sstream>
 #include <thread>
 
 #include "commands.hpp"
@@ -21,7 +22,13 @@ std::string socket_of(const CtlOptions& options) {
     sdk::fail(ACKLINE_INVALID_ARGUMENT, "ctl needs one of --config FILE and --socket PATH");
   }
   if (!options.socket.empty()) return options.socket;
-  std::string path = load_config_file(options.config).runtime_keys().path("control_socket");
+  std::string path;
+  try {
+    path = load_config_file(options.config).runtime_keys().path("control_socket");
+  } catch (const sdk::Error& error) {
+    sdk::fail(error.code(), error.what(),
+              ". Nothing was asked of the gateway; --socket PATH reaches it without this file");
+  }
   if (path.empty()) {
     sdk::fail(ACKLINE_INVALID_ARGUMENT, options.config,
               " has no \"control_socket\"; set one and restart the gateway");
@@ -30,7 +37,14 @@ std::string socket_of(const CtlOptions& options) {
 }
 
 json::object request_of(const CtlOptions& options) {
-  json::object request{{"op", options.op}, {"kind", options.kind}, {"dry_run", options.dry_run}};
+  json::object request{{"op", options.op}};
+  if (options.op != "reload") request["kind"] = options.kind;
+  request["dry_run"] = options.dry_run;
+  const bool halts = options.op == "halt" || options.op == "resume";
+  if (halts && options.names.empty() != (options.kind == "all")) {
+    sdk::fail(ACKLINE_INVALID_ARGUMENT, options.op,
+              " takes one of: account ID, symbol SYMBOL, all");
+  }
   std::vector<std::string> words = options.names;
   // promote and retry are only for feeds, so the kind may be left out.
   if (words.size() == 2 || (options.op == "retry" && !words.empty() && words[0] == "feed")) {
@@ -40,6 +54,10 @@ json::object request_of(const CtlOptions& options) {
   if (!words.empty()) request["name"] = words[0];
   if (!options.role.empty()) request["role"] = options.role;
   if (options.skip) request["skip"] = true;
+  if (options.cancel) request["cancel"] = true;
+  if (options.timeout_s != 0) request["timeout_ms"] = options.timeout_s * 1'000;
+  if (!options.replacing.empty()) request["replacing"] = options.replacing;
+  if (!options.reason.empty()) request["reason"] = options.reason;
   return request;
 }
 
@@ -47,8 +65,18 @@ bool print(const std::string& text) {
   return std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
 }
 
+// A reload's has a line for each change.
+std::string message_lines(const json::object& result) {
+  const json::value* const message = result.if_contains("message");
+  if (message == nullptr || !message->is_string()) return "";
+  std::string text;
+  std::istringstream lines{std::string(message->get_string())};
+  for (std::string line; std::getline(lines, line);) text += without_controls(line) + '\n';
+  return text;
+}
+
 int report_failure(const json::object& result, bool as_json) {
-  if (as_json) print(json::serialize(result) + '\n');
+  print(as_json ? json::serialize(result) + '\n' : message_lines(result));
   std::fputs(operator_error(result).c_str(), stderr);
   return shown(result, "code") == "InvalidArgument" ? exit_bad_usage : exit_failure;
 }
@@ -83,7 +111,7 @@ int run_ctl(const CtlOptions& options) {
     std::fputs(sdk::cat(step, '\n').c_str(), stderr);
   });
   if (!succeeded(result)) return report_failure(result, options.json);
-  print((options.json ? json::serialize(result) : shown(result, "message")) + '\n');
+  print(options.json ? json::serialize(result) + '\n' : message_lines(result));
   return 0;
 }
 

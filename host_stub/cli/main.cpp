@@ -63,7 +63,8 @@ void add_validate(CLI::App& app, int& exit_code) {
 }
 
 void add_ctl(CLI::App& app, int& exit_code) {
-  CLI::App& ctl = *app.add_subcommand("ctl", "Inspect a running gateway, or swap its plugins");
+  CLI::App& ctl =
+      *app.add_subcommand("ctl", "Inspect, reload or halt a running gateway, or swap its plugins");
   CtlOptions& options = on_run(ctl, run_ctl, exit_code);
   ctl.require_subcommand(1);
   ctl.add_option("--config", options.config, "The gateway's config file")->type_name("FILE");
@@ -73,7 +74,9 @@ void add_ctl(CLI::App& app, int& exit_code) {
     CLI::App& command = *ctl.add_subcommand(op, help)->fallthrough();
     command.callback([&options, op] { options.op = op; });
     command.add_flag("--json", options.json, "Print the result as JSON");
-    if (op != "status") command.add_flag("--dry-run", options.dry_run, "Check, and change nothing");
+    if (op == "status") return command;
+    command.add_flag("--dry-run", options.dry_run, "Check, and change nothing");
+    command.add_option("--reason", options.reason, "Why, for the journal's record");
     return command;
   };
   const auto plugin = [&](CLI::App& command, const std::vector<std::string>& kinds) -> CLI::App& {
@@ -84,18 +87,35 @@ void add_ctl(CLI::App& app, int& exit_code) {
   operation("status", "Plugins, roles, lag, latches, parity, open chains and latency")
       .add_flag("--watch", options.watch, "Refresh every second");
   plugin(operation("swap", "Replace a plugin while orders flow"),
-         {"feed", "chain", "entry", "telemetry"});
-  plugin(operation("add", "Start a second feed or another exporter"), {"feed", "telemetry"})
+         {"feed", "chain", "entry", "policy", "telemetry"})
+      .add_option("--replacing", options.replacing,
+                  "Of several policies, the one that it replaces");
+  plugin(operation("add", "Start a second feed, a policy or an exporter"),
+         {"feed", "policy", "telemetry"})
       .add_option("--role", options.role, "A feed's role; shadow unless given")
       ->check(CLI::IsMember({"shadow", "active"}));
   operation("promote", "Make a shadow feed active, so that the two race")
       .add_option("name", options.names, "[feed] NAME")
       ->required()
       ->expected(1, 2);
-  plugin(operation("remove", "Stop a feed or an exporter"), {"feed", "telemetry"});
+  plugin(operation("remove", "Stop a feed, a policy or an exporter"),
+         {"feed", "policy", "telemetry"});
   CLI::App& retry = operation("retry", "Clear a feed's latch");
   retry.add_option("name", options.names, "[feed] [NAME]")->expected(0, 2);
   retry.add_flag("--skip", options.skip, "Restart at the live edge, as a counted gap");
+  operation("reload", "Have it read its config file again");
+  const auto target = [&](CLI::App& command) -> CLI::App& {
+    command.add_option("kind", options.kind)
+        ->required()
+        ->check(CLI::IsMember({"account", "symbol", "all"}));
+    command.add_option("name", options.names, "The account's id, or the symbol")->expected(0, 1);
+    return command;
+  };
+  CLI::App& halt = target(operation("halt", "Refuse places and replaces, until resume"));
+  halt.add_flag("--cancel", options.cancel, "Also cancel every order that is open there");
+  halt.add_option("--timeout", options.timeout_s, "Seconds to wait with no progress")
+      ->check(CLI::Range(1, 3600));
+  target(operation("resume", "Lift a halt"));
 }
 
 void add_explain(CLI::App& app, int& exit_code) {

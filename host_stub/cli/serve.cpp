@@ -8,12 +8,14 @@
 namespace ackline::cli {
 
 int run_serve(const ServeOptions& options) {
-  const ConfigFile file = load_config_file(options.config);
-  gateway::serve(gateway::read_config(file.gateway, file.runtime, file.base_dir),
-                 [](const boost::json::object& ready) {
-                   std::puts(boost::json::serialize(ready).c_str());
-                   std::fflush(stdout);
-                 });
+  const auto read_config = [&options] {
+    const ConfigFile file = load_config_file(options.config);
+    return gateway::read_config(file.gateway, file.runtime, file.base_dir);
+  };
+  gateway::serve(read_config, [](const boost::json::object& ready) {
+    std::puts(boost::json::serialize(ready).c_str());
+    std::fflush(stdout);
+  });
   return 0;
 }
 

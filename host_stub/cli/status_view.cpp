@@ -113,6 +113,12 @@ std::string plugins_text(const json::object& status) {
                               is_set(entry, "connected") ? "connected, " : "NOT CONNECTED, ",
                               shown(entry, "calls_outstanding"), " calls outstanding"));
   }
+  for (const json::value& item : items(status, "policies")) {
+    const json::object& policy = item.as_object();
+    text += line("policy", cat(shown(policy, "name"), ' ', shown(policy, "version"), ": ",
+                               shown(policy, "refusals"), " refused, ", shown(policy, "failures"),
+                               " failed"));
+  }
   for (const json::value& item : items(status, "telemetry")) {
     const json::object& exporter = item.as_object();
     text += line("telemetry", noted(cat(shown(exporter, "name"), ' ', shown(exporter, "version")),
@@ -121,6 +127,23 @@ std::string plugins_text(const json::object& status) {
   if (const json::object& journal = child(status, "journal"); !journal.empty()) {
     const char* health = is_set(journal, "healthy") ? ", healthy" : ", CANNOT WRITE";
     text += line("journal", noted(shown(journal, "path") + health, shown(journal, "detail")));
+  }
+  return text;
+}
+
+std::string restrictions_text(const json::object& status) {
+  const auto target = [](const json::object& each) {
+    const std::string name = shown(each, "name");
+    const std::string id = shown(each, "id");
+    return cat(shown(each, "kind"), name.empty() ? "" : " ", name,
+               id.empty() ? "" : cat(" (", id, ')'));
+  };
+  std::string text;
+  for (const json::value& halt : items(status, "halts"))
+    text += line("HALTED", target(halt.as_object()));
+  for (const json::value& item : items(status, "draining")) {
+    const json::object& each = item.as_object();
+    text += line("draining", cat(target(each), ": ", shown(each, "open_orders"), " open"));
   }
   return text;
 }
@@ -177,6 +200,7 @@ std::string status_text(const json::object& status) {
   const char* readiness = is_set(status, "ready") ? " is ready" : " is NOT READY";
   std::string text =
       noted(cat("ackline ", shown(status, "version"), readiness), shown(status, "detail")) + '\n';
+  text += restrictions_text(status);
   text += line("under way", shown(status, "operation"));
   text += feeds_text(items(status, "feeds")) + '\n' + plugins_text(status);
   text += line("chosen by", noted(shown(status, "selection"), shown(status, "selection_detail")));

@@ -4,13 +4,14 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 add_library(ackline_protocol STATIC
   protocol/answer.cpp protocol/auth.cpp protocol/decimal.cpp protocol/json_writer.cpp
   protocol/ledger.cpp protocol/order_id.cpp protocol/outbox.cpp protocol/query.cpp
-  protocol/render.cpp protocol/request.cpp protocol/settings.cpp config.cpp)
+  protocol/render.cpp protocol/request.cpp protocol/settings.cpp protocol/settings_changes.cpp
+  config.cpp)
 target_include_directories(ackline_protocol PUBLIC ${PROJECT_SOURCE_DIR}/host_stub)
 target_link_libraries(ackline_protocol PUBLIC ackline_sdk OpenSSL::Crypto)
 
 add_library(ackline_gateway STATIC
-  connection_limiter.cpp gateway.cpp http_text.cpp log.cpp queries.cpp request_handler.cpp
-  router.cpp series.cpp server.cpp session.cpp session_registry.cpp)
+  connection_limiter.cpp frontend.cpp gateway.cpp http_text.cpp log.cpp queries.cpp
+  request_handler.cpp resumption.cpp router.cpp series.cpp server.cpp session.cpp session_registry.cpp)
 target_link_libraries(ackline_gateway
   PUBLIC ackline_protocol ackline_runtime PRIVATE spdlog::spdlog Threads::Threads)
 

@@ -14,15 +14,25 @@ void add_orders_section(const Settings& settings, object& runtime_config) {
   for (const char* key : {"accounts", "symbols"}) {
     if (orders.has(key)) orders.refuse(key, cat("comes from \"gateway.", key, "\"; remove it"));
   }
+  if (orders.has("account_ids"))
+    orders.refuse("account_ids", R"(comes from "gateway.accounts"; remove it)");
   object& section = runtime_config["orders"].emplace_object() = orders.rest();
   array accounts;
-  for (const auto& entry : settings.accounts) accounts.emplace_back(entry.first);
+  object ids;
+  for (const auto& [name, account] : settings.accounts) {
+    accounts.emplace_back(name);
+    ids[name] = account.id;
+  }
   array symbols;
   for (const auto& [name, symbol] : settings.symbols) {
-    symbols.push_back(object{{"symbol", name}, {"tick_scaled", symbol.tick_scaled}});
+    symbols.push_back(object{{"symbol", name},
+                             {"tick_scaled", symbol.tick_scaled},
+                             {"price_scale", symbol.price_scale},
+                             {"quantity_scale", symbol.quantity_scale}});
   }
   section["accounts"] = std::move(accounts);
   section["symbols"] = std::move(symbols);
+  section["account_ids"] = std::move(ids);
 }
 
 // "gateway.order_entry" as the plugin's section. The plugin checks it, under the user's key names.

@@ -8,8 +8,11 @@
 namespace ackline::gateway {
 
 void ConnectionLimiter::add(Connection& connection) {
-  // Assigned connections never take all of the spare sockets, so there is one to close.
-  if (open_count_ >= settings_.limits.connections + ConnectionQuota::spare) {
+  // Assigned connections never take all of the spare sockets, unless a reload has lowered the
+  // limit.
+  const std::size_t most = std::max(settings_.limits.connections + ConnectionQuota::spare,
+                                    open_count_ - unassigned_.size() + ConnectionQuota::spare / 2);
+  if (open_count_ >= most) {
     report("closing connections that have sent no request, to make room for new ones");
     unassigned_.front()->drop();
   }

@@ -1,9 +1,9 @@
 // Wires the gateway's parts to the runtime on one event loop, which is the runtime's owner thread.
 #include "gateway.hpp"
 
+#include "frontend.hpp"
 #include "log.hpp"
-#include "protocol/ledger.hpp"
-#include "server.hpp"
+#include "protocol/settings_changes.hpp"
 
 #include <ackline/sdk/clock.hpp>
 #include <boost/asio/io_context.hpp>
@@ -22,6 +22,7 @@ namespace {
 namespace asio = boost::asio;
 using boost::system::error_code;
 using OnReady = std::function<void(const boost::json::object&)>;
+using ReadConfig = std::function<GatewayConfig()>;
 using RuntimePtr = std::unique_ptr<ackline_runtime, void (*)(ackline_runtime*)>;
 
 constexpr std::chrono::milliseconds tick_period(100);
@@ -30,31 +31,14 @@ constexpr std::uint32_t batches_per_poll = 16;  // Few, since their events wait 
 constexpr int most_polls_per_turn = 16;
 constexpr std::int64_t closing_ns = 2 * sdk::second_ns;
 
-// The parts that serve clients. They need the runtime, so they are made after it.
-struct Frontend {
-  Frontend(asio::io_context& io, const Settings& settings, ackline_runtime* runtime,
-           const Executors& executors, std::function<std::string()> why_not_ready)
-      : series(runtime),
-        sessions(settings, series),
-        handler(settings, runtime, sessions, executors),
-        router(settings, handler, sessions, series, executors, std::move(why_not_ready)),
-        server(io, {settings, router, handler, sessions, series}) {}
-
-  Series series;
-  SessionRegistry sessions;
-  RequestHandler handler;
-  Router router;
-  Server server;
-};
-
 class Gateway {
  public:
-  Gateway(const GatewayConfig& config, OnReady on_ready)
-      : settings_(config.settings),
+  Gateway(const GatewayConfig& config, ReadConfig read_config, OnReady on_ready)
+      : read_config_(std::move(read_config)),
+        configured_(config.settings),
         on_ready_(std::move(on_ready)),
-        ledger_(settings_),
         runtime_(create_runtime(config)) {
-    frontend_.emplace(io_, settings_, runtime_.get(), executors_,
+    frontend_.emplace(io_, config.settings, runtime_.get(), executors_,
                       [this] { return why_not_ready(); });
     // The runtime closes its own.
     runtime_fd_.assign(fcntl(ackline_runtime_fd(runtime_.get()), F_DUPFD_CLOEXEC, 0));
@@ -65,7 +49,7 @@ class Gateway {
     await_signal();
     poll();
     tick();
-    while (!io_.stopped()) settings_.busy_poll ? io_.poll() : io_.run();
+    while (!io_.stopped()) configured_.busy_poll ? io_.poll() : io_.run();
     if (failure_) std::rethrow_exception(failure_);
     if (const std::uint64_t left = health().cancels_standing; left != 0) {
       sdk::fail(ACKLINE_ABORTED, "stopped with ", left, left == 1 ? " order" : " orders",
@@ -76,6 +60,13 @@ class Gateway {
 
  private:
   enum class Phase : std::uint8_t { serving, settling, closing };
+
+  // A config that has been read, and that a reload may yet apply.
+  struct NextConfig {
+    explicit NextConfig(Settings read) : settings(std::move(read)) {}
+    Settings settings;
+    Authenticator keys{settings};
+  };
 
   // No exception may cross the ABI, and one here could have lost an event: stop, loudly.
   template <class Body>
@@ -110,13 +101,37 @@ class Gateway {
     };
     options.on_exposure = [](void* context, const ackline_exposure* exposure) -> ackline_status {
       bool taken = false;
-      guard_callback(context, [&](Gateway& self) { taken = self.ledger_.apply(*exposure); });
+      guard_callback(context, [&](Gateway& self) {
+        taken = !self.frontend_ || self.frontend_->ledger.apply(*exposure);
+      });
       return taken ? ACKLINE_OK : ACKLINE_FAILED_PRECONDITION;
+    };
+    options.read_config = [](void* context, const ackline_config_sink* sink, ackline_error* error) {
+      return sdk::guard(error, [&] { static_cast<Gateway*>(context)->read_again(*sink); });
+    };
+    options.on_reload = [](void* context) {
+      guard_callback(context, std::mem_fn(&Gateway::reload));
     };
     ackline_runtime* runtime = nullptr;
     sdk::ErrorSlot error;
     error.check(ackline_runtime_create(&options, &runtime, &error));
     return {runtime, ackline_runtime_destroy};
+  }
+
+  // On a worker of the runtime's, as deriving a password's key is slow.
+  void read_again(const ackline_config_sink& sink) {
+    GatewayConfig config = read_config_();
+    sink.write(sink.context, sdk::str(boost::json::serialize(config.runtime_config)));
+    for (const SettingsChange& change : changes_between(configured_, config.settings))
+      sink.changed(sink.context, sdk::str(change.what), change.needs_restart);
+    next_.emplace(std::move(config.settings));
+  }
+
+  void reload() {
+    frontend_->adopt(next_->settings, std::move(next_->keys));
+    configured_ = std::move(next_->settings);
+    next_.reset();
+    executors_.owner([this] { frontend_->end_drainings(); });
   }
 
   void poll() {
@@ -136,12 +151,7 @@ class Gateway {
     });
   }
 
-  // Its texts last until the next call to the runtime.
-  ackline_health health() {
-    auto health = sdk::sized<ackline_health>();
-    ackline_runtime_health(runtime_.get(), &health);
-    return health;
-  }
+  ackline_health health() { return runtime_health(runtime_.get()); }
 
   // Anyone may ask, so it has no details.
   std::string why_not_ready() {
@@ -153,10 +163,7 @@ class Gateway {
 
   // Null when no exporter has a URL. A scraper's comes before a collector's.
   boost::json::value metrics_url() {
-    std::string text;
-    sdk::ErrorSlot error;
-    error.check(ackline_runtime_status(runtime_.get(), sdk::append_to(text), &error));
-    const boost::json::object status = sdk::parse_object(text, "the runtime's status");
+    const boost::json::object status = runtime_status(runtime_.get());
     boost::json::value url;
     for (const boost::json::value& exporter : status.at("telemetry").as_array()) {
       if (url.is_null() || exporter.at("name") == "prometheus") url = exporter.at("url");
@@ -182,6 +189,7 @@ class Gateway {
   void tick() {
     const std::int64_t now_ns = sdk::monotonic_ns();
     frontend_->server.tick(now_ns);
+    frontend_->end_drainings();
     if (phase_ == Phase::serving) {
       report_readiness(now_ns);
     } else {
@@ -195,13 +203,16 @@ class Gateway {
   void await_signal() {
     signals_.async_wait([this](error_code, int signal) {
       if (signal == SIGHUP) {
-        log(ACKLINE_LOG_INFO, "ignoring SIGHUP");
+        log(ACKLINE_LOG_INFO, "reloading on SIGHUP");
+        sdk::ErrorSlot error;
+        error.check(ackline_runtime_control(
+            runtime_.get(), 0, sdk::str(R"({"op":"reload","reason":"SIGHUP"})"), &error));
         return await_signal();
       }
       if (phase_ != Phase::serving) return io_.stop();
       log(ACKLINE_LOG_INFO, "stopping; a second signal stops at once");
       phase_ = Phase::settling;
-      phase_end_ns_ = sdk::monotonic_ns() + settings_.stop_timeout_ms * sdk::millisecond_ns;
+      phase_end_ns_ = sdk::monotonic_ns() + configured_.stop_timeout_ms * sdk::millisecond_ns;
       frontend_->handler.begin_stop();
       frontend_->server.cancel_on_disconnect();
       await_signal();
@@ -218,7 +229,7 @@ class Gateway {
     const std::uint64_t standing = health().cancels_standing;
     const std::size_t pending = frontend_->handler.pending_replies();
     if (standing < std::exchange(cancels_standing_, standing) || pending < fewest_pending_replies_)
-      phase_end_ns_ = now_ns + settings_.stop_timeout_ms * sdk::millisecond_ns;
+      phase_end_ns_ = now_ns + configured_.stop_timeout_ms * sdk::millisecond_ns;
     fewest_pending_replies_ = std::min(fewest_pending_replies_, pending);
     const bool settled = standing == 0 && frontend_->handler.settled();
     if (!settled && now_ns < phase_end_ns_) return;
@@ -229,7 +240,9 @@ class Gateway {
     frontend_->server.close();
   }
 
-  const Settings& settings_;
+  const ReadConfig read_config_;
+  Settings configured_;  // As last applied, with no draining account. read_again reads it.
+  std::optional<NextConfig> next_;
   OnReady on_ready_;  // Empty once it has been called.
   asio::io_context io_{1};
   asio::signal_set signals_{io_, SIGINT, SIGTERM, SIGHUP};
@@ -244,7 +257,6 @@ class Gateway {
   std::int64_t phase_end_ns_ = 0;
   std::uint64_t cancels_standing_ = 0;
   std::size_t fewest_pending_replies_ = SIZE_MAX;
-  Ledger ledger_;
   std::optional<Frontend> frontend_;
   RuntimePtr runtime_;
   asio::posix::stream_descriptor runtime_fd_{io_};
@@ -253,9 +265,10 @@ class Gateway {
 
 }  // namespace
 
-void serve(const GatewayConfig& config, const OnReady& on_ready) {
+void serve(const ReadConfig& read_config, const OnReady& on_ready) {
+  const GatewayConfig config = read_config();
   const LogWriter log_writer(config.settings.log_level);
-  Gateway(config, on_ready).run();
+  Gateway(config, read_config, on_ready).run();
 }
 
 }  // namespace ackline::gateway

@@ -10,8 +10,10 @@ namespace ackline::gateway {
 LogWriter::LogWriter(const std::string& level) {
   spdlog::set_default_logger(spdlog::create_async_nb<spdlog::sinks::stderr_sink_mt>("gateway"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%fZ %l %v", spdlog::pattern_time_type::utc);
-  spdlog::set_level(spdlog::level::from_str(level));
+  set_log_level(level);
 }
+
+void set_log_level(const std::string& level) { spdlog::set_level(spdlog::level::from_str(level)); }
 
 LogWriter::~LogWriter() { spdlog::shutdown(); }
 

@@ -14,6 +14,9 @@ class LogWriter {
   ~LogWriter();
 };
 
+// By the config's name for it. Thread: any.
+void set_log_level(const std::string& level);
+
 // level is one of ACKLINE_LOG_*. Thread: any.
 void log_line(std::int32_t level, std::string_view line) noexcept;
 

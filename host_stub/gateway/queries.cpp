@@ -2,7 +2,6 @@
 #include "queries.hpp"
 
 #include "chains.hpp"
-#include "protocol/render.hpp"
 
 namespace ackline::gateway {
 namespace {
@@ -77,18 +76,17 @@ std::size_t Queries::open_orders(const Account& account, const Request& request,
 }
 
 void Queries::status(const Account& account, const Request& request, const Respond& respond) {
-  const Renderer renderer(settings_, account);
   Answer held;
   visit_named_chain(runtime_, account, request, [&](const ackline_chain_record& record) {
     auto order = sdk::sized<ackline_order>();
     if (ackline_record_order(&record, str(request.order_id), &order) == ACKLINE_OK) {
-      renderer.status(held.body, order);
+      Renderer(settings_, account).status(held.body, order);
     }
   });
   if (!held.body.empty()) return respond(held);
 
-  const auto read = [runtime = runtime_, &account, request, renderer] {
-    ackline_history_query query = history_query(ACKLINE_HISTORY_ORDERS, account, max_page_size);
+  const auto read = [runtime = runtime_, request](const Renderer& renderer, const Account& own) {
+    ackline_history_query query = history_query(ACKLINE_HISTORY_ORDERS, own, max_page_size);
     const ackline_str order_id = str(request.order_id);
     query.order_ids = &order_id;
     query.order_id_count = request.cid ? 0 : 1;
@@ -107,15 +105,15 @@ void Queries::status(const Account& account, const Request& request, const Respo
 }
 
 void Queries::fills(const Account& account, const Request& request, const Respond& respond) {
-  const auto read = [this, &account, id = request.order_id] {
-    ackline_history_query query = history_query(ACKLINE_HISTORY_FILLS, account, max_fills);
+  const auto read = [this, id = request.order_id](const Renderer& renderer, const Account& own) {
+    ackline_history_query query = history_query(ACKLINE_HISTORY_FILLS, own, max_fills);
     const ackline_str order_id = str(id);
     query.order_ids = &order_id;
     query.order_id_count = 1;
     std::string fills;
     std::uint64_t total = 0;
     const bool kept = visit_journal(runtime_, query, &total, [&](const ackline_event& event) {
-      Renderer(settings_, account).fill(next_item(fills), event);
+      renderer.fill(next_item(fills), event);
     });
     if (total > max_fills) return Answer{500, "the order has too many fills to list"};
     return kept ? Answer{200, sdk::cat(R"({"fills":[)", fills, "]}")} : no_journal();
@@ -125,7 +123,7 @@ void Queries::fills(const Account& account, const Request& request, const Respon
 
 void Queries::history(const Account& account, const HistoryRequest& history,
                       const Respond& respond) {
-  const auto read = [this, &account, history] {
+  const auto read = [this, history](const Renderer& renderer, const Account& own) {
     const Request& request = history.request;
     const HistoryFilter& filter = history.filter;
     const HistoryCursor& start = history.cursor;
@@ -135,7 +133,7 @@ void Queries::history(const Account& account, const HistoryRequest& history,
     std::transform(filter.order_ids.begin(), filter.order_ids.end(), order_ids.begin(), str);
     // One row more tells whether there is another page.
     ackline_history_query query = history_query(
-        of_fills ? ACKLINE_HISTORY_FILLS_BY_TIME : ACKLINE_HISTORY_ORDERS, account, limit + 1);
+        of_fills ? ACKLINE_HISTORY_FILLS_BY_TIME : ACKLINE_HISTORY_ORDERS, own, limit + 1);
     query.offset = start.skip;
     query.symbol = str(request.symbol);
     query.order_ids = order_ids.data();
@@ -152,7 +150,6 @@ void Queries::history(const Account& account, const HistoryRequest& history,
       more = times_unix_ns.size() == limit;
       if (more) return;
       times_unix_ns.push_back(of_fills ? event.event_unix_ns : event.order->received_unix_ns);
-      const Renderer renderer(settings_, account);
       of_fills ? renderer.fill(next_item(items), event)
                : renderer.order(next_item(items), *event.order);
     };
@@ -171,27 +168,59 @@ void Queries::history(const Account& account, const HistoryRequest& history,
   read_journal(account, read, respond);
 }
 
-void Queries::read_journal(const Account& account, std::function<Answer()> read,
-                           const Respond& respond) {
-  std::deque<Read>& reads = reads_[account.index];
+void Queries::replay(const Account& account, std::uint64_t after_sequence, std::size_t limit,
+                     std::function<void(const Answer&, ReplayPage)> take) {
+  const auto page = std::make_shared<ReplayPage>();
+  const auto read = [=, this](const Renderer& renderer, const Account& own) -> Answer {
+    const ackline_replay_query query{sizeof query, str(own.exchange_account), after_sequence,
+                                     limit};
+    const auto add = [&](const ackline_event& event) {
+      std::string& text = page->emplace_back(ReplayedEvent{event.sequence, {}}).text;
+      if (event.type != ACKLINE_EVENT_NOTE) return renderer.event(text, kind_of(event), event);
+      add_sequence(text = view(event.text), event.sequence);
+    };
+    try {
+      sdk::visit_each<ackline_event>(
+          [&](auto visitor, void* context, ackline_error* error) {
+            return ackline_runtime_replay(runtime_, &query, visitor, context, error);
+          },
+          add);
+    } catch (const sdk::Error& error) {
+      if (error.code() == ACKLINE_OUT_OF_RANGE) return {410, error.what()};
+      if (error.code() == ACKLINE_FAILED_PRECONDITION) return no_journal();
+      throw;
+    }
+    return {};
+  };
+  read_journal(account, read, [page, take = std::move(take)](const Answer& answer) {
+    take(answer, std::move(*page));
+  });
+}
+
+void Queries::read_journal(const Account& account, Reader read, const Respond& respond) {
+  std::deque<Read>& reads = reads_[account];
   if (reads.size() >= max_reads_waiting) {
     return respond({429, "too many reads of this account's history are waiting"});
   }
-  reads.push_back({std::move(read), respond});
+  const auto answer = [read = std::move(read), copy = copy_, name = account.exchange_account] {
+    const Account& own = copy->accounts.at(name);
+    return read(Renderer(*copy, own), own);
+  };
+  reads.push_back({answer, respond});
   if (reads.size() > 1) return;
-  turns_.push_back(account.index);
+  turns_.push_back(&account);
   if (turns_.size() == 1) start_next_read();
 }
 
 void Queries::start_next_read() {
-  executors_.worker([this, read = std::move(reads_[turns_.front()].front().answer)] {
+  executors_.worker([this, read = std::move(reads_[*turns_.front()].front().answer)] {
     Answer answer;
     sdk::ErrorSlot error;
     if (sdk::guard(&error, [&] { answer = read(); }) != ACKLINE_OK) {
       answer = failure(error.code, error.message);
     }
     executors_.owner([this, answer = std::move(answer)] {
-      std::deque<Read>& reads = reads_[turns_.front()];
+      std::deque<Read>& reads = reads_[*turns_.front()];
       const Respond respond = std::move(reads.front().respond);
       reads.pop_front();
       if (!reads.empty()) turns_.push_back(turns_.front());

@@ -4,8 +4,7 @@
 
 #include "executors.hpp"
 #include "protocol/aliases.hpp"
-#include "protocol/query.hpp"
-#include "protocol/settings.hpp"
+#include "protocol/render.hpp"
 
 #include <ackline/runtime.h>
 
@@ -13,11 +12,20 @@
 
 namespace ackline::gateway {
 
+struct ReplayedEvent {
+  std::uint64_t sequence;
+  std::string text;
+};
+using ReplayPage = std::deque<ReplayedEvent>;
+
 class Queries {
  public:
   Queries(const Settings& settings, ackline_runtime* runtime, Aliases& aliases,
           const Executors& executors)
       : settings_(settings), runtime_(runtime), aliases_(aliases), executors_(executors) {}
+
+  // After the settings have changed.
+  void configure() { copy_ = std::make_shared<const Settings>(settings_); }
 
   // Returns how many it listed.
   std::size_t open_orders(const Account& account, const Request& request, const Respond& respond);
@@ -26,23 +34,30 @@ class Queries {
   void fills(const Account& account, const Request& request, const Respond& respond);
   // Of orders, or of the account's fills.
   void history(const Account& account, const HistoryRequest& history, const Respond& respond);
+  // The events after that sequence, as a live session got them. The page is whole if the answer is
+  // 200.
+  void replay(const Account& account, std::uint64_t after_sequence, std::size_t limit,
+              std::function<void(const Answer&, ReplayPage)> take);
 
  private:
+  // It runs on the worker, and so is given a copy of the settings that no reload changes.
+  using Reader = std::function<Answer(const Renderer&, const Account&)>;
   struct Read {
     std::function<Answer()> answer;
     Respond respond;
   };
 
   // Accounts take turns at the worker, so one waits for at most one read of each other.
-  void read_journal(const Account& account, std::function<Answer()> read, const Respond& respond);
+  void read_journal(const Account& account, Reader read, const Respond& respond);
   void start_next_read();
 
   const Settings& settings_;
   ackline_runtime* runtime_;
   Aliases& aliases_;
   const Executors& executors_;
-  std::vector<std::deque<Read>> reads_ = std::vector<std::deque<Read>>(settings_.accounts.size());
-  std::deque<std::size_t> turns_;  // The accounts that have reads. The first one's is under way.
+  std::shared_ptr<const Settings> copy_ = std::make_shared<const Settings>(settings_);
+  ByAccount<std::deque<Read>> reads_;
+  std::deque<const Account*> turns_;  // The accounts that have reads. The first one's is under way.
 };
 
 }  // namespace ackline::gateway

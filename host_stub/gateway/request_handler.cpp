@@ -36,8 +36,6 @@ RequestHandler::RequestHandler(const Settings& settings, ackline_runtime* runtim
       runtime_(runtime),
       sessions_(sessions),
       queries_(settings, runtime, aliases_, executors),
-      rates_(settings.accounts.size(), {RateLimit(settings.limits.requests_per_second),
-                                        RateLimit(settings.limits.requests_per_second)}),
       // The journal holds the ids of earlier runs, and a reply to one must find nobody.
       last_request_id_(static_cast<std::uint64_t>(sdk::unix_ns())) {
   visit_chains(
@@ -64,8 +62,9 @@ std::optional<Answer> RequestHandler::check_access(const Grant& grant, const Req
     return Answer{403, "this key has no access to that account"};
   }
   if (grant.read_only && is_write(request.action)) return Answer{403, "this key is read-only"};
-  Rates& rates = rates_[grant.account->index];
-  if (!(is_cancel(request.action) ? rates.cancels : rates.others).admit(sdk::monotonic_ns())) {
+  Rates& rates = rates_[*grant.account];
+  if (!(is_cancel(request.action) ? rates.cancels : rates.others)
+           .admit(settings_.limits.requests_per_second, sdk::monotonic_ns())) {
     return Answer{429, sdk::cat("over the account's limit of ",
                                 settings_.limits.requests_per_second, " requests a second")};
   }
@@ -84,8 +83,9 @@ void RequestHandler::handle(const Caller& caller, Request request, const Respond
       return submit(new_request(ACKLINE_REQUEST_CANCEL, caller, request), request.action, respond);
     case Action::cancel_all: return cancel_all(caller, request, respond);
     case Action::open_orders:
-      return rates_[account.index].others.charge(queries_.open_orders(account, request, respond) /
-                                                 orders_per_request);
+      return rates_[account].others.charge(
+          settings_.limits.requests_per_second,
+          queries_.open_orders(account, request, respond) / orders_per_request);
     case Action::status: return queries_.status(account, request, respond);
     case Action::fills: return queries_.fills(account, request, respond);
     case Action::funding: return respond({404, "there is no funding estimate for that symbol"});
@@ -148,15 +148,25 @@ void RequestHandler::place(const Caller& caller, const Request& request, const R
 
   // Some clients only log an error reply, and learn of the refusal from the event.
   if (sessions_.event_count() == events_before) {
-    const Account& account = *caller.grant.account;
     std::string event;
-    Renderer(settings_, account)
+    Renderer(settings_, *caller.grant.account)
         .refused_place(event, request, order_id, refusal.reject_reason, refused->body,
                        order.received_unix_ns);
-    sessions_.broadcast(account, event, {ACKLINE_EVENT_REJECTED, 0, caller.stamp, 0, 0});
+    announce_refusal(caller, std::move(event));
   }
   const bool left_to_event = settings_.events_settle_places && caller.stamp.session != 0;
   respond(left_to_event ? forwarded(order_id) : *refused);
+}
+
+// If the journal cannot take it, it has no sequence, and only the sessions that are open get it.
+void RequestHandler::announce_refusal(const Caller& caller, std::string event) {
+  const Account& account = *caller.grant.account;
+  Timing timing{{ACKLINE_EVENT_REJECTED, 0, caller.stamp, 0, 0}};
+  if (ackline_runtime_note(runtime_, str(account.exchange_account), str(event), &timing.sequence,
+                           nullptr) == ACKLINE_OK) {
+    add_sequence(event, timing.sequence);
+  }
+  sessions_.broadcast(account, event, timing);
 }
 
 void RequestHandler::replace(const Caller& caller, const Request& request, const Respond& respond) {
@@ -177,7 +187,8 @@ void RequestHandler::replace(const Caller& caller, const Request& request, const
 void RequestHandler::cancel_all(const Caller& caller, const Request& request,
                                 const Respond& respond) {
   // A misspelt symbol would cancel nothing, and seem to have worked.
-  if (!request.symbol.empty() && settings_.find_symbol(request.symbol) == nullptr) {
+  if (!request.symbol.empty() && settings_.find_symbol(request.symbol) == nullptr &&
+      !settings_.former_symbols.contains(request.symbol)) {
     return respond(failure(unknown_symbol.status, unknown_symbol.message));
   }
   submit(new_request(ACKLINE_REQUEST_CANCEL_ALL, caller, request), request.action, respond);
@@ -207,7 +218,10 @@ void RequestHandler::cancel_owned(const Account& account, std::uint64_t owner) {
   ackline_request order = new_request(ACKLINE_REQUEST_CANCEL_ALL, {{&account}}, everything);
   order.owner = owner;
   sdk::ErrorSlot error;
-  error.check(ackline_runtime_submit(runtime_, &order, &error));
+  const ackline_status status = ackline_runtime_submit(runtime_, &order, &error);
+  // The runtime forgets an account that has been removed, once it has no order open.
+  if (status != ACKLINE_INVALID_ARGUMENT || account.state == Account::State::listed)
+    error.check(status);
 }
 
 bool RequestHandler::settled() const {

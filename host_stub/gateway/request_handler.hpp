@@ -3,9 +3,10 @@
 
 #include "protocol/auth.hpp"
 #include "protocol/order_id.hpp"
-#include "protocol/rate_limit.hpp"
 #include "queries.hpp"
 #include "session_registry.hpp"
+
+#include <ackline/sdk/rate_limit.hpp>
 
 #include <unordered_map>
 
@@ -30,6 +31,8 @@ class RequestHandler {
   // Cancels what that session placed.
   void cancel_owned(const Account& account, std::uint64_t owner);
 
+  [[nodiscard]] Queries& queries() noexcept { return queries_; }
+
   // From now on places and replaces are refused.
   void begin_stop() noexcept { stopping_ = true; }
   [[nodiscard]] bool stopping() const noexcept { return stopping_; }
@@ -45,8 +48,8 @@ class RequestHandler {
   };
   // Cancels have a bucket of their own, so that a burst of orders never holds one up.
   struct Rates {
-    RateLimit cancels;
-    RateLimit others;
+    sdk::RateLimit cancels;
+    sdk::RateLimit others;
   };
 
   [[nodiscard]] std::optional<Answer> check_access(const Grant& grant, const Request& request);
@@ -55,6 +58,7 @@ class RequestHandler {
                                                  const Respond& respond);
   void submit(const ackline_request& order, Action action, const Respond& respond);
   void place(const Caller& caller, const Request& request, const Respond& respond);
+  void announce_refusal(const Caller& caller, std::string event);
   void replace(const Caller& caller, const Request& request, const Respond& respond);
   void cancel_all(const Caller& caller, const Request& request, const Respond& respond);
 
@@ -64,7 +68,7 @@ class RequestHandler {
   Aliases aliases_;
   Queries queries_;
   OrderIdGenerator order_ids_;
-  std::vector<Rates> rates_;
+  ByAccount<Rates> rates_;
   std::unordered_map<std::uint64_t, Pending> pending_;
   std::uint64_t last_request_id_;
   bool stopping_ = false;

@@ -17,14 +17,12 @@ std::string_view origin_form(std::string_view target) {
   return target.substr(std::min(target.size(), target.find_first_of("/?", scheme_end + 3)));
 }
 
-// The time of day at the first call, plus the monotonic time since. A step of the clock then
-// neither ends a token nor prolongs it.
+}  // namespace
+
 std::int64_t steady_unix_ns() noexcept {
   static const std::int64_t offset_ns = sdk::unix_ns() - sdk::monotonic_ns();
   return sdk::monotonic_ns() + offset_ns;
 }
-
-}  // namespace
 
 std::optional<Admission> Router::handle(const HttpRequest& request, const Assign& assign,
                                         const Send& send) {

@@ -24,6 +24,10 @@ struct HttpResponse {
   std::int64_t delay_ns = 0;
 };
 
+// The time of day at the first call, plus the monotonic time since. A step of the clock then
+// neither ends a token nor prolongs it.
+[[nodiscard]] std::int64_t steady_unix_ns() noexcept;
+
 class Router {
  public:
   using Send = std::function<void(const HttpResponse&)>;
@@ -31,15 +35,16 @@ class Router {
   using Assign = std::function<std::optional<Answer>(const Account&, ConnectionUse)>;
 
   // why_not_ready gives an empty text when the gateway takes orders.
-  Router(const Settings& settings, RequestHandler& handler, const SessionRegistry& sessions,
-         Series& series, const Executors& executors, std::function<std::string()> why_not_ready)
+  Router(const Settings& settings, Authenticator& authenticator, RequestHandler& handler,
+         const SessionRegistry& sessions, Series& series, const Executors& executors,
+         std::function<std::string()> why_not_ready)
       : settings_(settings),
         handler_(handler),
         sessions_(sessions),
         series_(series),
         executors_(executors),
         why_not_ready_(std::move(why_not_ready)),
-        authenticator_(settings) {}
+        authenticator_(authenticator) {}
 
   // Either admits an upgrade, or calls send once, in a later turn.
   std::optional<Admission> handle(const HttpRequest& request, const Assign& assign,
@@ -59,7 +64,7 @@ class Router {
   Series& series_;
   const Executors& executors_;
   std::function<std::string()> why_not_ready_;
-  Authenticator authenticator_;
+  Authenticator& authenticator_;
   WrongSecrets wrong_secrets_;
 };
 

@@ -21,12 +21,21 @@ ackline_metric* open(ackline_runtime* runtime, std::int32_t kind, std::string_vi
   return metric;
 }
 
+ackline_metric* open_resumes(ackline_runtime* runtime, std::string_view result) {
+  return open(runtime, ACKLINE_METRIC_COUNTER, "og_ws_resumes_total",
+              "Sessions that asked for what they had missed", {{str("result"), str(result)}});
+}
+
 }  // namespace
 
 Series::Series(ackline_runtime* runtime)
     : runtime_(runtime),
       evictions_(open(runtime, ACKLINE_METRIC_COUNTER, "og_ws_slow_consumer_evictions_total",
-                      "Sessions closed for falling too far behind")) {}
+                      "Sessions closed for falling too far behind")),
+      resumes_served_(open_resumes(runtime, "served")),
+      resumes_refused_(open_resumes(runtime, "refused")),
+      replayed_(open(runtime, ACKLINE_METRIC_COUNTER, "og_ws_replayed_events_total",
+                     "Events read from the journal for sessions that resumed")) {}
 
 void Series::rest_answered(std::string_view route_label, int code, std::int64_t span_ns) {
   ackline_metric*& metric = rest_[{route_label, code}];

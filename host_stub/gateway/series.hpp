@@ -20,6 +20,12 @@ class Series {
   // It never will.
   void event_dropped(const Timing& timing) const noexcept { event_written(timing, 0); }
   void session_evicted() const noexcept { ackline_metric_record(evictions_, 1); }
+  void session_resumed(bool served) const noexcept {
+    ackline_metric_record(served ? resumes_served_ : resumes_refused_, 1);
+  }
+  void events_replayed(std::size_t count) const noexcept {
+    ackline_metric_record(replayed_, static_cast<double>(count));
+  }
 
   // Opens a series on first use, so it is not for the runtime's callbacks.
   void rest_answered(std::string_view route_label, int code, std::int64_t span_ns);
@@ -27,6 +33,9 @@ class Series {
  private:
   ackline_runtime* runtime_;
   ackline_metric* evictions_;
+  ackline_metric* resumes_served_;
+  ackline_metric* resumes_refused_;
+  ackline_metric* replayed_;
   std::map<std::pair<std::string_view, int>, ackline_metric*> rest_;
 };
 

@@ -29,6 +29,7 @@ using ErrorCode = OutboxStream::ErrorCode;
 constexpr std::uint32_t max_header_bytes = 65'536;  // Room for a query of 1,000 order ids.
 // Closing with unread input resets the connection, and the client may lose our last response.
 constexpr std::int64_t linger_ns = sdk::second_ns;
+constexpr std::size_t replay_bytes_per_turn = 65'536;
 
 }  // namespace
 
@@ -84,6 +85,11 @@ class Server::Connection final : public Peer,
     queued();
   }
 
+  [[nodiscard]] bool has_room() const override {
+    return takes_frames() &&
+           outbox_.unsent().size() < std::min(limits_.backlog_bytes / 2, replay_bytes_per_turn);
+  }
+
   void ping() override {
     if (!takes_frames()) return;
     outbox_.append_frame(Opcode::ping, {});
@@ -114,7 +120,18 @@ class Server::Connection final : public Peer,
       socket_.shutdown(tcp::socket::shutdown_send, ignored);
       deadline_ns_ = sdk::monotonic_ns() + linger_ns;
       server_.limiter.unassign(*this);
+    } else if (session_ && session_->is_replaying()) {
+      asio::post(socket_.get_executor(), [self = shared_from_this()] {
+        if (self->session_) self->session_->advance_replay();
+      });
     }
+  }
+
+  void configure(const Authenticator& keys) {
+    if (!session_ || output_closed_) return;
+    websocket_->read_message_max(limits_.frame_bytes);
+    if (!keys.still_stands(session_->grant()))
+      close(CloseCode::policy, "its key has been removed or changed");
   }
 
   void tick(std::int64_t now_ns) {
@@ -333,7 +350,7 @@ class Server::Connection final : public Peer,
   std::optional<http::request_parser<http::string_body>> parser_;
   std::optional<websocket::stream<OutboxStream, false>> websocket_;
   std::optional<Session> session_;
-  std::string_view account_id_;
+  std::string account_id_;
   std::string peer_;
   std::function<void()> delayed_;  // A response that waits.
   std::int64_t delayed_until_ns_ = 0;
@@ -411,6 +428,10 @@ void Server::flush() { shared_->flush(); }
 void Server::tick(std::int64_t now_ns) {
   if (!shared_->accepting && shared_->acceptor.is_open()) shared_->accept();
   for (const auto& connection : shared_->connections) connection->tick(now_ns);
+}
+
+void Server::configure(const Authenticator& keys) {
+  for (const auto& connection : shared_->connections) connection->configure(keys);
 }
 
 void Server::cancel_on_disconnect() {

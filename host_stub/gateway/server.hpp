@@ -34,6 +34,9 @@ class Server {
   // Sends heartbeats and enforces deadlines.
   void tick(std::int64_t now_ns);
 
+  // After the settings or the keys have changed. It closes the sessions of keys that have ended.
+  void configure(const Authenticator& keys);
+
   // Sessions stay open, so that they receive the cancels' events.
   void cancel_on_disconnect();
   // Stops listening, and closes each connection once it has written what it holds.

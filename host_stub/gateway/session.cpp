@@ -13,11 +13,20 @@ Session::Session(const Settings& settings, RequestHandler& handler, SessionRegis
       peer_(peer),
       grant_(admission.grant),
       options_(admission.options),
-      id_(sessions.add(*grant_.account, peer)),
+      resumption_(options_.resumable
+                      ? std::make_shared<Resumption>(settings, handler.queries(), sessions,
+                                                     *grant_.account, peer, options_.after_sequence)
+                      : nullptr),
+      id_(sessions.add(*grant_.account, resumption_ ? *resumption_ : peer)),
       activity_ns_(now_ns),
       client_heartbeat_ns_(now_ns),
       next_heartbeat_ns_(now_ns + settings.heartbeat_ms * sdk::millisecond_ns) {
   peer_.send(websocket_reply(0, {200, login_body(*grant_.account, options_)}), {});
+  advance_replay();
+}
+
+void Session::advance_replay() {
+  if (resumption_) resumption_->advance();
 }
 
 // Each request is admitted before the next frame is read, so replaces keep the client's order.
@@ -54,7 +63,8 @@ void Session::tick(std::int64_t now_ns) {
     next_heartbeat_ns_ =
         std::max(next_heartbeat_ns_ + settings_.heartbeat_ms * sdk::millisecond_ns, now_ns);
     peer_.ping();
-    peer_.send(heartbeat_event(sdk::unix_ns()), {});
+    peer_.send(
+        heartbeat_event(sdk::unix_ns(), resumption_ ? resumption_->position() : std::nullopt), {});
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "request_handler.hpp"
+#include "resumption.hpp"
 
 namespace ackline::gateway {
 
@@ -26,6 +27,13 @@ class Session {
   void on_activity(std::int64_t now_ns) noexcept { activity_ns_ = now_ns; }
   void tick(std::int64_t now_ns);
 
+  [[nodiscard]] const Grant& grant() const noexcept { return grant_; }
+  // While it is, call advance_replay whenever the socket has taken what was queued.
+  [[nodiscard]] bool is_replaying() const noexcept {
+    return resumption_ && !resumption_->is_live();
+  }
+  void advance_replay();
+
   // Cancels its orders if it asked for that. Not for a runtime callback.
   void cancel_on_disconnect();
 
@@ -36,6 +44,7 @@ class Session {
   Peer& peer_;
   Grant grant_;
   SessionOptions options_;
+  std::shared_ptr<Resumption> resumption_;  // Null unless it gave "after".
   std::uint64_t id_;
   std::int64_t activity_ns_;
   std::int64_t client_heartbeat_ns_;

@@ -12,6 +12,8 @@ enum class CloseCode : std::uint16_t { going_away = 1001, policy = 1008 };
 class Peer {
  public:
   virtual void send(std::string_view text, const Timing& timing) = 0;
+  // Whether it would take more without coming near its limit.
+  [[nodiscard]] virtual bool has_room() const = 0;
   virtual void ping() = 0;
   virtual void close(CloseCode code, std::string_view reason) = 0;
 
@@ -21,11 +23,12 @@ class Peer {
 
 class SessionRegistry {
  public:
-  SessionRegistry(const Settings& settings, const Series& series)
-      : settings_(settings), series_(series), by_account_(settings.accounts.size()) {}
+  // sequence is the runtime's latest.
+  SessionRegistry(const Settings& settings, const Series& series, std::uint64_t sequence)
+      : settings_(settings), series_(series), sequence_(sequence) {}
 
-  [[nodiscard]] bool has_room(const Account& account) const noexcept {
-    return by_account_[account.index].size() < settings_.limits.sessions_per_account;
+  [[nodiscard]] bool has_room(const Account& account) const {
+    return by_account_[account].size() < settings_.limits.sessions_per_account;
   }
 
   // Returns the session's id.
@@ -35,10 +38,13 @@ class SessionRegistry {
   // Does nothing if that session has ended.
   void reply(const Account& account, std::uint64_t session, std::string_view text) const;
 
-  void broadcast(ackline_event event);
+  void broadcast(const ackline_event& event);
   // How many of the runtime's events have come this way.
   [[nodiscard]] std::uint64_t event_count() const noexcept { return event_count_; }
-  void broadcast(const Account& account, std::string_view text, const ackline_trace& trace) const;
+  void broadcast(const Account& account, std::string_view text, Timing timing);
+  // Every event up to this one has gone to the sessions, or is from before the start.
+  [[nodiscard]] std::uint64_t sequence() const noexcept { return sequence_; }
+  [[nodiscard]] const Series& series() const noexcept { return series_; }
 
  private:
   struct Entry {
@@ -48,10 +54,10 @@ class SessionRegistry {
 
   const Settings& settings_;
   const Series& series_;
-  std::vector<std::vector<Entry>> by_account_;
+  std::uint64_t sequence_;
+  ByAccount<std::vector<Entry>> by_account_;
   std::uint64_t last_session_ = 0;
   std::uint64_t event_count_ = 0;
-  std::string last_ended_chain_;
   std::string text_;  // Reused, so that an event allocates nothing.
 };
 

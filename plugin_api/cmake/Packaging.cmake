@@ -8,8 +8,8 @@ list(GET abi_version 0 abi_major)
 list(GET abi_version 1 abi_minor)
 
 set(plugins
-  feed_kafka feed_dropcopy chain_pipelined chain_depth1 entry_ep3 telemetry_prometheus
-  telemetry_otlp)
+  feed_kafka feed_dropcopy chain_pipelined chain_depth1 entry_ep3 policy_limits
+  telemetry_prometheus telemetry_otlp)
 set_target_properties(ackline_runtime ${plugins} PROPERTIES INSTALL_RPATH "")
 set_target_properties(ackline_runtime PROPERTIES
   SOVERSION ${abi_major} VERSION ${abi_major}.${abi_minor})
@@ -51,7 +51,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_FILE_NAME ackline-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
   set(CPACK_PACKAGE_CONTACT "The Ackline project")
   set(CPACK_PACKAGE_DESCRIPTION
-    "The runtime library, its feed, chain, entry and telemetry plugins, a gateway and the headers.")
+    "The runtime library, its plugins, a gateway and the headers.")
   set(CPACK_STRIP_FILES ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION net)

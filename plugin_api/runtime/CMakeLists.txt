@@ -32,10 +32,13 @@ target_link_libraries(ackline_runtime_logic PUBLIC ackline_sdk PRIVATE PkgConfig
 
 # What runs off the order path.
 add_library(ackline_runtime_control OBJECT
-  control/config_check.cpp control/control.cpp control/control_socket.cpp
-  control/feed_operations.cpp control/plugin_operations.cpp control/selection_store.cpp
-  control/status.cpp feeds/feed_start.cpp journal/history.cpp runtime_control.cpp settings.cpp
-  support/loader.cpp journal/explain.cpp journal/untouched_journal.cpp)
+  control/config_check.cpp control/config_reading.cpp control/control.cpp
+  control/control_socket.cpp control/feed_operations.cpp control/halt_operations.cpp
+  control/operation.cpp control/plugin_choice.cpp control/plugin_operations.cpp
+  control/plugin_plan.cpp control/reload.cpp control/roster_keeper.cpp control/selection_store.cpp
+  control/status.cpp feeds/feed_start.cpp journal/explain.cpp journal/history.cpp
+  journal/replay.cpp journal/untouched_journal.cpp orders/halts.cpp orders/roster.cpp settings.cpp
+  support/loader.cpp)
 target_include_directories(ackline_runtime_control PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(ackline_runtime_control PRIVATE -O1)
 target_compile_definitions(ackline_runtime_control PRIVATE BOOST_DLL_USE_STD_FS)
@@ -45,7 +48,8 @@ add_library(ackline_runtime SHARED
   api.cpp runtime.cpp services.cpp feeds/feed_set.cpp feeds/supervised_feed.cpp
   journal/event_tables.cpp journal/journal.cpp journal/journal_file.cpp journal/log_follower.cpp journal/log_run.cpp
   journal/log_tail.cpp journal/worker.cpp orders/hosted_chain.cpp orders/order_commands.cpp
-  orders/order_entry.cpp orders/order_manager.cpp orders/order_records.cpp orders/order_reports.cpp
+  orders/order_checks.cpp orders/order_entry.cpp orders/order_manager.cpp orders/order_records.cpp
+  orders/order_reports.cpp orders/policies.cpp
   orders/recovery/order_check.cpp orders/recovery/recovery.cpp orders/recovery/repair.cpp
   orders/recovery/searches.cpp journal/timing_tables.cpp $<TARGET_OBJECTS:ackline_runtime_control>)
 add_library(Ackline::runtime ALIAS ackline_runtime)

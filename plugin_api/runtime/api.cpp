@@ -169,6 +169,24 @@ ackline_status ackline_runtime_history(ackline_runtime* runtime, const ackline_h
   });
 }
 
+ackline_status ackline_runtime_note(ackline_runtime* runtime, ackline_str account,
+                                    ackline_str bytes, uint64_t* sequence, ackline_error* error) {
+  return as_owner(runtime, error, [&](Runtime& self) {
+    return self.note(sdk::view(account), sdk::view(bytes),
+                     need(sequence, "the place for the sequence"), error);
+  });
+}
+
+ackline_status ackline_runtime_replay(ackline_runtime* runtime, const ackline_replay_query* query,
+                                      ackline_event_visitor visit, void* context,
+                                      ackline_error* error) {
+  return sdk::guard(error, [&] {
+    need(runtime, "the runtime")
+        .runtime.replay(sdk::whole(query, "ackline_replay_query"), need(visit, "the visitor"),
+                        context);
+  });
+}
+
 ackline_status ackline_runtime_explain(ackline_runtime* runtime, const ackline_explain_query* query,
                                        ackline_timing_visitor visit, void* context,
                                        ackline_error* error) {

@@ -1,8 +1,11 @@
 #include "runtime.hpp"
 
+#include <unistd.h>
+
 #include "feeds/feed_start.hpp"
 #include "journal/explain.hpp"
 #include "journal/history.hpp"
+#include "journal/replay.hpp"
 
 namespace ackline::runtime {
 namespace {
@@ -11,6 +14,7 @@ using sdk::cat;
 
 // Each is kept whole, in memory and in the journal.
 constexpr std::size_t max_ended_ahead_of_feed = 1'000'000;
+constexpr std::size_t max_note_bytes = 8'192;
 constexpr std::uint32_t completions_per_turn = 128;
 constexpr std::int64_t explain_patience_ns = 250 * millisecond_ns;
 
@@ -19,25 +23,26 @@ constexpr std::int64_t explain_patience_ns = 250 * millisecond_ns;
 Runtime::Runtime(const ackline_runtime_options& options, Settings settings)
     : settings_(std::move(settings)),
       services_(options, settings_.threaded),
-      loader_(settings_.plugins, services_.for_plugins()),
       feeds_(services_, settings_.feeds, *this) {
   for (const std::string& name : settings_.disabled_metrics) enable_metric(name, false);
   ready_ = services_.host().metric(ACKLINE_METRIC_GAUGE, "ackline_ready",
                                    "1 while a feed delivers and orders are taken");
   JournalContents stored = open_journal(options);
   const Selection& selection =
-      selection_.emplace(settings_, journal_.get(), stored.selection).at_start();
-  const bool feeds_are_selected = start_feeds(feeds_, loader_, services_.host(), selection,
+      selection_.emplace(settings_, services_.host(), journal_.get(), stored.selection).chosen();
+  roster_.emplace(settings_.orders, stored.roster);
+  loader_.emplace(plugin_settings(settings_, roster_->draining()), services_.for_plugins());
+  const bool feeds_are_selected = start_feeds(feeds_, *loader_, services_.host(), selection,
                                               decode_cursor(stored.cursor), stored.latches);
   // Left in the journal, one would stop its feed at a later start, long after its cause.
   for (const auto& [name, latch] : stored.latches) journal_->put_latch(name, std::nullopt);
   start_orders(selection, stored);
   Exporters::List started;
   for (const std::string& name : selection.telemetry)
-    started.emplace_back(std::make_shared<Exporter>(loader_.exporter(name)))->start();
+    started.emplace_back(std::make_shared<Exporter>(loader_->exporter(name)))->start();
   exporters_.set(std::move(started));
   if (journal_) journal_->flush();
-  start_control(feeds_are_selected);
+  start_control(feeds_are_selected, stored.last_control_id);
   services_.wake();
 }
 
@@ -82,12 +87,44 @@ void Runtime::start_orders(const Selection& selection, const JournalContents& st
   follow_clock();
   entry_.emplace(services_, selection.entry.empty()
                                 ? nullptr
-                                : std::make_unique<HostedEntry>(loader_, selection.entry));
-  orders_.emplace(services_, settings_.orders, journal_.get(), stopwatch_ ? &*stopwatch_ : nullptr,
+                                : std::make_unique<HostedEntry>(*loader_, selection.entry));
+  orders_.emplace(services_, *roster_, journal_.get(), stopwatch_ ? &*stopwatch_ : nullptr,
                   counters_, feeds_, *entry_,
-                  std::make_unique<HostedChain>(loader_, selection.chain));
+                  std::make_unique<HostedChain>(*loader_, selection.chain));
   orders_->restore(stored);
   recovery_.emplace(services_, settings_.orders, *orders_, feeds_, journal_.get(), stored);
+  roster_keeper_.emplace(services_, *roster_, *orders_, *recovery_, feeds_, *entry_, journal_.get(),
+                         stored.roster);
+  Policies policies;
+  for (const std::string& name : selection.policies)
+    policies.push_back(std::make_shared<HostedPolicy>(*loader_, services_.host(), name));
+  orders_->set_policies(std::move(policies));
+}
+
+void Runtime::start_control(bool feeds_are_selected, std::uint64_t last_control_id) {
+  const auto pointer_to = [](auto& part) { return part ? &*part : nullptr; };
+  control_.emplace(Parts{services_, settings_, *selection_, feeds_, exporters_, journal_.get(),
+                         pointer_to(entry_), pointer_to(orders_), pointer_to(recovery_),
+                         pointer_to(roster_keeper_)},
+                   std::bind_front(&Runtime::health, this), last_control_id);
+  if (!feeds_are_selected) {
+    const Selection& chosen = selection_->chosen();
+    control_->begin_at_start({"swap", "feed", chosen.feeds.front()}, [&](Operation& operation) {
+      return reach_selection({services_, *loader_, settings_.feeds.swap_timeout_ns}, feeds_, chosen,
+                             operation);
+    });
+  }
+  if (!settings_.control_socket.empty())
+    socket_.emplace(settings_.control_socket, services_, *control_);
+}
+
+void Runtime::control(std::uint64_t control_id, std::string_view json) {
+  control_->request(
+      json, getuid(),
+      [&host = services_.callbacks(), control_id](std::string_view answer, bool done) {
+        if (host.on_control != nullptr)
+          host.on_control(host.context, control_id, sdk::str(answer), done);
+      });
 }
 
 // With orders live, a host that saw its poll fail could do no better than exit.
@@ -110,7 +147,8 @@ void Runtime::poll(std::uint32_t max_batches) {
   cursor_is_due_ = cursor_is_due_ || ticked_;
   latch_on_fault([&] { take_turn(max_batches); });
   if (orders_) report_chain_latch();
-  control_->poll();
+  // A choice of feeds and the cursor go to the journal together, so that both name the same feed.
+  cursor_is_due_ = control_->poll() || cursor_is_due_;
   if (socket_) socket_->poll(causes.watched);
   if (!ticked_) return;
   services_.recorder().advance(sdk::monotonic_ns());
@@ -143,7 +181,10 @@ void Runtime::take_turn(std::uint32_t max_batches) {
   if (!orders_) return;
   recovery_->poll(ticked_);
   count_silent_loss();
-  if (ticked_) orders_->tick();
+  if (ticked_) {
+    orders_->tick();
+    roster_keeper_->tick();
+  }
   orders_->advance();
 }
 
@@ -260,6 +301,20 @@ void Runtime::take_completion(const ackline_completion& completion) {
   if (!orders_->complete(completion)) recovery_->complete(completion);
 }
 
+ackline_status Runtime::note(std::string_view account, std::string_view bytes,
+                             std::uint64_t& sequence, ackline_error* error) {
+  if (account.empty() || account.size() > ACKLINE_MAX_NAME_SIZE || bytes.size() > max_note_bytes) {
+    sdk::fail(ACKLINE_INVALID_ARGUMENT, "a note needs an account, and has at most ", max_note_bytes,
+              " bytes");
+  }
+  if (journal_ && (!journal_->healthy() || journal_->has_backlog()))
+    return sdk::report(error, ACKLINE_UNAVAILABLE, "the journal is behind");
+  repeat_unconfirmed();
+  sequence = counters_.next_sequence();
+  if (journal_) journal_->put_note(sequence, account, bytes);
+  return ACKLINE_OK;
+}
+
 void Runtime::confirm(std::uint64_t sequence) {
   if (sequence > counters_.sequence)
     sdk::fail(ACKLINE_INVALID_ARGUMENT, "sequence ", sequence, " has not been given yet");
@@ -305,6 +360,7 @@ ackline_health Runtime::health() {
   health.ready = not_ready_.empty();
   health.detail = sdk::str(not_ready_detail_);
   health.summary = sdk::str(not_ready_);
+  health.sequence = counters_.sequence;
   if (orders_) {
     health.latch = entry_->latch() ? entry_->latch()->code : orders_->latched().code;
     health.cancels_standing = orders_->standing().count();
@@ -328,6 +384,17 @@ void Runtime::history(const ackline_history_query& query, ackline_event_visitor 
   if (!journal_) sdk::fail(ACKLINE_FAILED_PRECONDITION, "there is no history without a journal");
   journal_->await_commit();
   read_history(journal_->path(), query, visit, context, total);
+}
+
+void Runtime::replay(const ackline_replay_query& query, ackline_event_visitor visit,
+                     void* context) {
+  if (!journal_) sdk::fail(ACKLINE_FAILED_PRECONDITION, "there is no replay without a journal");
+  if (query.after_sequence > journal_->last_sequence()) {
+    sdk::fail(ACKLINE_OUT_OF_RANGE, "the sequence ", query.after_sequence,
+              " has not been given yet, so it is of another journal");
+  }
+  journal_->await_commit();
+  read_replay(journal_->path(), query, visit, context);
 }
 
 // Marks reach the log as a call of the owner's ends. One that is under way may be past that point.

@@ -4,15 +4,12 @@
 #include <ackline/runtime.h>
 
 #include "control/control_socket.hpp"
-#include "control/selection_store.hpp"
 #include "journal/cursor_keeper.hpp"
 #include "metrics/write_series.hpp"
-#include "orders/order_manager.hpp"
-#include "orders/recovery/recovery.hpp"
 
 namespace ackline::runtime {
 
-class Runtime final : FeedSet::Listener, Control::Target {
+class Runtime final : FeedSet::Listener {
  public:
   Runtime(const ackline_runtime_options& options, Settings settings);
   ~Runtime();
@@ -32,6 +29,8 @@ class Runtime final : FeedSet::Listener, Control::Target {
                           void* context) {
     return need_orders().open_orders(query, visit, context);
   }
+  ackline_status note(std::string_view account, std::string_view bytes, std::uint64_t& sequence,
+                      ackline_error* error);
   void control(std::uint64_t control_id, std::string_view json);
   [[nodiscard]] boost::json::object status() { return control_->status(); }
   [[nodiscard]] ackline_health health();
@@ -54,6 +53,7 @@ class Runtime final : FeedSet::Listener, Control::Target {
   void explain(const ackline_explain_query& query, ackline_timing_visitor visit, void* context);
   void history(const ackline_history_query& query, ackline_event_visitor visit, void* context,
                std::uint64_t* total);
+  void replay(const ackline_replay_query& query, ackline_event_visitor visit, void* context);
 
  private:
   // FeedSet::Listener
@@ -64,15 +64,9 @@ class Runtime final : FeedSet::Listener, Control::Target {
   void on_unverified_continuity(std::string_view cause) override;
   void on_latch(const std::string& feed, const std::optional<Latch>& latch) override;
 
-  // Control::Target, in runtime_control.cpp
-  Steps change(Operation& operation) override;
-  Steps save_selection() override;
-  boost::json::object describe() override;
-  std::string impact(std::string_view kind) override;
-
   JournalContents open_journal(const ackline_runtime_options& options);
   void start_orders(const Selection& selection, const JournalContents& stored);
-  void start_control(bool feeds_are_selected);
+  void start_control(bool feeds_are_selected, std::uint64_t last_control_id);
   // Throws if the config names no chain.
   [[nodiscard]] OrderManager& need_orders();
   void take_turn(std::uint32_t max_batches);
@@ -88,10 +82,10 @@ class Runtime final : FeedSet::Listener, Control::Target {
   // Returns the summary, which is empty while places and replaces are admitted.
   const std::string& why_not_ready();
 
-  const Settings settings_;
+  Settings settings_;
   Services services_;
-  const Loader loader_;
-  const OperationContext operations_{services_, loader_, settings_.feeds.swap_timeout_ns};
+  std::optional<Roster> roster_;
+  std::optional<Loader> loader_;  // Of the start.
   Exporters exporters_;
   Counters counters_;
   std::unique_ptr<Journal> journal_;
@@ -99,10 +93,11 @@ class Runtime final : FeedSet::Listener, Control::Target {
   std::optional<Stopwatch> stopwatch_;  // With a journal and a chain.
   std::optional<SelectionStore> selection_;
   FeedSet feeds_;
-  // These three are set if the config names a chain.
+  // These four are set if the config names a chain.
   std::optional<OrderEntry> entry_;
   std::optional<OrderManager> orders_;
   std::optional<Recovery> recovery_;
+  std::optional<RosterKeeper> roster_keeper_;
   std::optional<Control> control_;
   std::optional<ControlSocket> socket_;
 

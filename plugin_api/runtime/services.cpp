@@ -63,7 +63,7 @@ void Job::check() const {
 }
 
 Services::Services(const ackline_runtime_options& options, bool threaded)
-    : options_(options),
+    : options_(sdk::widened(options)),
       base_dir_(sdk::view(options.base_dir)),
       threaded_(threaded),
       for_plugins_(host_table(*this, base_dir_)),

@@ -20,6 +20,7 @@ using sdk::Config;
 
 constexpr std::int64_t hour_ms = 3'600'000;
 constexpr std::int64_t mebibyte = 1 << 20;
+constexpr std::int64_t most_scale = 1'000'000'000;
 
 std::string variable(const char* name) {
   const char* const value = std::getenv(name);
@@ -40,8 +41,9 @@ std::vector<std::string> read_names(Config& config, std::string_view key) {
 }
 
 Selection read_selection(Config& config) {
-  return {read_names(config, "feed"), config.text("shadow", ""), config.text("chain", ""),
-          read_names(config, "telemetry"), config.text("entry", "")};
+  return {read_names(config, "feed"), config.text("shadow", ""),
+          config.text("chain", ""),   read_names(config, "telemetry"),
+          config.text("entry", ""),   read_names(config, "policies")};
 }
 
 void override_feed(Selection& selection, const std::string& feed) {
@@ -62,6 +64,8 @@ void check_selection(const Config& config, const Selection& selection) {
     config.refuse("chain", "needs a \"feed\"");
   if (!selection.entry.empty() && selection.chain.empty())
     config.refuse("entry", "needs a \"chain\"");
+  if (!selection.policies.empty() && selection.chain.empty())
+    config.refuse("policies", "needs a \"chain\"");
 }
 
 std::string shipped_plugin_dir() {
@@ -79,8 +83,11 @@ PluginSettings read_plugins(Config& config, const std::string& brokers) {
   for (const std::string& name : sections.keys()) {
     Config section = sections.section(name);
     // A shorter list would leave an account's live orders out of every search.
-    if (name.starts_with("entry_") && section.has("accounts"))
+    const bool is_policy = name.starts_with("policy_");
+    if ((name.starts_with("entry_") || is_policy) && section.has("accounts"))
       section.refuse("accounts", "comes from the host's own accounts; remove it");
+    if (is_policy && section.has("symbols"))
+      section.refuse("symbols", "comes from the host's own symbols; remove it");
     plugins.by_module[name] = serialize(section.rest());
   }
   if (!brokers.empty()) {
@@ -136,18 +143,39 @@ RepairSettings read_repair(Config config) {
   return repair;
 }
 
-OrderSettings read_orders(Config config, bool has_chain) {
-  OrderSettings orders;
-  for (std::string& account : config.texts("accounts")) orders.accounts.insert(std::move(account));
-  if (has_chain && orders.accounts.empty())
-    config.refuse("accounts", "must list the exchange accounts that this host trades for");
+Accounts read_accounts(Config& config) {
+  Accounts accounts;
+  for (const std::string& account : config.texts("accounts")) accounts.try_emplace(account);
+  Config ids = config.section("account_ids");
+  std::set<std::string> taken;
+  for (const std::string& account : ids.keys()) {
+    const auto found = accounts.find(account);
+    if (found == accounts.end()) ids.refuse(account, "is not in \"orders.accounts\"");
+    found->second.id = ids.text(account);
+    if (!taken.insert(found->second.id).second) ids.refuse(account, "repeats " + found->second.id);
+  }
+  return accounts;
+}
+
+Symbols read_symbols(Config& config) {
+  Symbols symbols;
   for (Config& symbol : config.sections("symbols")) {
     const std::string name = symbol.text("symbol");
-    if (!orders.ticks_scaled.emplace(name, symbol.integer("tick_scaled", 1, 1, INT64_MAX)).second) {
-      symbol.refuse("symbol", "repeats " + name);
-    }
+    const SymbolSettings read{symbol.integer("tick_scaled", 1, 1, INT64_MAX),
+                              symbol.integer("price_scale", 1, 1, most_scale),
+                              symbol.integer("quantity_scale", 1, 1, most_scale)};
+    if (!symbols.emplace(name, read).second) symbol.refuse("symbol", "repeats " + name);
     symbol.finish();
   }
+  return symbols;
+}
+
+OrderSettings read_orders(Config config, bool has_chain) {
+  OrderSettings orders;
+  orders.listed = read_accounts(config);
+  if (has_chain && orders.listed.empty())
+    config.refuse("accounts", "must list the exchange accounts that this host trades for");
+  orders.symbols = read_symbols(config);
   orders.searches_per_minute = config.count("searches_per_minute", 12, 1, 1'000'000);
   orders.answer_timeout_ns = span_ns(config, "answer_timeout_ms", 10'000);
   orders.max_commands = config.count("max_commands", 65'536, 1, 16 * mebibyte);
@@ -172,30 +200,50 @@ JournalSettings read_journal(Config config) {
   return journal;
 }
 
-std::string shared_entry_config(const Settings& settings) {
-  const auto& accounts = settings.orders.accounts;
-  object shared = sdk::parse_object(settings.plugins.every_feed, "the schema");
-  shared["accounts"] = array(accounts.begin(), accounts.end());
-  return serialize(shared);
+// So that an account that is removed from the config still cancels as its own participant.
+void note_participant_ids(Settings& settings) {
+  for (const auto& [module, text] : settings.plugins.by_module) {
+    if (!module.starts_with("entry_")) continue;
+    const boost::json::value ids = sdk::parse_object(text, module)["participant_ids"];
+    if (!ids.is_object()) continue;
+    for (const auto& each : ids.get_object()) {
+      const auto account = settings.orders.listed.find(std::string_view(each.key()));
+      if (account != settings.orders.listed.end() && each.value().is_string())
+        account->second.participant_ids[module] = each.value().get_string();
+    }
+  }
 }
 
-// A stored swap is undone when the rest of the config changes. Moving a host's own client to the
-// entry plugin, as the gateway's upgrade from 0.1.0 does, must not count as such a change.
-object without_entry(const object& config) {
-  object rest;
-  for (const auto& each : config) {
-    if (each.key() != "plugins" || !each.value().is_object()) {
-      if (each.key() != "entry") rest.insert(each);
-      continue;
+// The config without what 0.1.0 had no keys for, so that an upgrade that adds them undoes no swap.
+object first_keys(object keys) {
+  const auto erase = [](boost::json::value& section, auto is_later) {
+    if (!section.is_object()) return;
+    object rest;
+    for (const auto& each : section.get_object()) {
+      if (!is_later(std::string_view(each.key()))) rest.insert(each);
     }
-    const object& sections = each.value().get_object();
-    object others;
-    for (const auto& section : sections) {
-      if (!section.key().starts_with("entry_")) others.insert(section);
-    }
-    if (sections.empty() || !others.empty()) rest["plugins"] = std::move(others);
+    section = std::move(rest);
+  };
+  bool has_only_later_sections = false;
+  if (boost::json::value* sections = keys.if_contains("plugins");
+      sections && *sections != object()) {
+    erase(*sections,
+          [](auto key) { return key.starts_with("entry_") || key.starts_with("policy_"); });
+    has_only_later_sections = *sections == object();
   }
-  return rest;
+  if (boost::json::value* orders = keys.if_contains("orders"); orders && orders->is_object()) {
+    erase(*orders, [](auto key) { return key == "account_ids"; });
+    if (auto* symbols = orders->get_object().if_contains("symbols");
+        symbols && symbols->is_array()) {
+      for (boost::json::value& symbol : symbols->get_array())
+        erase(symbol, [](auto key) { return key.ends_with("_scale"); });
+    }
+  }
+  boost::json::value config = std::move(keys);
+  erase(config, [&](auto key) {
+    return key == "entry" || key == "policies" || (key == "plugins" && has_only_later_sections);
+  });
+  return config.get_object();
 }
 
 }  // namespace
@@ -207,7 +255,7 @@ Settings read_settings(std::string_view json, std::string_view base_dir) {
   Config config(keys, "", std::string(base_dir));
 
   Settings settings;
-  settings.fingerprint = sha256_hex(serialize(array{without_entry(keys), feed, brokers}));
+  settings.keys = keys;
   settings.selection = read_selection(config);
   override_feed(settings.selection, feed);
   settings.plugins = read_plugins(config, brokers);
@@ -229,8 +277,38 @@ Settings read_settings(std::string_view json, std::string_view base_dir) {
   config.finish();
   check_selection(config, settings.selection);
   settings.orders = read_orders(std::move(orders), !settings.selection.chain.empty());
-  settings.plugins.every_entry = shared_entry_config(settings);
+  note_participant_ids(settings);
+  settings.first_fingerprint = sha256_hex(serialize(array{first_keys(keys), feed, brokers}));
   return settings;
+}
+
+PluginSettings plugin_settings(const Settings& settings, const Accounts& draining) {
+  PluginSettings plugins = settings.plugins;
+  array accounts;
+  for (const auto& [name, account] : settings.orders.listed) {
+    plugins.entry_accounts.insert(name);
+    accounts.push_back(object{{"account", name}, {"id", account.id.empty() ? name : account.id}});
+  }
+  array symbols;
+  for (const auto& [name, symbol] : settings.orders.symbols) symbols.emplace_back(name);
+  plugins.every_policy = serialize(object{{"accounts", accounts}, {"symbols", symbols}});
+
+  for (const auto& [name, account] : draining) {
+    plugins.entry_accounts.insert(name);
+    for (const auto& [module, participant_id] : account.participant_ids) {
+      const auto text = plugins.by_module.find(module);
+      if (text == plugins.by_module.end()) continue;
+      object section = sdk::parse_object(text->second, module);
+      boost::json::value& ids = section["participant_ids"];
+      if (ids.is_null()) ids.emplace_object();
+      if (ids.is_object()) ids.get_object().emplace(name, participant_id);
+      text->second = serialize(section);
+    }
+  }
+  object entry = sdk::parse_object(plugins.every_feed, "the schema");
+  entry["accounts"] = array(plugins.entry_accounts.begin(), plugins.entry_accounts.end());
+  plugins.every_entry = serialize(entry);
+  return plugins;
 }
 
 }  // namespace ackline::runtime

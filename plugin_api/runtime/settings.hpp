@@ -1,6 +1,7 @@
 // The runtime's config, read and checked. docs/configuration.md describes each key.
 #pragma once
 
+#include <boost/json/object.hpp>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -20,6 +21,7 @@ struct Selection {
   std::string chain;
   std::vector<std::string> telemetry;
   std::string entry;  // Empty if the host makes the calls to the exchange.
+  std::vector<std::string> policies;
 
   bool operator==(const Selection&) const = default;
 };
@@ -51,9 +53,26 @@ struct RepairSettings {
   std::size_t max_executions = 0;
 };
 
+struct AccountSettings {
+  std::string id;                                      // The host's name for it, if it has one.
+  std::map<std::string, std::string> participant_ids;  // By the entry plugin whose section has it.
+};
+using Accounts = std::map<std::string, AccountSettings, std::less<>>;  // By the exchange's name.
+
+struct SymbolSettings {
+  std::int64_t tick_scaled = 1;
+  std::int64_t price_scale = 1;
+  std::int64_t quantity_scale = 1;
+
+  bool operator==(const SymbolSettings&) const = default;
+};
+using Symbols = std::map<std::string, SymbolSettings, std::less<>>;
+
 struct OrderSettings {
+  Accounts listed;  // Those of the config.
+  // Those whose executions reach the chains. The Roster keeps it.
   std::set<std::string, std::less<>> accounts;
-  std::map<std::string, std::int64_t, std::less<>> ticks_scaled;  // Empty: any symbol and price.
+  Symbols symbols;  // Empty: any symbol and price.
   std::size_t searches_per_minute = 0;
   std::int64_t answer_timeout_ns = 0;
   std::size_t max_commands = 0;
@@ -68,6 +87,8 @@ struct JournalSettings {
   std::int64_t wal_limit_bytes = 0;
   std::uint64_t log_bytes = 0;
   std::string ring_dir;
+
+  bool operator==(const JournalSettings&) const = default;
 };
 
 struct Settings {
@@ -79,10 +100,15 @@ struct Settings {
   std::string control_socket;
   std::vector<std::string> disabled_metrics;
   bool threaded = true;
-  std::string fingerprint;  // Of the config, less order entry, and the environment's overrides.
+  boost::json::object keys;  // As they were written.
+  // How 0.1.0 named this config and environment, in a stored choice of plugins.
+  std::string first_fingerprint;
 };
 
 // Applies EP3_EXECUTION_FEED and EP3_KAFKA_BROKERS.
 Settings read_settings(std::string_view json, std::string_view base_dir);
+
+// What each plugin is given. The entry plugin must still reach the accounts that are draining.
+PluginSettings plugin_settings(const Settings& settings, const Accounts& draining);
 
 }  // namespace ackline::runtime

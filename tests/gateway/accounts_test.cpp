@@ -2,7 +2,8 @@
 #include "fixtures.hpp"
 #include "gateway/protocol/auth.hpp"
 #include "gateway/protocol/ledger.hpp"
-#include "gateway/protocol/rate_limit.hpp"
+
+#include <ackline/sdk/rate_limit.hpp>
 #include "gateway/protocol/wrong_secrets.hpp"
 
 #include <boost/json/parse.hpp>
@@ -104,15 +105,15 @@ TEST(WrongSecrets, SlowAKeysFailuresUntilItIsQuietAndAreReportedSparingly) {
 }
 
 TEST(RateLimit, AllowsOneSecondsBurstAndThenItsRate) {
-  RateLimit limit(10);
+  sdk::RateLimit limit;
   const auto admitted_at = [&](std::int64_t now_ns) {
     int count = 0;
-    while (limit.admit(now_ns)) ++count;
+    while (limit.admit(10, now_ns)) ++count;
     return count;
   };
   EXPECT_EQ(admitted_at(100 * billion), 10);
   EXPECT_EQ(admitted_at(100 * billion + billion / 2), 5);
-  limit.charge(7);
+  limit.charge(10, 7);
   EXPECT_EQ(admitted_at(101 * billion + billion / 2), 3);
 }
 

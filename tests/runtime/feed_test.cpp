@@ -336,7 +336,7 @@ TEST(Swap, OneThatCannotFinishIsUndone) {
   }
 }
 
-TEST(Swap, OutlastsARestartUnlessTheConfigChanges) {
+TEST(Swap, OutlastsARestartUnlessTheConfigChangesItsChoice) {
   TestHost host(journaled);
   ASSERT_EQ(host.start(), "");
   host.control(R"({"op":"swap","kind":"feed","name":"dropcopy","dry_run":true})");
@@ -346,9 +346,13 @@ TEST(Swap, OutlastsARestartUnlessTheConfigChanges) {
   EXPECT_EQ(host.status("/feeds/0/name"), "dropcopy");
   EXPECT_EQ(host.status("/selection"), "journal");
 
+  host.configure(R"({"feeds":{"drain_ms":100}})");
+  ASSERT_EQ(host.start(), "");
+  EXPECT_EQ(host.status("/feeds/0/name"), "dropcopy");
+
   host.stop();
   host.publish("e1");
-  host.configure(R"({"feeds":{"drain_ms":100}})");
+  host.configure(R"({"shadow":"foreign"})");
   ASSERT_EQ(host.start(), "");
   host.run_ms(500);
   EXPECT_EQ(host.status("/feeds/0/name"), "kafka");

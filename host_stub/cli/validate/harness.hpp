@@ -3,6 +3,7 @@
 
 #include <ackline/chain.h>
 #include <ackline/entry.h>
+#include <ackline/policy.h>
 #include <ackline/telemetry.h>
 #include <ackline/sdk/error.hpp>
 
@@ -32,6 +33,7 @@ std::vector<Check> feed_checks();
 std::vector<Check> chain_checks();
 std::vector<Check> telemetry_checks();
 std::vector<Check> entry_checks();
+std::vector<Check> policy_checks();
 
 template <class... Parts>
 void require(bool holds, const Parts&... otherwise) {

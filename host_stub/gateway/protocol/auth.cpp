@@ -44,11 +44,46 @@ Authenticator::Authenticator(const Settings& settings)
     for (const Key& key : account.keys) {
       const std::string id = holder_id(key.is_login, key.name);
       const Digest salt = sha256(sdk::cat("ackline token ", id, ' ', name));
-      holders_[id] = {{&account, key.read_only},
+      holders_[id] = {{&account, key.read_only, ++last_serial_},
                       sha256(key.secret),
                       pbkdf2_sha256(key.secret, salt, key.is_login ? password_rounds : 1)};
     }
   }
+  list_serials();
+}
+
+void Authenticator::list_serials() {
+  serials_.clear();
+  for (const auto& [id, holder] : holders_) serials_.insert(holder.grant.serial);
+}
+
+void Authenticator::adopt(Authenticator next, const Settings& settings, std::int64_t now_unix_ns) {
+  last_issued_unix_ns_ = std::max(last_issued_unix_ns_, now_unix_ns);
+  for (auto& [id, holder] : next.holders_) {
+    const Grant grant{settings.find_account(holder.grant.account->exchange_account),
+                      holder.grant.read_only, ++last_serial_};
+    const auto old = holders_.find(id);
+    if (old != holders_.end() && old->second.signing_key == holder.signing_key) {
+      holder = std::move(old->second);
+      if (holder.grant.read_only != grant.read_only) holder.grant = grant;
+    } else {
+      holder.grant = grant;
+      // Or a secret that is put back would bring its old tokens back with it.
+      holder.revoked_through_unix_ns = last_issued_unix_ns_;
+    }
+  }
+  std::erase_if(holders_, [](const auto& old) {
+    return old.second.grant.account->state != Account::State::draining;
+  });
+  next.holders_.merge(holders_);
+  holders_ = std::move(next.holders_);
+  tokens_per_key_ = next.tokens_per_key_;
+  list_serials();
+}
+
+void Authenticator::drop_keys_of(const Account& account) {
+  std::erase_if(holders_, [&](const auto& each) { return each.second.grant.account == &account; });
+  list_serials();
 }
 
 bool Authenticator::knows(const Login& login) const {

@@ -7,12 +7,14 @@
 
 #include <deque>
 #include <map>
+#include <set>
 
 namespace ackline::gateway {
 
 struct Grant {
   const Account* account = nullptr;
   bool read_only = false;
+  std::uint64_t serial = 0;  // Another once its key, or the key's rights, have changed.
 };
 
 // A token is signed with a key that is derived from its holder's secret. So nothing is stored, it
@@ -26,6 +28,13 @@ class Authenticator {
   };
 
   explicit Authenticator(const Settings& settings);
+
+  // Takes the keys of next, whose accounts settings now has. A draining account keeps its own.
+  void adopt(Authenticator next, const Settings& settings, std::int64_t now_unix_ns);
+  void drop_keys_of(const Account& account);
+  [[nodiscard]] bool still_stands(const Grant& grant) const {
+    return serials_.contains(grant.serial);
+  }
 
   // Empty for a wrong name or secret. A key at its limit of tokens loses its oldest.
   std::optional<Issued> issue(const Login& login, std::int64_t now_unix_ns);
@@ -49,9 +58,12 @@ class Authenticator {
   };
 
   static void make_room(Holder& holder, std::int64_t now_unix_ns);
+  void list_serials();
 
   std::size_t tokens_per_key_;
   std::map<std::string, Holder, std::less<>> holders_;
+  std::set<std::uint64_t> serials_;  // Of the holders' grants.
+  std::uint64_t last_serial_ = 0;
   std::int64_t last_issued_unix_ns_ = INT64_MIN;
 };
 

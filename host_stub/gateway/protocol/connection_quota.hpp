@@ -15,12 +15,11 @@ class ConnectionQuota {
   // Sockets past the limit. Half are kept for connections that have not yet said whose they are.
   static constexpr std::size_t spare = 64;
 
-  explicit ConnectionQuota(const Settings& settings)
-      : limits_(settings.limits), by_account_(settings.accounts.size()) {}
+  explicit ConnectionQuota(const Settings& settings) : limits_(settings.limits) {}
 
   // Returns the refusal, if any. Sessions have a limit of their own for each account.
   [[nodiscard]] std::optional<Answer> acquire(const Account& account, ConnectionUse use) {
-    std::size_t& own = by_account_[account.index];
+    std::size_t& own = by_account_[account];
     const std::size_t own_limit =
         limits_.connections_per_account * (use == ConnectionUse::cancel ? 3 : 2);
     if (use != ConnectionUse::session && own >= own_limit)
@@ -34,21 +33,21 @@ class ConnectionQuota {
     return std::nullopt;
   }
 
-  void release(const Account& account, ConnectionUse use) noexcept {
+  void release(const Account& account, ConnectionUse use) {
     --total_;
-    if (use != ConnectionUse::session) --by_account_[account.index];
+    if (use != ConnectionUse::session) --by_account_[account];
   }
 
   // Whether a counted connection may stay open after its response. Idle ones never take the last
   // quarter.
-  [[nodiscard]] bool may_keep(const Account& account) const noexcept {
-    return by_account_[account.index] <= limits_.connections_per_account &&
+  [[nodiscard]] bool may_keep(const Account& account) const {
+    return by_account_[account] <= limits_.connections_per_account &&
            total_ <= limits_.connections - limits_.connections / 4;
   }
 
  private:
   const Limits& limits_;
-  std::vector<std::size_t> by_account_;
+  ByAccount<std::size_t> by_account_;
   std::size_t total_ = 0;
 };
 

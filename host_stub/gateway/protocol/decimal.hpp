@@ -1,6 +1,8 @@
 // Exact conversion between decimal text and the exchange's scaled integers.
 #pragma once
 
+#include <ackline/sdk/decimal.hpp>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,20 +10,15 @@
 
 namespace ackline::gateway {
 
-using Int128 = __int128_t;
-
-inline constexpr std::int64_t billion = 1'000'000'000;
+using sdk::billion;
+using sdk::Int128;
+using sdk::is_decimal;
+using sdk::parse_wide;
 
 // Only such a scale gives every scaled integer a decimal form that ends.
 [[nodiscard]] constexpr bool is_decimal_scale(std::int64_t scale) noexcept {
   return scale > 0 && billion % scale == 0;
 }
-
-// An optional minus, digits, and optionally a point and more digits. At most 64 characters.
-[[nodiscard]] bool is_decimal(std::string_view text) noexcept;
-
-// text * scale. Empty unless text is a decimal below 10^20 and the product is whole.
-[[nodiscard]] std::optional<Int128> parse_wide(std::string_view text, std::int64_t scale) noexcept;
 
 // As parse_wide, and empty too if the product does not fit.
 [[nodiscard]] std::optional<std::int64_t> parse_scaled(std::string_view text,

@@ -32,6 +32,7 @@ enum class EventKind : std::uint8_t {
 struct Timing {
   ackline_trace trace{};
   std::uint64_t session = 0;
+  std::uint64_t sequence = 0;  // The event's, or that of a refusal of the gateway's own.
 };
 
 }  // namespace ackline::gateway

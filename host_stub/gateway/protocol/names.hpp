@@ -53,7 +53,8 @@ inline constexpr Name reject_names[] = {
     {"DUPLICATE_CLIENT_ORDER_ID", ACKLINE_REJECT_DUPLICATE_CID},
     {"ORIGINAL_ORDER_TERMINATED", ACKLINE_REJECT_ORIGINAL_TERMINATED},
     {"ORDER_NOT_FOUND", ACKLINE_REJECT_UNKNOWN_ORDER},
-    {"TOO_LATE", ACKLINE_REJECT_TOO_LATE}};
+    {"TOO_LATE", ACKLINE_REJECT_TOO_LATE},
+    {"EXCHANGE_CLOSED", ACKLINE_REJECT_HALTED}};
 
 [[nodiscard]] constexpr std::string_view name_of(Names names, std::int32_t number,
                                                  std::string_view fallback) noexcept {

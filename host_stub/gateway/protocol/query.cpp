@@ -164,8 +164,10 @@ SessionOptions parse_session_options(std::string_view query) {
     refuse_parameter("cancel_on_disconnect", "must be true or false");
   }
   const auto timeout_seconds = parameters.whole("client_heartbeat_timeout", 86'400).value_or(0);
+  const std::string_view after = parameters.text("after");
   return {std::string(parameters.text("account_id")), cancels == "true",
-          static_cast<std::int64_t>(timeout_seconds)};
+          static_cast<std::int64_t>(timeout_seconds), !after.empty(),
+          after == "latest" ? std::nullopt : parameters.whole("after", int64_max)};
 }
 
 Request parse_query(Action action, std::string_view query) {

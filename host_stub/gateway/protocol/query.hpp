@@ -12,6 +12,8 @@ struct SessionOptions {
   std::string account_id;
   bool cancel_on_disconnect = false;
   std::int64_t heartbeat_timeout_seconds = 0;
+  bool resumable = false;                         // It gave "after".
+  std::optional<std::uint64_t> after_sequence{};  // Empty for "latest".
 };
 
 struct HistoryFilter {

@@ -146,7 +146,14 @@ void Renderer::event(std::string& out, EventKind kind, const ackline_event& even
   add_time(object, event.event_unix_ns);
   if (kind != EventKind::cancel_rejected) object.text("eid", view(event.id));
   const std::size_t start = object.key("o").size();
-  order(out, *event.order);
+  // Clients find an order by its cid, and would take a replace's rejection for the order's own. So
+  // it has the cid only if it follows the order's end.
+  ackline_order shown = *event.order;
+  if (kind == EventKind::rejected && view(shown.order_id) != view(shown.chain_id) &&
+      event.follows_end == 0) {
+    shown.has_cid = 0;
+  }
+  order(out, shown);
   const std::size_t size = out.size() - start;
   switch (kind) {
     case EventKind::partially_filled:
@@ -169,6 +176,7 @@ void Renderer::event(std::string& out, EventKind kind, const ackline_event& even
     case EventKind::cancel_rejected: add_refusal(object, event); break;
     default: break;
   }
+  if (event.sequence != 0) object.number("seq", event.sequence);
   object.close();
 }
 
@@ -201,10 +209,15 @@ std::string login_body(const Account& account, const SessionOptions& options) {
   return out;
 }
 
-std::string heartbeat_event(std::int64_t now_unix_ns) {
+void add_sequence(std::string& event, std::uint64_t sequence) {
+  event.insert(event.size() - 1, sdk::cat(R"(,"seq":)", sequence));
+}
+
+std::string heartbeat_event(std::int64_t now_unix_ns, std::optional<std::uint64_t> sequence) {
   std::string out;
   JsonObject event(out);
   add_time(event.text("t", "h"), now_unix_ns);
+  if (sequence) event.number("seq", *sequence);
   event.close();
   return out;
 }

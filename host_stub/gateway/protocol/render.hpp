@@ -35,7 +35,10 @@ class Renderer {
 };
 
 [[nodiscard]] std::string login_body(const Account& account, const SessionOptions& options);
-[[nodiscard]] std::string heartbeat_event(std::int64_t now_unix_ns);
+[[nodiscard]] std::string heartbeat_event(std::int64_t now_unix_ns,
+                                          std::optional<std::uint64_t> sequence = {});
+// Adds "seq" to the event that ends the text.
+void add_sequence(std::string& event, std::uint64_t sequence);
 [[nodiscard]] std::string rfc3339(std::int64_t unix_ns);
 
 // orders holds order objects with commas between them.

@@ -153,11 +153,31 @@ const Symbol* Settings::find_symbol(std::string_view name) const {
 
 Symbol Settings::scales_of(std::string_view name) const {
   const Symbol* symbol = find_symbol(name);
-  return symbol != nullptr ? *symbol : Symbol{};
+  if (symbol != nullptr) return *symbol;
+  const auto former = former_symbols.find(name);
+  return former != former_symbols.end() ? former->second : Symbol{};
+}
+
+void Settings::adopt(const Settings& next) {
+  Settings before = std::exchange(*this, next);
+  accounts = std::move(before.accounts);
+  for (auto& [name, account] : accounts) {
+    if (account.state == Account::State::listed) account.state = Account::State::draining;
+  }
+  for (const auto& [name, listed] : next.accounts) {
+    const std::size_t unused_index = accounts.size();
+    const auto [entry, is_new] = accounts.try_emplace(name);
+    const std::size_t index = is_new ? unused_index : entry->second.index;
+    (entry->second = listed).index = index;
+  }
+  former_symbols = std::move(before.symbols);
+  former_symbols.merge(before.former_symbols);
 }
 
 Settings read_settings(Config section) {
   Settings settings;
+  settings.plain_keys = Config(section).rest();
+  for (const char* key : {"accounts", "symbols", "order_entry"}) settings.plain_keys.erase(key);
   read_listen(section, settings);
   settings.log_level = section.choice("log_level", {"info", "debug", "warn", "error"});
   settings.heartbeat_ms = section.integer("heartbeat_ms", settings.heartbeat_ms, 100, hour_ms);

@@ -6,6 +6,7 @@
 #include <ackline/sdk/config.hpp>
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -18,15 +19,38 @@ struct Key {
   std::string name;
   std::string secret;
   bool read_only = false;
+
+  bool operator==(const Key&) const = default;
 };
 
 struct Account {
+  // One that leaves the config drains, with its keys, until its last order ends.
+  enum class State : std::uint8_t { listed, draining, removed };
+
   std::size_t index = 0;  // Counts from 0, for tables kept beside the settings.
   std::string id;
   std::string exchange_account;
   std::optional<std::string> participant_id;
   std::optional<Int128> margin_limit_billionths;
   std::vector<Key> keys;
+  State state = State::listed;
+};
+
+// A value for each account, those that a reload adds included. No value ever moves.
+template <class Value>
+class ByAccount {
+ public:
+  Value& operator[](const Account& account) {
+    if (account.index >= values_.size()) values_.resize(account.index + 1);
+    return values_[account.index];
+  }
+  const Value& operator[](const Account& account) const {
+    return account.index < values_.size() ? values_[account.index] : unset_;
+  }
+
+ private:
+  std::deque<Value> values_;
+  Value unset_{};
 };
 
 struct Symbol {
@@ -62,11 +86,16 @@ struct Settings {
   std::optional<boost::json::object> order_entry;  // Unchecked: its keys are the entry plugin's.
   std::map<std::string, Account, std::less<>> accounts;  // By the exchange's name.
   std::map<std::string, Symbol, std::less<>> symbols;
+  std::map<std::string, Symbol, std::less<>> former_symbols;  // Their orders keep their scales.
+  boost::json::object plain_keys;  // As written, but for the accounts, symbols and order entry.
+
+  // Becomes next, in place. No account is erased, since sessions and requests point at them.
+  void adopt(const Settings& next);
 
   // Null if there is none.
   [[nodiscard]] const Account* find_account(std::string_view exchange_account) const;
   [[nodiscard]] const Symbol* find_symbol(std::string_view name) const;
-  // A symbol that is not configured keeps the exchange's integers.
+  // A symbol that was never configured keeps the exchange's integers.
   [[nodiscard]] Symbol scales_of(std::string_view name) const;
 };
 

@@ -124,7 +124,8 @@ enum {
   ACKLINE_KIND_FEED = 1,
   ACKLINE_KIND_CHAIN = 2,
   ACKLINE_KIND_TELEMETRY = 3,
-  ACKLINE_KIND_ENTRY = 4 /* since 1.1 */
+  ACKLINE_KIND_ENTRY = 4, /* since 1.1 */
+  ACKLINE_KIND_POLICY = 5 /* since 1.1 */
 };
 
 /* A plugin's description, in static storage. The first three fields stand in every major version.
@@ -138,7 +139,7 @@ typedef struct ackline_plugin {
   const char* version;
   /* A JSON config that create accepts, for `ackline validate`. Null means {}. */
   const char* example_config;
-  /* ackline_feed_api, ackline_chain_api, ackline_telemetry_api or ackline_entry_api, by kind. */
+  /* The table of its kind: ackline_feed_api for a feed, and likewise for the others. */
   const void* api;
 } ackline_plugin;
 

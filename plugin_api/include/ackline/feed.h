@@ -57,7 +57,10 @@ enum {
   ACKLINE_REJECT_INSUFFICIENT_MARGIN = 11,
   ACKLINE_REJECT_MAX_OPEN_ORDERS = 12,
   ACKLINE_REJECT_DUPLICATE_CID = 13,
-  ACKLINE_REJECT_ORIGINAL_TERMINATED = 14
+  ACKLINE_REJECT_ORIGINAL_TERMINATED = 14,
+  /* Since 1.1. */
+  ACKLINE_REJECT_HALTED = 15, /* by an operator, or the account or symbol is draining */
+  ACKLINE_REJECT_POLICY = 16
 };
 
 /* The flat view of an ep3.v1beta1.Execution and the order inside it. A search result uses it too,

@@ -181,7 +181,10 @@ enum {
   ACKLINE_EVENT_REPLACE_REFUSED = 9, /* order is the version that stands, related the refused */
   /* The order's filled total is not what the fills so far add up to: some were lost in a gap, or
    * the exchange took a trade back. Only the totals are known. */
-  ACKLINE_EVENT_RESTATED = 10
+  ACKLINE_EVENT_RESTATED = 10,
+  /* Since 1.1, and only in a replay: what the host gave to ackline_runtime_note, in text. Its order
+   * has only the account set. */
+  ACKLINE_EVENT_NOTE = 11
 };
 
 /* Since 1.1. All that ackline_runtime_written needs of an event. It holds no pointer, so a host
@@ -217,7 +220,9 @@ typedef struct ackline_event {
   /* Set by the runtime. The arrival is the feed batch's, or 0 if none caused the event. */
   int64_t arrival_monotonic_ns;
   uint64_t sequence;
-  ackline_trace trace; /* Since 1.1. Set by the runtime. */
+  /* Since 1.1. Set by the runtime. */
+  ackline_trace trace;
+  uint8_t follows_end; /* it rejects a replace, and an event has just told of the order's end */
 } ackline_event;
 
 /* What a chain can still trade. It takes the place of the chain's last exposure; a quantity of 0

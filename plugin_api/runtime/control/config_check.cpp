@@ -24,10 +24,10 @@ void check_folders(const Settings& settings, const sdk::Host& host) {
   }
 }
 
-// Makes an instance of each plugin that is selected or has a section. It throws the first
-// failure and logs the others, as one error has no room for several schemas' lists.
-boost::json::array check_plugins(const Settings& settings, const Services& services) {
-  const Loader loader(settings.plugins, services.for_plugins());
+}  // namespace
+
+boost::json::array check_plugins(const Loader& loader, const Selection& selection,
+                                 const Services& services) {
   boost::json::array plugins;
   std::set<std::string> checked_stems;
   const auto check_one = [&](std::int32_t kind, const std::string& name) {
@@ -39,6 +39,7 @@ boost::json::array check_plugins(const Settings& settings, const Services& servi
       case ACKLINE_KIND_FEED: schema_sha256 = schema_sha256_of(loader.feed(name)); break;
       case ACKLINE_KIND_CHAIN: std::ignore = HostedChain(loader, name); break;
       case ACKLINE_KIND_ENTRY: std::ignore = loader.entry(name); break;
+      case ACKLINE_KIND_POLICY: std::ignore = loader.policy(name); break;
       default: std::ignore = loader.exporter(name);
     }
     plugins.push_back(boost::json::object{{"name", module.stem},
@@ -55,21 +56,21 @@ boost::json::array check_plugins(const Settings& settings, const Services& servi
       first_failure = std::current_exception();
     }
   };
-  for (const std::string& name : settings.selection.feeds) check(ACKLINE_KIND_FEED, name);
-  check(ACKLINE_KIND_FEED, settings.selection.shadow);
-  check(ACKLINE_KIND_CHAIN, settings.selection.chain);
-  check(ACKLINE_KIND_ENTRY, settings.selection.entry);
-  for (const std::string& name : settings.selection.telemetry) check(ACKLINE_KIND_TELEMETRY, name);
-  for (const auto& [stem, config] : settings.plugins.by_module) check(Loader::any_kind, stem);
+  for (const std::string& name : selection.feeds) check(ACKLINE_KIND_FEED, name);
+  check(ACKLINE_KIND_FEED, selection.shadow);
+  check(ACKLINE_KIND_CHAIN, selection.chain);
+  check(ACKLINE_KIND_ENTRY, selection.entry);
+  for (const std::string& name : selection.policies) check(ACKLINE_KIND_POLICY, name);
+  for (const std::string& name : selection.telemetry) check(ACKLINE_KIND_TELEMETRY, name);
+  for (const auto& [stem, config] : loader.settings().by_module) check(Loader::any_kind, stem);
   if (first_failure) std::rethrow_exception(first_failure);
   return plugins;
 }
 
-}  // namespace
-
 boost::json::object check_config(const Settings& settings, const Services& services) {
   check_folders(settings, services.host());
-  return {{"plugins", check_plugins(settings, services)}};
+  const Loader loader(plugin_settings(settings, {}), services.for_plugins());
+  return {{"plugins", check_plugins(loader, settings.selection, services)}};
 }
 
 }  // namespace ackline::runtime

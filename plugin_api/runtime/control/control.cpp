@@ -1,7 +1,8 @@
 #include "control/control.hpp"
 
-#include <ackline/sdk/config.hpp>
 #include <boost/json/serialize.hpp>
+
+#include "control/status.hpp"
 
 namespace ackline::runtime {
 namespace {
@@ -10,39 +11,21 @@ using boost::json::object;
 using boost::json::serialize;
 using sdk::cat;
 
-Operation read_operation(std::string_view json) {
-  sdk::Config keys(sdk::parse_object(json, "the request"), "", "");
-  Operation operation;
-  if (!keys.has("op")) keys.refuse("op", "is missing");
-  const std::string& op = operation.op =
-      keys.choice("op", {"status", "swap", "add", "promote", "remove", "retry"});
-  if (op != "status") {
-    if (op == "swap") {
-      operation.kind = keys.choice("kind", {"feed", "chain", "entry", "telemetry"});
-    } else if (op == "add" || op == "remove") {
-      operation.kind = keys.choice("kind", {"feed", "telemetry"});
-    } else {
-      operation.kind = keys.choice("kind", {"feed"});
-    }
-    operation.name = op == "retry" ? keys.text("name", "") : keys.text("name");
-    operation.dry_run = keys.flag("dry_run", false);
-  }
-  if (op == "add" && keys.choice("role", {"shadow", "active"}) == "active")
-    operation.role = Role::active;
-  if (op == "retry") operation.skip = keys.flag("skip", false);
-  keys.finish();
-  return operation;
+constexpr std::size_t max_changes = 8;
+constexpr std::size_t max_halts = 256;
+
+object failure(ackline_status code, std::string_view error, std::string_view cause,
+               std::string_view impact, std::string_view next) {
+  return {{"done", true},   {"ok", false},    {"code", sdk::status_name(code)},
+          {"error", error}, {"cause", cause}, {"impact", impact},
+          {"next", next}};
 }
 
-std::string failure(ackline_status code, std::string_view error, std::string_view cause,
-                    std::string_view impact, std::string_view next) {
-  return serialize(object{{"done", true},
-                          {"ok", false},
-                          {"code", sdk::status_name(code)},
-                          {"error", error},
-                          {"cause", cause},
-                          {"impact", impact},
-                          {"next", next}});
+// A record must fit the smallest log.
+std::string abridged(std::string_view text) {
+  sdk::ErrorSlot room;
+  sdk::report(&room, ACKLINE_OK, text);
+  return room.message;
 }
 
 sdk::Metric swaps_of(const sdk::Host& host, std::string_view kind, std::string_view result) {
@@ -50,99 +33,166 @@ sdk::Metric swaps_of(const sdk::Host& host, std::string_view kind, std::string_v
                      "Swaps of a plugin, done or undone", {{"kind", kind}, {"result", result}});
 }
 
+sdk::Metric reloads_of(const sdk::Host& host, std::string_view result) {
+  return host.metric(ACKLINE_METRIC_COUNTER, "ackline_reloads_total",
+                     "Reloads of the config: done, refused whole, or done in part",
+                     {{"result", result}});
+}
+
 }  // namespace
 
-Control::Control(Services& services, Target& target) : services_(services), target_(target) {
-  // From zero, so that the first swap shows as an increase.
-  for (const std::string_view kind : {"feed", "chain", "entry", "telemetry"}) {
-    for (const std::string_view result : {"done", "undone"})
-      swaps_of(services.host(), kind, result);
+Control::Control(const Parts& parts, std::function<ackline_health()> health, std::uint64_t last_id)
+    : parts_(parts), health_(std::move(health)), last_id_(last_id) {
+  const sdk::Host& host = parts.services.host();
+  // From zero, so that the first shows as an increase.
+  for (const std::string_view kind : {"feed", "chain", "entry", "policy", "telemetry"}) {
+    for (const std::string_view result : {"done", "undone"}) swaps_of(host, kind, result);
   }
+  for (const std::string_view result : {"done", "refused", "partial"}) reloads_of(host, result);
+  reload_failed_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_reload_failed",
+                               "1 if the last reload did not take effect in full");
 }
 
 void Control::begin_at_start(Operation operation, const std::function<Steps(Operation&)>& change) {
-  begin(std::move(operation), [](std::string_view, bool) {});
-  steps_ = change(operation_);
+  Running& running = begin(changes_, std::move(operation), [](std::string_view, bool) {});
+  running.steps = change(running.operation);
 }
 
 std::string Control::refusal(const sdk::Error& error) {
-  return failure(error.code(), "cannot read the request", error.what(), "none",
-                 "correct the request");
+  return serialize(failure(error.code(), "cannot read the request", error.what(), "none",
+                           "correct the request"));
 }
 
-void Control::request(std::string_view json, const Respond& respond) {
+void Control::request(std::string_view json, std::uint32_t uid, Respond respond) {
   Operation operation = read_operation(json);
   if (operation.op == "status") {
-    respond(serialize(
-                object{{"done", true}, {"ok", true}, {"message", "status"}, {"status", status()}}),
-            true);
-    return;
+    const object result{{"done", true}, {"ok", true}, {"message", "status"}, {"status", status()}};
+    return respond(serialize(result), true);
   }
-  if (steps_.under_way()) {
-    respond(failure(ACKLINE_ABORTED, "cannot " + operation.title(),
-                    "another operation is under way: " + operation_.title(), "none",
-                    "try again when it has ended"),
-            true);
-    return;
+  const bool halts = operation.op == "halt" || operation.op == "resume";
+  Running& running = begin(halts ? halts_ : changes_, std::move(operation), std::move(respond));
+  if (parts_.journal != nullptr) {
+    running.record = {++last_id_, uid, parts_.services.now().unix_ns, 0, abridged(json)};
+    parts_.journal->put_control(*running.record);
   }
-  begin(std::move(operation), respond);
-  steps_ = carry_out();
+  if (!halts) return queue_change(running);
+  running.steps = (running.operation.op == "halt" ? halt : resume)(parts_, running.operation);
+  advance(halts_, std::prev(halts_.end()));
+  // The newest is never refused, and the oldest has long been in force.
+  if (halts_.size() > max_halts)
+    finish(halts_, halts_.begin(), ACKLINE_ABORTED, "too many later halts are awaited");
 }
 
-void Control::begin(Operation operation, Respond respond) {
-  operation_ = std::move(operation);
-  respond_ = std::move(respond);
-  operation_.progress = [this](const std::string& text) {
-    services_.host().log(ACKLINE_LOG_INFO, operation_.title(), ": ", text);
-    respond_(serialize(object{{"progress", text}}), false);
+Control::Running& Control::begin(Queue& queue, Operation operation, Respond respond) {
+  Running& running = queue.emplace_back(Running{std::move(operation), std::move(respond)});
+  running.operation.progress = [this, &running](const std::string& text) {
+    parts_.services.host().log(ACKLINE_LOG_INFO, running.operation.title(), ": ", text);
+    running.respond(serialize(object{{"progress", text}}), false);
   };
-  services_.wake();
+  parts_.services.wake();
+  return running;
 }
 
-Steps Control::carry_out() {
-  co_await target_.change(operation_);
-  if (operation_.dry_run) {
-    operation_.conclude(cat("dry run: nothing stands in the way of ", operation_.title(),
-                            ", and nothing has changed"));
-    co_return;
+// A reload waits for its turn, as whoever sends a SIGHUP could not be told to try again.
+void Control::queue_change(Running& change) {
+  Operation& operation = change.operation;
+  const bool reloads = operation.op == "reload";
+  if (changes_.size() > 1) {
+    const std::string cause =
+        "another operation is under way: " + changes_.front().operation.title();
+    if (!reloads || changes_.size() > max_changes) {
+      operation.impact = "none";
+      operation.next = "try again when it has ended";
+      return finish(changes_, std::prev(changes_.end()), ACKLINE_ABORTED, cause);
+    }
+    operation.progress("waiting, as " + cause);
   }
-  co_await target_.save_selection();
+  change.steps = (reloads ? reload : choose_plugin)(parts_, operation);
 }
 
-void Control::poll() {
-  if (!steps_.under_way()) return;
+bool Control::poll() {
+  for (auto next = halts_.begin(); next != halts_.end();) advance(halts_, next++);
+  if (changes_.empty()) return false;
+  advance(changes_, changes_.begin());
+  return true;
+}
+
+void Control::advance(Queue& queue, Queue::iterator running) {
   sdk::ErrorSlot error;
-  const ackline_status status = sdk::guard(&error, [this] { steps_.advance(); });
-  if (!steps_.under_way()) finish(status, error.message);
+  const ackline_status status = sdk::guard(&error, [&] { running->steps.advance(); });
+  if (running->steps.under_way()) return;
+  count(running->operation, status == ACKLINE_OK);
+  finish(queue, running, status, error.message);
+  if (!queue.empty()) parts_.services.wake();
 }
 
-void Control::finish(ackline_status status, std::string_view cause) {
-  const sdk::Host& host = services_.host();
-  const bool done = status == ACKLINE_OK;
-  steps_ = {};
-  if (operation_.op == "swap" && !operation_.dry_run) {
-    swaps_of(host, operation_.kind, done ? "done" : "undone").record(1);
-    swaps_ += done ? 1 : 0;
+void Control::count(const Operation& operation, bool done) {
+  if (operation.dry_run) return;
+  const sdk::Host& host = parts_.services.host();
+  auto swaps = operation.swaps;
+  if (operation.op == "swap") swaps.emplace_back(operation.kind, done);
+  for (const auto& [kind, swapped] : swaps) {
+    swaps_of(host, kind, swapped ? "done" : "undone").record(1);
+    swaps_ += swapped ? 1 : 0;
   }
-  const Respond respond = std::exchange(respond_, {});
-  if (!done) {
-    host.log(ACKLINE_LOG_ERROR, "cannot ", operation_.title(), ": ", cause);
-    respond(failure(status, "cannot " + operation_.title(), cause, target_.impact(operation_.kind),
-                    operation_.next.empty() ? "correct the cause, and try again" : operation_.next),
-            true);
-    return;
+  if (operation.op != "reload") return;
+  const bool applied = operation.result.contains("applied");
+  reloads_of(host, done ? "done" : applied ? "partial" : "refused").record(1);
+  reload_failed_.record(done ? 0 : 1);
+}
+
+void Control::finish(Queue& queue, Queue::iterator running, ackline_status status,
+                     std::string_view cause) {
+  const sdk::Host& host = parts_.services.host();
+  running->steps = {};
+  Running ended = std::move(*running);
+  queue.erase(running);
+  Operation& operation = ended.operation;
+  const std::string outcome = status == ACKLINE_OK ? operation.message() : std::string(cause);
+  if (ended.record) {
+    ended.record->ended_unix_ns = parts_.services.now().unix_ns;
+    ended.record->code = sdk::status_name(status);
+    ended.record->result = abridged(outcome);
+    parts_.journal->put_control(*ended.record);
   }
-  host.log(ACKLINE_LOG_INFO, std::string_view(operation_.result["message"].as_string()));
-  operation_.result["done"] = true;
-  operation_.result["ok"] = true;
-  respond(serialize(operation_.result), true);
+  object result{{"done", true}, {"ok", true}};
+  if (status == ACKLINE_OK) {
+    host.log(ACKLINE_LOG_INFO, outcome);
+  } else {
+    const bool has_begun = operation.result.contains("applied");
+    const std::string error = cat("cannot ", has_begun ? "complete " : "", operation.title());
+    host.log(ACKLINE_LOG_ERROR, error, ": ", cause);
+    result = failure(status, error, cause,
+                     operation.impact.empty() ? usual_impact(operation.kind) : operation.impact,
+                     operation.next.empty() ? "correct the cause, and try again" : operation.next);
+  }
+  result.insert(operation.result.begin(), operation.result.end());
+  ended.respond(serialize(result), true);
+}
+
+std::string Control::usual_impact(std::string_view kind) {
+  const ackline_health now = health_();
+  const OrderEntry* const entry = parts_.entry;
+  if (entry != nullptr && !entry->connected())
+    return cat("no order or cancel can leave: ", now.detail);
+  if (now.ready == 0) return cat("new orders are refused, and cancels go through: ", now.detail);
+  if (kind == "chain" && parts_.orders != nullptr) {
+    return cat("none; chain ", parts_.orders->chain_module().name,
+               " is still serving every open order");
+  }
+  if (kind == "entry" && entry != nullptr && entry->has_plugin())
+    return cat("none; entry ", entry->module().name, " is still serving");
+  if (kind == "feed" && parts_.feeds.leader() != nullptr)
+    return cat("none; feed ", parts_.feeds.leader()->name(), " is still serving");
+  if (kind == "policy") return "none; the policies are as they were";
+  return "none on trading";
 }
 
 object Control::status() {
-  object status = target_.describe();
+  object status = describe_status(parts_, health_());
   status["swaps"] = swaps_;
   status["operation"] = nullptr;
-  if (steps_.under_way()) status["operation"] = operation_.title();
+  if (!changes_.empty()) status["operation"] = changes_.front().operation.title();
   return status;
 }
 

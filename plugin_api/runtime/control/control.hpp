@@ -1,5 +1,8 @@
-// Takes control requests, and runs one operation at a time. docs/control.md has the protocol.
+// Takes control requests and records them. Changes to the plugins or the config run one at a time,
+// and a halt runs beside them. docs/control.md has the protocol.
 #pragma once
+
+#include <list>
 
 #include "control/operation.hpp"
 
@@ -7,44 +10,45 @@ namespace ackline::runtime {
 
 class Control {
  public:
-  // All that control may do with the runtime.
-  class Target {
-   public:
-    virtual Steps change(Operation& operation) = 0;
-    // Makes the running plugins outlast a restart.
-    virtual Steps save_selection() = 0;
-    [[nodiscard]] virtual boost::json::object describe() = 0;
-    // What a failed operation on that kind of plugin means for trading.
-    [[nodiscard]] virtual std::string impact(std::string_view kind) = 0;
-
-   protected:
-    ~Target() = default;
-  };
   using Respond = std::function<void(std::string_view json, bool done)>;
 
-  Control(Services& services, Target& target);
+  Control(const Parts& parts, std::function<ackline_health()> health, std::uint64_t last_id);
 
   // Throws for a request that it cannot read. Every other outcome goes to respond.
-  void request(std::string_view json, const Respond& respond);
+  void request(std::string_view json, std::uint32_t uid, Respond respond);
   // For an operation that a start needs. Only the log has its outcome.
   void begin_at_start(Operation operation, const std::function<Steps(Operation&)>& change);
-  void poll();
+  // Returns whether a change of plugins was under way.
+  bool poll();
 
   [[nodiscard]] boost::json::object status();
   // The answer to a request that was refused before it began.
   [[nodiscard]] static std::string refusal(const sdk::Error& error);
 
  private:
-  void begin(Operation operation, Respond respond);
-  Steps carry_out();
-  void finish(ackline_status status, std::string_view cause);
+  struct Running {
+    Operation operation;
+    Respond respond;
+    std::optional<ControlRecord> record{};
+    Steps steps{};
+  };
+  using Queue = std::list<Running>;
 
-  Services& services_;
-  Target& target_;
+  Running& begin(Queue& queue, Operation operation, Respond respond);
+  void queue_change(Running& change);
+  void advance(Queue& queue, Queue::iterator running);
+  void finish(Queue& queue, Queue::iterator running, ackline_status status, std::string_view cause);
+  void count(const Operation& operation, bool done);
+  // What a failed operation on that kind of plugin means for trading.
+  [[nodiscard]] std::string usual_impact(std::string_view kind);
+
+  const Parts parts_;
+  std::function<ackline_health()> health_;
+  std::uint64_t last_id_;
   std::uint64_t swaps_ = 0;
-  Operation operation_;
-  Respond respond_;
-  Steps steps_;
+  sdk::Metric reload_failed_;
+  Queue changes_;  // The first is under way. The others are reloads that wait for it.
+  Queue halts_;
 };
 
 }  // namespace ackline::runtime

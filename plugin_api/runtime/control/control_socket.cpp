@@ -106,9 +106,15 @@ void ControlSocket::read(const std::shared_ptr<Client>& client) {
     const std::string_view line = std::string_view(request).substr(0, request.find('\n'));
     if (line.size() > max_request_bytes)
       sdk::fail(ACKLINE_INVALID_ARGUMENT, "it is longer than ", max_request_bytes, " bytes");
-    control_.request(line, [this, weak = std::weak_ptr(client)](std::string_view json, bool done) {
-      if (const std::shared_ptr<Client> waiting = weak.lock()) respond(*waiting, json, done);
-    });
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    checked(getsockopt(client->socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size),
+            "learn who sent a control request");
+    control_.request(line, peer.uid,
+                     [this, weak = std::weak_ptr(client)](std::string_view json, bool done) {
+                       if (const std::shared_ptr<Client> waiting = weak.lock())
+                         respond(*waiting, json, done);
+                     });
   } catch (const sdk::Error& error) {
     respond(*client, Control::refusal(error), true);
   }

@@ -185,6 +185,12 @@ Steps add(const OperationContext& context, FeedSet& feeds, Operation& operation)
           operation.role == Role::active ? " is active and caught up" : " is in shadow"));
 }
 
+Steps try_feed(const OperationContext& context, FeedSet& feeds, Operation& operation) {
+  operation.dry_run = true;
+  std::unique_ptr<SupervisedFeed> never_set;
+  co_await load(context, feeds, operation, never_set);
+}
+
 Steps promote(const OperationContext& context, FeedSet& feeds, Operation& operation) {
   const Slot slot = need(feeds, operation);
   if (feeds[slot].role != Role::shadow) operation.refuse("it is active already", "nothing");
@@ -235,13 +241,14 @@ Steps retry(const OperationContext& context, FeedSet& feeds, Operation& operatio
 
 Steps change_feeds(const OperationContext& context, FeedSet& feeds, Operation& operation) {
   if (operation.op == "swap") return swap_feed(context, feeds, operation);
+  if (operation.op == "try") return try_feed(context, feeds, operation);
   if (operation.op == "add") return add(context, feeds, operation);
   if (operation.op == "promote") return promote(context, feeds, operation);
   if (operation.op == "remove") return remove(feeds, operation);
   return retry(context, feeds, operation);
 }
 
-Steps reach_selection(const OperationContext& context, FeedSet& feeds, Selection selection,
+Steps reach_selection(OperationContext context, FeedSet& feeds, Selection selection,
                       Operation& operation) {
   // Left active if this fails: it keeps trying, and can take over should the old feed be dead.
   co_await retire_other(context, feeds, operation, need(feeds, operation), Role::active);

@@ -6,61 +6,129 @@
 namespace ackline::runtime {
 namespace {
 
-std::string encode_selection(const Selection& selection, const Settings& settings) {
-  using boost::json::array;
-  return boost::json::serialize(boost::json::object{
-      {"fingerprint", settings.fingerprint},
-      {"feed", array(selection.feeds.begin(), selection.feeds.end())},
-      {"shadow", selection.shadow},
-      {"chain", selection.chain},
-      {"telemetry", array(selection.telemetry.begin(), selection.telemetry.end())},
-      {"entry", selection.entry},
-      {"configured_entry", settings.selection.entry}});
+constexpr std::array<std::string_view, 5> plugin_kinds{"feed", "chain", "entry", "policy",
+                                                       "telemetry"};
+
+// The first, with the second's choice for that kind.
+Selection with_kind(Selection selection, std::string_view kind, const Selection& from) {
+  if (kind == "feed")
+    std::tie(selection.feeds, selection.shadow) = std::tie(from.feeds, from.shadow);
+  if (kind == "chain") selection.chain = from.chain;
+  if (kind == "entry") selection.entry = from.entry;
+  if (kind == "policy") selection.policies = from.policies;
+  if (kind == "telemetry") selection.telemetry = from.telemetry;
+  return selection;
 }
 
-// Empty if it was made under another config or environment.
-std::optional<Selection> decode_selection(std::string_view json, const Settings& settings) {
-  sdk::Config stored(sdk::parse_object(json, "the journal's selection of plugins"), "", "");
-  if (stored.text("fingerprint") != settings.fingerprint) return std::nullopt;
-  // The fingerprint leaves order entry out, so its choice is compared here.
-  const std::string& configured = settings.selection.entry;
-  const bool same_choice = stored.text("configured_entry", "") == configured;
-  return Selection{stored.texts("feed"), stored.text("shadow"), stored.text("chain"),
-                   stored.texts("telemetry"), same_choice ? stored.text("entry", "") : configured};
+bool differ_in(std::string_view kind, const Selection& one, const Selection& other) {
+  return with_kind(one, kind, other) != one;
+}
+
+template <class Holds>
+std::string kinds_where(Holds holds) {
+  std::string kinds;
+  for (const std::string_view kind : plugin_kinds) {
+    if (holds(kind)) kinds += sdk::cat(kinds.empty() ? "" : ", ", kind);
+  }
+  return kinds;
+}
+
+boost::json::object encode_selection(const Selection& selection) {
+  const auto list = [](const auto& names) {
+    return boost::json::array(names.begin(), names.end());
+  };
+  return {{"feed", list(selection.feeds)}, {"shadow", selection.shadow},
+          {"chain", selection.chain},      {"telemetry", list(selection.telemetry)},
+          {"entry", selection.entry},      {"policies", list(selection.policies)}};
+}
+
+Selection decode_selection(sdk::Config keys) {
+  return {keys.texts("feed"),      keys.text("shadow"),    keys.text("chain"),
+          keys.texts("telemetry"), keys.text("entry", ""), keys.texts("policies")};
+}
+
+sdk::Config stored_keys(const std::string& stored) {
+  return {sdk::parse_object(stored, "the journal's selection of plugins"), "", ""};
 }
 
 }  // namespace
 
-SelectionStore::SelectionStore(const Settings& settings, Journal* journal,
+SelectionStore::SelectionStore(const Settings& settings, const sdk::Host& host, Journal* journal,
                                const std::string& stored)
-    : settings_(settings), journal_(journal), at_start_(settings.selection) {
-  if (journal == nullptr || stored.empty()) return;
-  const std::optional<Selection> swapped = decode_selection(stored, settings);
-  // Either way the journal is written, or an old swap would come back with the old config.
-  if (!swapped) {
-    detail_ = "the config or the environment has changed since the last swap, so it wins";
-    journal->put_selection({});
-    return;
+    : host_(host), journal_(journal), configured_(settings.selection), chosen_(configured_) {
+  if (stored.empty()) return;
+  if (sdk::Config keys = stored_keys(stored); keys.has("configured")) {
+    configured_ = decode_selection(keys.section("configured"));
+    chosen_ = decode_selection(keys.section("chosen"));
+    if (configure(settings.selection)) return;
+  } else {
+    restore_first_format(settings, stored);
   }
-  at_start_ = *swapped;
-  journal->put_selection(encode_selection(at_start_, settings));
-  from_journal_ = at_start_ != settings.selection;
-  if (from_journal_) detail_ = "a swap outlasted the restart, as the config has not changed";
+  if (from_journal() || !overruled_.empty())
+    host_.log(overruled_.empty() ? ACKLINE_LOG_INFO : ACKLINE_LOG_WARN, detail());
 }
 
-Steps SelectionStore::save(Selection running) {
-  from_journal_ = journal_ != nullptr && running != settings_.selection;
-  if (running == settings_.selection) {
-    detail_ = as_configured;
-  } else if (journal_ != nullptr) {
-    detail_ = "a swap has changed the plugins, and outlasts a restart unless the config changes";
+// 0.1.0 kept only a hash of the whole config, which does not say what has changed.
+void SelectionStore::restore_first_format(const Settings& settings, const std::string& stored) {
+  Selection swapped = decode_selection(stored_keys(stored));
+  for (const char* later_kind : {"entry", "policy"})
+    swapped = with_kind(swapped, later_kind, configured_);
+  if (stored_keys(stored).text("fingerprint") == settings.first_fingerprint) {
+    chosen_ = swapped;
   } else {
-    detail_ = "a swap has changed the plugins; with no journal, a restart goes back to the config";
+    overruled_ = kinds_where([&](auto kind) { return differ_in(kind, swapped, configured_); });
   }
-  if (journal_ == nullptr) co_return;
-  journal_->put_selection(encode_selection(running, settings_));
-  const Journal::Ticket ticket = journal_->expedite();
-  while (!journal_->committed(ticket) && journal_->healthy()) co_await next_poll;
+  save();
+}
+
+Selection SelectionStore::chosen_under(const Selection& configured) const {
+  Selection chosen = chosen_;
+  for (const std::string_view kind : plugin_kinds) {
+    if (differ_in(kind, configured, configured_)) chosen = with_kind(chosen, kind, configured);
+  }
+  if (chosen.chain.empty()) chosen.policies.clear();  // They cannot run without one.
+  return chosen;
+}
+
+bool SelectionStore::configure(const Selection& configured) {
+  if (configured == configured_) return false;
+  const Selection chosen = chosen_under(configured);
+  overruled_ = kinds_where([&](auto kind) {
+    return differ_in(kind, chosen_, configured_) && differ_in(kind, chosen_, chosen);
+  });
+  configured_ = configured;
+  chosen_ = chosen;
+  save();
+  host_.log(overruled_.empty() ? ACKLINE_LOG_INFO : ACKLINE_LOG_WARN, detail());
+  return true;
+}
+
+void SelectionStore::choose(std::string_view kind, const Selection& running,
+                            const Selection& configured) {
+  chosen_ = with_kind(chosen_, kind, running);
+  configured_ = with_kind(configured_, kind, configured);
+  overruled_.clear();
+  save();
+}
+
+void SelectionStore::save() {
+  if (journal_ == nullptr) return;
+  journal_->put_selection(boost::json::serialize(boost::json::object{
+      {"configured", encode_selection(configured_)}, {"chosen", encode_selection(chosen_)}}));
+}
+
+std::string SelectionStore::detail() const {
+  const std::string swapped =
+      kinds_where([this](auto kind) { return differ_in(kind, chosen_, configured_); });
+  std::string text = "the config names the plugins";
+  if (!swapped.empty()) {
+    text = sdk::cat("a swap chose the ", swapped,
+                    journal_ != nullptr ? ", which stands until the config changes its own choice"
+                                        : "; with no journal, a restart goes back to the config");
+  }
+  if (overruled_.empty()) return text;
+  return sdk::cat(text, "; the config has changed since the swap of the ", overruled_,
+                  ", so it wins there");
 }
 
 }  // namespace ackline::runtime

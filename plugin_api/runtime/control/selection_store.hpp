@@ -1,4 +1,5 @@
-// Decides which plugins a start runs: the config's, or those that a swap left in the journal.
+// Decides which plugins should run. For each kind, that is what an operator last chose, unless the
+// config has since changed its own choice for that kind.
 #pragma once
 
 #include "journal/journal.hpp"
@@ -8,24 +9,31 @@ namespace ackline::runtime {
 class SelectionStore {
  public:
   // journal may be null. stored is what it held at the start.
-  SelectionStore(const Settings& settings, Journal* journal, const std::string& stored);
+  SelectionStore(const Settings& settings, const sdk::Host& host, Journal* journal,
+                 const std::string& stored);
 
-  // Ends when the journal has committed it, or has proved unable to.
-  Steps save(Selection running);
+  [[nodiscard]] Selection chosen_under(const Selection& configured) const;
+  // Returns whether the journal has something new to keep.
+  bool configure(const Selection& configured);
+  // After an operation on that kind of plugin, with the config's choice as it then stood.
+  void choose(std::string_view kind, const Selection& running, const Selection& configured);
 
-  [[nodiscard]] const Selection& at_start() const noexcept { return at_start_; }
-  [[nodiscard]] bool from_journal() const noexcept { return from_journal_; }
+  [[nodiscard]] const Selection& chosen() const noexcept { return chosen_; }
+  [[nodiscard]] bool from_journal() const noexcept {
+    return journal_ != nullptr && chosen_ != configured_;
+  }
   // Which one won and why, for operators.
-  [[nodiscard]] std::string_view detail() const noexcept { return detail_; }
+  [[nodiscard]] std::string detail() const;
 
  private:
-  static constexpr std::string_view as_configured = "the config names the plugins";
+  void restore_first_format(const Settings& settings, const std::string& stored);
+  void save();
 
-  const Settings& settings_;
+  sdk::Host host_;
   Journal* journal_;
-  Selection at_start_;
-  bool from_journal_ = false;
-  std::string_view detail_ = as_configured;
+  Selection configured_;
+  Selection chosen_;
+  std::string overruled_;  // The kinds whose swaps the config has last undone.
 };
 
 }  // namespace ackline::runtime

@@ -68,8 +68,21 @@ value describe(const OrderEntry& entry) {
   return json;
 }
 
-object describe(const Recovery& recovery) {
-  const auto& accounts = recovery.unreconciled_accounts();
+array describe(const Policies& policies) {
+  array list;
+  for (const std::shared_ptr<HostedPolicy>& policy : policies) {
+    object& json = list.emplace_back(describe(policy->module())).as_object();
+    json["refusals"] = policy->refusals();
+    json["failures"] = policy->failures();
+  }
+  return list;
+}
+
+object describe(const Recovery& recovery, const OrderSettings& settings) {
+  auto accounts = recovery.unreconciled_accounts();
+  for (const auto& [name, account] : settings.listed) {
+    if (!settings.accounts.contains(name)) accounts.insert(name);
+  }
   return {{"auditing", recovery.is_auditing()},
           {"held", recovery.held()},
           {"accounts_owing_snapshot", array(accounts.begin(), accounts.end())}};
@@ -99,8 +112,7 @@ array describe_latency(const sdk::Host& host) {
 
 }  // namespace
 
-object describe_status(const StatusSources& sources) {
-  const ackline_health& health = sources.health;
+object describe_status(const Parts& sources, const ackline_health& health) {
   object status{{"version", ACKLINE_VERSION},
                 {"ready", health.ready != 0},
                 {"detail", view(health.detail)},
@@ -111,6 +123,12 @@ object describe_status(const StatusSources& sources) {
   status["feeds"] = std::move(feeds);
   status["chain"] = sources.orders != nullptr ? value(describe(*sources.orders)) : value();
   status["entry"] = sources.entry != nullptr ? describe(*sources.entry) : value();
+  for (const char* key : {"policies", "halts", "draining", "former_symbols"}) status[key] = array();
+  if (sources.orders != nullptr) {
+    status["policies"] = describe(sources.orders->policies());
+    status["halts"] = sources.orders->halts().describe();
+    sources.roster->describe(status);
+  }
   array telemetry;
   for (const std::shared_ptr<Exporter>& exporter : sources.exporters.list()) {
     telemetry.emplace_back(describe(exporter->module())).as_object()["url"] = exporter->url();
@@ -127,9 +145,11 @@ object describe_status(const StatusSources& sources) {
   status["gaps"] = sources.feeds.gaps();
   status["gaps_repaired"] = sources.feeds.gaps_repaired();
   status["gaps_left"] = sources.feeds.gaps_left();
-  status["recovery"] = sources.recovery != nullptr ? value(describe(*sources.recovery)) : value();
+  status["recovery"] = sources.recovery != nullptr
+                           ? value(describe(*sources.recovery, sources.settings.orders))
+                           : value();
   status["resyncs"] = sources.recovery != nullptr ? sources.recovery->resyncs() : 0;
-  status["latency"] = describe_latency(sources.host);
+  status["latency"] = describe_latency(sources.services.host());
   return status;
 }
 

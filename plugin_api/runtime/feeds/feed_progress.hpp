@@ -3,6 +3,7 @@
 #pragma once
 
 #include <ackline/sdk/records.hpp>
+#include <optional>
 
 #include "support/by_text.hpp"
 #include "support/time_units.hpp"
@@ -18,6 +19,8 @@ class FeedProgress {
       if (symbol == nullptr || name != sdk::view(execution.symbol))
         symbol = &entry_of(symbols_, name = sdk::view(execution.symbol));
       if (execution.partition >= 0) symbol->partition = execution.partition;
+      if (execution.last_qty_scaled > 0 && execution.block_trade == 0)
+        symbol->last_trade_price_scaled = execution.last_price_scaled;
       // The upper bound keeps a damaged time from overflowing.
       if (execution.transact_unix_ns > 0 && execution.transact_unix_ns <= INT64_MAX / 2)
         latest_ = symbol->latest = {execution.transact_unix_ns, arrival_monotonic_ns};
@@ -41,6 +44,9 @@ class FeedProgress {
     return std::max({own.at(now_monotonic_ns) - drift_ns - second_ns,
                      latest_.at(now_monotonic_ns) - other_clock_slack_ns, std::int64_t{0}});
   }
+  [[nodiscard]] std::optional<std::int64_t> last_trade_price_scaled(std::string_view symbol) const {
+    return find(symbol).last_trade_price_scaled;
+  }
   // -1 if no feed has reported it.
   [[nodiscard]] std::int32_t partition(std::string_view symbol) const {
     return find(symbol).partition;
@@ -61,6 +67,7 @@ class FeedProgress {
   };
   struct Symbol {
     Reading latest;
+    std::optional<std::int64_t> last_trade_price_scaled;
     std::int32_t partition = -1;
   };
 

@@ -112,6 +112,7 @@ void fields(Is<ackline_event> auto& x, auto field) {
   field(10, x.aggressor);
   field(11, x.unsolicited);
   field(12, x.sequence);
+  field(13, x.follows_end);
 }
 
 // These are on the order path, so each makes room once. A pbf_writer would for every byte.

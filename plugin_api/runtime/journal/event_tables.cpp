@@ -38,6 +38,11 @@ void EventTables::write(const std::vector<std::string>& events, std::int64_t now
   for (const auto& [version, sequence] : versions) write_order(*version, sequence);
 }
 
+void EventTables::write(const std::vector<Note>& notes, std::int64_t now_unix_ns) {
+  for (const Note& note : notes)
+    note_.run(note.sequence, note.account, now_unix_ns, Blob{note.bytes});
+}
+
 void EventTables::write_order(const ackline_order& version, std::uint64_t sequence) {
   const std::string record = encode(version);
   const auto insert = [&](Statement& statement) {
@@ -51,7 +56,19 @@ void EventTables::write_order(const ackline_order& version, std::uint64_t sequen
   if (!database_.changed_a_row()) insert(namesake_);
 }
 
+void EventTables::expire_notes(std::int64_t before_unix_ns, std::size_t most_notes) {
+  Statement oldest(database_,
+                   "SELECT logged_unix_ns, sequence, account FROM notes ORDER BY sequence LIMIT ?");
+  std::map<std::string, std::int64_t> last_of;
+  std::int64_t last = 0;
+  for (oldest.bind(most_notes); oldest.step() && oldest.integer(0) < before_unix_ns;)
+    last = last_of[std::string(oldest.bytes(2))] = oldest.integer(1);
+  for (const auto& [account, sequence] : last_of) expired_.run(account, sequence);
+  if (last != 0) Statement(database_, "DELETE FROM notes WHERE sequence <= ?").run(last);
+}
+
 void EventTables::expire(std::int64_t before_unix_ns, std::size_t most_events) {
+  expire_notes(before_unix_ns, most_events);
   // The newest event stays, so that sequences keep rising, and so do those not yet confirmed.
   Statement oldest(database_,
                    "SELECT logged_unix_ns, event FROM order_log WHERE sequence < (SELECT "
@@ -64,8 +81,10 @@ void EventTables::expire(std::int64_t before_unix_ns, std::size_t most_events) {
   if (events.empty()) return;
   Statement forget_event(database_, "DELETE FROM order_log WHERE sequence = ?");
   Statement forget_order(database_, "DELETE FROM orders WHERE order_id = ? AND sequence = ?");
+  std::map<std::string_view, std::uint64_t> last_of;
   for (const std::string& bytes : events) {
     const DecodedEvent decoded(bytes);
+    last_of[sdk::view(decoded.order.account)] = decoded.event.sequence;
     forget_event.run(decoded.event.sequence);
     for (const ackline_order* version : {decoded.event.order, decoded.event.related}) {
       const bool ended = version != nullptr && (sdk::has_ended(version->state) ||
@@ -73,6 +92,7 @@ void EventTables::expire(std::int64_t before_unix_ns, std::size_t most_events) {
       if (ended) forget_order.run(version->order_id, decoded.event.sequence);
     }
   }
+  for (const auto& [account, sequence] : last_of) expired_.run(account, sequence);
 }
 
 }  // namespace ackline::runtime

@@ -54,6 +54,7 @@ Journal::~Journal() {
 bool Journal::catch_up() {
   do {
     writer_.drain();
+    note_trailing();
   } while (follower_.take_turns(polled_));
   return follower_.applied_seals() == sealed_;
 }
@@ -103,32 +104,47 @@ void Journal::put_cursor(std::string_view cursor) {
 
 void Journal::put_cancel_all(std::string_view account, std::string_view symbol,
                              std::uint64_t serial) {
-  put_values(RecordKind::cancel_all, serial, {account, symbol});
+  put_values(RecordKind::cancel_all, {serial}, {account, symbol});
 }
 
 void Journal::put_confirmed(std::uint64_t sequence) {
-  put_values(RecordKind::confirmed, sequence, {});
+  put_values(RecordKind::confirmed, {sequence}, {});
 }
 
 void Journal::put_latch(std::string_view feed, const std::optional<Latch>& latch) {
-  if (!latch) return put_values(RecordKind::unlatch, 0, {feed});
-  put_values(RecordKind::latch, static_cast<std::uint64_t>(latch->code),
+  if (!latch) return put_values(RecordKind::unlatch, {}, {feed});
+  put_values(RecordKind::latch, {static_cast<std::uint64_t>(latch->code)},
              {feed, latch->message, latch->records_file});
 }
 
-void Journal::put_values(RecordKind kind, std::uint64_t number,
+void Journal::put_control(const ControlRecord& record) {
+  put_values(RecordKind::control,
+             {record.id, record.uid, static_cast<std::uint64_t>(record.started_unix_ns),
+              static_cast<std::uint64_t>(record.ended_unix_ns)},
+             {record.request, record.code, record.result});
+}
+
+void Journal::put_values(RecordKind kind, std::initializer_list<std::uint64_t> numbers,
                          std::initializer_list<std::string_view> texts) {
   put(kind, [&](std::string& out) {
-    append_values(out, number, texts);
+    append_values(out, numbers, texts);
     writer_.finish();
   });
 }
 
 Journal::Ticket Journal::expedite() noexcept { return urgent_ = sealed_ + 1; }
 
+Steps Journal::sync(bool& is_synced) {
+  const Ticket ticket = expedite();
+  follower_.sync_soon(ticket);
+  while (follower_.applied_seals() < ticket && healthy()) co_await next_poll;
+  is_synced = follower_.applied_seals() >= ticket && follower_.in_place();
+}
+
 void Journal::seal() {
   if (frozen_ || (!writer_.has_unsealed() && urgent_ <= sealed_)) return;
   writer_.seal();
+  note_trailing();
   sealed_.store(sealed_ + 1, std::memory_order_release);
 }
 
@@ -161,6 +177,7 @@ void Journal::poll() {
   follower_.poll(polled_);
   constexpr std::size_t records_per_turn = 128;
   if (writer_.drain(records_per_turn)) services_.wake();
+  note_trailing();
   const LogRing::Head& head = run_.ring.head();
   const std::int64_t now_ns = polled_.monotonic_ns;
   const bool copy_stalled = copy_watch_.is_stalled(head.copied_offset, head.written_offset, now_ns);

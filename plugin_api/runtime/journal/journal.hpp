@@ -27,6 +27,13 @@ class Journal {
   void put_recovery_state(std::string_view state) { put_bytes(RecordKind::recovery_state, state); }
   void put_selection(std::string_view selection) { put_bytes(RecordKind::selection, selection); }
   void put_timing(std::string_view timing) { put_bytes(RecordKind::timing, timing); }
+  void put_setting(std::string_view name, std::string_view value) {
+    put_values(RecordKind::setting, {}, {name, value});
+  }
+  void put_note(std::uint64_t sequence, std::string_view account, std::string_view bytes) {
+    put_values(RecordKind::note, {sequence}, {account, bytes});
+  }
+  void put_control(const ControlRecord& record);
   void put_confirmed(std::uint64_t sequence);
   void put_latch(std::string_view feed, const std::optional<Latch>& latch);
   // Before the host sees the number, so that a restart does not give it again.
@@ -36,6 +43,9 @@ class Journal {
 
   // Returns the next seal's ticket, and asks for haste with all that comes before it.
   Ticket expedite() noexcept;
+  // Ends when the disk has all that was put so far, whatever the durability, or the journal has
+  // proved unable to write.
+  Steps sync(bool& is_synced);
   // A restart has all that was put since the last seal, or none of it.
   void seal();
   // Ends a call of the host's. Waking a worker costs a system call, which no command waits for.
@@ -43,7 +53,10 @@ class Journal {
   // Notices a stall, and moves a backlog on.
   void poll();
   // Logs nothing more, from what is not yet sealed on. The next start takes up from there.
-  void freeze() noexcept { frozen_ = true; }
+  void freeze() noexcept {
+    frozen_ = true;
+    note_trailing();
+  }
 
   // Up to this one, changes have the durability that the config asks for.
   [[nodiscard]] Ticket last_committed() const noexcept {
@@ -55,11 +68,16 @@ class Journal {
   }
   // So much awaits the log that nothing more should be taken from the feeds.
   [[nodiscard]] bool backed_up() const noexcept;
+  [[nodiscard]] bool has_backlog() const noexcept { return writer_.has_backlog(); }
   // Of the changes that SQLite does not have yet.
   [[nodiscard]] std::uint64_t lag_bytes() const noexcept;
   [[nodiscard]] std::string failure() const;
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
 
+  // Thread: any.
+  [[nodiscard]] std::uint64_t last_sequence() const noexcept {
+    return run_.ring.head().last_sequence;
+  }
   // Thread: any but the owner. Waits until SQLite has all that the host was told.
   void await_commit();
 
@@ -77,8 +95,11 @@ class Journal {
   template <class Write>
   void put(RecordKind kind, Write write);
   void put_bytes(RecordKind kind, std::string_view bytes);
-  void put_values(RecordKind kind, std::uint64_t number,
+  void put_values(RecordKind kind, std::initializer_list<std::uint64_t> numbers,
                   std::initializer_list<std::string_view> texts);
+  void note_trailing() noexcept {
+    run_.ring.head().trails_host.store(frozen_ || writer_.has_backlog(), std::memory_order_release);
+  }
   // For when the workers have no threads. True if SQLite then has all that was sealed.
   bool catch_up();
 

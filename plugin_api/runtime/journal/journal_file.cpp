@@ -61,6 +61,13 @@ struct JournalFile::Writes {
   Statement latch{database, "REPLACE INTO latches VALUES (?, ?, ?, ?)"};
   Statement unlatch{database, "DELETE FROM latches WHERE feed = ?"};
   Statement cancel_all{database, "REPLACE INTO cancel_alls VALUES (?, ?, ?)"};
+  Statement control{database,
+                    "REPLACE INTO control_log VALUES (?, ?, ?, ?, nullif(?, 0), nullif(?, ''), "
+                    "nullif(?, ''))"};
+  // The newest stays, so that ids keep rising.
+  Statement forget_controls{database,
+                            "DELETE FROM control_log WHERE id < ? AND started_unix_ns < ? AND id < "
+                            "(SELECT min(id) + 128 FROM control_log)"};
   Statement log{database,
                 "UPDATE log SET run_id = ?, next_offset = ?, next_number = ?, last_sequence = ?, "
                 "started_unix_ns = ?"};
@@ -196,10 +203,13 @@ void JournalFile::read(JournalContents& contents) {
   for (Statement rows(database, "SELECT token FROM tokens WHERE name = 'cursor'"); rows.step();) {
     contents.cursor = encode(decode_cursor(rows.bytes(0)));
   }
-  for (Statement rows(database, "SELECT value FROM settings WHERE name = 'selection'");
-       rows.step();) {
-    contents.selection = rows.bytes(0);
+  for (Statement rows(database, "SELECT name, value FROM settings"); rows.step();) {
+    if (rows.bytes(0) == "selection") contents.selection = rows.bytes(1);
+    if (rows.bytes(0) == "halts") contents.halts = rows.bytes(1);
+    if (rows.bytes(0) == "roster") contents.roster = rows.bytes(1);
   }
+  contents.last_control_id =
+      static_cast<std::uint64_t>(Statement(database, "SELECT max(id) FROM control_log").scalar());
   for (Statement rows(database, "SELECT feed, code, message, records_file FROM latches");
        rows.step();) {
     contents.latches[std::string(rows.bytes(0))] = {static_cast<ackline_status>(rows.integer(1)),
@@ -238,11 +248,19 @@ void JournalFile::write(const JournalChanges& changes, const LogState& state,
   for (const auto& [scope, serial] : changes.cancel_alls)
     writes_->cancel_all.run(scope.first, scope.second, serial);
   writes_->events.write(changes.events, now_unix_ns);
+  writes_->events.write(changes.notes, now_unix_ns);
   writes_->timings.write(changes.timings, now_unix_ns, settings_.retention_ns);
   if (changes.cursor) writes_->cursor.run(Blob{*changes.cursor});
   if (changes.recovery_state) writes_->setting.run("owed", Blob{*changes.recovery_state});
   if (changes.selection) writes_->setting.run("selection", *changes.selection);
   if (changes.confirmed) writes_->setting.run("confirmed", *changes.confirmed);
+  for (const auto& [name, value] : changes.settings) writes_->setting.run(name, value);
+  for (const ControlRecord& each : changes.controls) {
+    writes_->control.run(each.id, each.started_unix_ns, each.uid, each.request, each.ended_unix_ns,
+                         each.code, each.result);
+    if (settings_.retention_ns != 0)
+      writes_->forget_controls.run(each.id, now_unix_ns - settings_.retention_ns);
+  }
   for (const auto& [feed, latch] : changes.latches) {
     if (latch) {
       writes_->latch.run(feed, latch->code, latch->message, latch->records_file);
@@ -253,8 +271,10 @@ void JournalFile::write(const JournalChanges& changes, const LogState& state,
   if (last_closed_ > kept_closed_chains)
     writes_->forget_chains.run(last_closed_ - kept_closed_chains);
   // A little at a time, and faster than order_log grows.
-  if (settings_.retention_ns != 0)
-    writes_->events.expire(now_unix_ns - settings_.retention_ns, 2 * changes.events.size() + 128);
+  if (settings_.retention_ns != 0) {
+    writes_->events.expire(now_unix_ns - settings_.retention_ns,
+                           2 * (changes.events.size() + changes.notes.size()) + 128);
+  }
   writes_->log.run(state.run_id, state.applied.offset, state.applied.number, state.last_sequence,
                    state.started_unix_ns);
 }

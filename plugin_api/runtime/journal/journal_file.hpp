@@ -19,9 +19,12 @@ struct JournalContents {
   std::string cursor;
   RecoveryState recovery_state;
   std::string selection;
+  std::string halts;
+  std::string roster;
   std::map<std::string, Latch> latches;
   CancelAlls cancel_alls;
   std::uint64_t last_sequence = 0;
+  std::uint64_t last_control_id = 0;
   bool has_events = false;
   bool has_dropped_chains = false;  // Some that had ended are no longer kept.
 };

@@ -130,8 +130,8 @@ bool LogFollower::apply(const ackline_time& now) {
   LogState next = state_;
   next.applied = groups.end;
   // With a group at most a quarter of the log, this leaves the copier room for the next.
-  const bool sync = now.monotonic_ns - synced_ns_ >= apply_period_ns ||
-                    applied_seals_ < seals_to_sync_ ||
+  const bool is_awaited = applied_seals_ < seals_to_sync_;
+  const bool sync = now.monotonic_ns - synced_ns_ >= apply_period_ns || is_awaited ||
                     next.applied.offset - released_offset_ >= log_.capacity_bytes() / 4;
   // Another program has the lock. If that lasts, it is a stall.
   if (!file_.commit(groups.changes, next, now.unix_ns, sync)) return false;
@@ -142,6 +142,7 @@ bool LogFollower::apply(const ackline_time& now) {
     applied_seals_ += groups.seals;
   }
   progress_.notify_all();
+  if (is_awaited) services_.wake();
   if (sync) {
     synced_ns_ = now.monotonic_ns;
     const std::uint64_t limit =

@@ -27,7 +27,7 @@ struct Record {
 };
 
 struct Values {
-  std::uint64_t number = 0;
+  std::array<std::uint64_t, 4> numbers{};
   std::array<std::string, 3> texts;
 };
 constexpr protozero::pbf_tag_type number_tag = 1;
@@ -37,10 +37,12 @@ Values read_values(std::string_view body) try {
   using protozero::pbf_wire_type;
   using protozero::tag_and_type;
   Values values;
+  std::size_t numbers = 0;
   std::size_t count = 0;
   for (protozero::pbf_reader reader(body.data(), body.size()); reader.next();) {
-    if (reader.tag_and_type() == tag_and_type(number_tag, pbf_wire_type::varint)) {
-      values.number = reader.get_uint64();
+    if (reader.tag_and_type() == tag_and_type(number_tag, pbf_wire_type::varint) &&
+        numbers < values.numbers.size()) {
+      values.numbers.at(numbers++) = reader.get_uint64();
     } else if (reader.tag_and_type() == tag_and_type(text_tag, pbf_wire_type::length_delimited) &&
                count < values.texts.size()) {
       values.texts.at(count++) = reader.get_string();
@@ -65,17 +67,32 @@ void take(const Record& record, JournalChanges& changes) {
     case RecordKind::cursor: changes.cursor = record.body; return;
     case RecordKind::recovery_state: changes.recovery_state = record.body; return;
     case RecordKind::selection: changes.selection = record.body; return;
-    case RecordKind::confirmed: changes.confirmed = read_values(record.body).number; return;
+    case RecordKind::confirmed: changes.confirmed = read_values(record.body).numbers[0]; return;
     case RecordKind::unlatch: return changes.latches[read_values(record.body).texts[0]].reset();
     case RecordKind::latch: {
-      const auto [code, texts] = read_values(record.body);
-      changes.latches[texts[0]] = {static_cast<ackline_status>(code), texts[1], texts[2]};
+      const auto [numbers, texts] = read_values(record.body);
+      changes.latches[texts[0]] = {static_cast<ackline_status>(numbers[0]), texts[1], texts[2]};
       return;
     }
     case RecordKind::cancel_all: {
-      const auto [serial, texts] = read_values(record.body);
-      changes.cancel_alls[{texts[0], texts[1]}] = serial;
+      const auto [numbers, texts] = read_values(record.body);
+      changes.cancel_alls[{texts[0], texts[1]}] = numbers[0];
       return;
+    }
+    case RecordKind::setting: {
+      const Values values = read_values(record.body);
+      changes.settings[values.texts[0]] = values.texts[1];
+      return;
+    }
+    case RecordKind::note: {
+      const auto [numbers, texts] = read_values(record.body);
+      return changes.notes.push_back({numbers[0], texts[0], texts[1]});
+    }
+    case RecordKind::control: {
+      const auto [numbers, texts] = read_values(record.body);
+      return changes.controls.push_back(
+          {numbers[0], numbers[1], static_cast<std::int64_t>(numbers[2]),
+           static_cast<std::int64_t>(numbers[3]), texts[0], texts[1], texts[2]});
     }
   }
   sdk::fail(ACKLINE_DATA_LOSS, "the log has a record of the unknown kind ",
@@ -109,10 +126,10 @@ void stamp_record(std::string& record, std::uint64_t number) {
   std::memcpy(record.data(), &head.checksum, sizeof head.checksum);
 }
 
-void append_values(std::string& record, std::uint64_t number,
+void append_values(std::string& record, std::initializer_list<std::uint64_t> numbers,
                    std::initializer_list<std::string_view> texts) {
   protozero::pbf_writer writer(record);
-  writer.add_uint64(number_tag, number);
+  for (const std::uint64_t number : numbers) writer.add_uint64(number_tag, number);
   for (const std::string_view text : texts) writer.add_bytes(text_tag, text.data(), text.size());
 }
 

@@ -27,7 +27,10 @@ enum class RecordKind : std::uint8_t {
   latch,
   unlatch,
   cancel_all,
-  timing
+  timing,
+  setting,
+  note,
+  control
 };
 
 // Offsets count every byte of a run's log, so they never wrap.
@@ -38,6 +41,23 @@ struct LogPosition {
 
 // By account and symbol: the highest serial that the latest cancel-all applies to.
 using CancelAlls = std::map<std::pair<std::string, std::string>, std::uint64_t>;
+
+// A row of control_log.
+struct ControlRecord {
+  std::uint64_t id = 0;
+  std::uint64_t uid = 0;
+  std::int64_t started_unix_ns = 0;
+  std::int64_t ended_unix_ns = 0;
+  std::string request;
+  std::string code{};  // Empty until it ends.
+  std::string result{};
+};
+
+struct Note {
+  std::uint64_t sequence;
+  std::string account;
+  std::string bytes;
+};
 
 // What some whole groups add up to.
 struct JournalChanges {
@@ -55,13 +75,16 @@ struct JournalChanges {
   std::optional<std::uint64_t> confirmed;
   std::map<std::string, std::optional<Latch>> latches;  // An empty one is cleared.
   CancelAlls cancel_alls;
+  std::map<std::string, std::string> settings;
+  std::vector<Note> notes;
+  std::vector<ControlRecord> controls;
 };
 
 // Makes record an empty one of that kind. The caller appends its body, and then stamps it.
 void begin_record(std::string& record, RecordKind kind);
 void stamp_record(std::string& record, std::uint64_t number);
-// The body of a confirmed, latch, unlatch or cancel_all record.
-void append_values(std::string& record, std::uint64_t number,
+// The body of a record that is only a few numbers and texts: at most four and three.
+void append_values(std::string& record, std::initializer_list<std::uint64_t> numbers,
                    std::initializer_list<std::string_view> texts = {});
 
 struct LogGroups {

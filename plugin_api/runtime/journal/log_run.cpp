@@ -11,6 +11,11 @@ namespace {
 constexpr int epoch_shift = 40;
 constexpr std::uint64_t max_ring_bytes = 2 << 20;
 
+// For when the feed may give an event again that the host has had under an earlier number.
+std::uint64_t next_epoch(std::uint64_t sequence) {
+  return ((sequence >> epoch_shift) + 1) << epoch_shift;
+}
+
 std::uint64_t new_run_id() {
   std::random_device device;
   return std::uniform_int_distribution<std::uint64_t>(1, INT64_MAX)(device);
@@ -28,7 +33,7 @@ LogState take_up_last_run(JournalFile& file, const JournalSettings& settings,
   const LogTail tail = recover_log_tail(settings.path, settings.ring_dir, last);
   LogState state{0, {}, std::max(last.last_sequence, tail.last_sequence)};
   const bool lost = !tail.loss.empty();
-  if (lost) state.last_sequence = ((state.last_sequence >> epoch_shift) + 1) << epoch_shift;
+  if (lost || tail.trailed_host) state.last_sequence = next_epoch(state.last_sequence);
   file.restore(tail.changes, state, lost ? std::optional(last.started_unix_ns) : std::nullopt,
                services.now().unix_ns, contents);
   if (lost) {
@@ -73,7 +78,9 @@ LogRun begin_run(const JournalSettings& settings, const Services& services,
 }
 
 void end_run(LogRun& run, std::int64_t now_unix_ns) {
-  commit_state(*run.file, {0, {}, run.ring.head().last_sequence}, now_unix_ns);
+  const LogRing::Head& head = run.ring.head();
+  const std::uint64_t last = head.last_sequence;
+  commit_state(*run.file, {0, {}, head.trails_host ? next_epoch(last) : last}, now_unix_ns);
   unlink(run.log.path().c_str());
   unlink(run.ring.path().c_str());
 }

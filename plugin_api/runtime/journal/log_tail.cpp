@@ -45,7 +45,8 @@ LogTail recover_log_tail(const std::string& journal_path, const std::string& rin
             ring_path + " is gone, as after a power cut or the death of a container"};
   }
   const bool whole = !groups.damaged && groups.end.offset >= ring->head().sealed_offset;
-  return {std::move(groups.changes), ring->head().last_sequence, whole ? "" : damage};
+  return {std::move(groups.changes), ring->head().last_sequence, whole ? "" : damage,
+          ring->head().trails_host};
 }
 
 }  // namespace ackline::runtime

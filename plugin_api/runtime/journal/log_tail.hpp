@@ -20,6 +20,7 @@ struct LogTail {
   JournalChanges changes;
   std::uint64_t last_sequence = 0;  // The last that the run gave, if its ring is there to say.
   std::string loss;                 // Why more may have been logged. Empty if this is all.
+  bool trailed_host = false;        // The host may have had events that were never logged.
 };
 
 // While the run goes on, it may report a loss that is none. Throws DATA_LOSS at damage in what had

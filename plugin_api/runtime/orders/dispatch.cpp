@@ -39,17 +39,26 @@ void Pacer::count(std::int64_t now_ns) {
   sent_ns_.push_back(now_ns);
 }
 
-Dispatch::Dispatch(const OrderSettings& settings) : settings_(settings) {
+void Pacer::retune(Pacer fresh) {
+  if (fresh.limit_ == limit_) return;
+  while (sent_ns_.size() > fresh.limit_) sent_ns_.pop_front();
+  fresh.sent_ns_ = std::move(sent_ns_);
+  *this = std::move(fresh);
+}
+
+Dispatch::Dispatch(const OrderSettings& settings) : settings_(settings) { configure(); }
+
+void Dispatch::configure() {
   const auto set = [this](Kind kind, std::size_t window, Pacer pacer) {
     lanes_[kind].window = window;
-    lanes_[kind].pacer = std::move(pacer);
+    lanes_[kind].pacer.retune(std::move(pacer));
   };
-  const DispatchSettings& limits = settings.dispatch;
+  const DispatchSettings& limits = settings_.dispatch;
   set(cancels, limits.cancel.window, order_pacer(limits.cancel.per_second));
   set(inserts, limits.insert.window, order_pacer(limits.insert.per_second));
   set(replaces, limits.replace.window, order_pacer(limits.replace.per_second));
   set(searches, search_window,
-      {settings.searches_per_minute, search_rate_period_ns, settings.searches_per_minute});
+      {settings_.searches_per_minute, search_rate_period_ns, settings_.searches_per_minute});
 }
 
 // A kind that we do not know may add risk, so it waits as a replace does.

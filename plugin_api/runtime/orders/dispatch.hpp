@@ -28,6 +28,8 @@ class Pacer {
 
   [[nodiscard]] bool allows(std::int64_t now_ns) const noexcept;
   void count(std::int64_t now_ns);
+  // Takes that one's limit. The calls of the present period count against it.
+  void retune(Pacer fresh);
 
  private:
   std::size_t limit_ = 0;
@@ -51,6 +53,8 @@ class Dispatch {
   Dispatch(const Dispatch&) = delete;
   Dispatch& operator=(const Dispatch&) = delete;
 
+  // After the settings have changed.
+  void configure();
   // Command ids must rise.
   void add(Waiting waiting);
   // The next to leave, if any may. It keeps a place in its window until it has returned.

@@ -87,6 +87,20 @@ class HostedChain {
     each(query, visit);
   }
 
+  // Visits the open chain that a replace or a cancel names.
+  template <class Visit>
+  void with_target(const ackline_request& request, Visit visit) const {
+    ackline_chain_query target = selecting(ACKLINE_SELECT_ONE);
+    target.account = request.account;
+    target.order_id = request.target_id;
+    target.cid = request.cid;
+    target.has_cid = request.has_cid;
+    each(target, [&](const ackline_chain_record& record) {
+      if (!sdk::has_ended(record.state) && sdk::view(record.account) == sdk::view(request.account))
+        visit(record);
+    });
+  }
+
   // The id of the chain that a report's clord id names, if that chain has no exchange id yet, or
   // else empty. Until then an order bears its own id or its cancel's.
   [[nodiscard]] std::string awaiting_exchange_id(std::string_view clord_id) const;

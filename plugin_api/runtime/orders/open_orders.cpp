@@ -126,6 +126,11 @@ std::vector<std::string> OpenOrders::walk(Place& place, std::size_t most) const 
   return chain_ids;
 }
 
+std::size_t OpenOrders::count(std::string_view account, std::string_view symbol) const {
+  const ackline_open_orders_query query{sizeof query, 0, sdk::str(account), sdk::str(symbol), 0, 1};
+  return page(query, [](std::string_view) { return false; });
+}
+
 std::size_t OpenOrders::count() const noexcept { return table_->rows.size(); }
 
 }  // namespace ackline::runtime

@@ -61,6 +61,8 @@ class OpenOrders {
   std::vector<std::string> walk(Place& place, std::size_t most) const;
 
   [[nodiscard]] std::size_t count() const noexcept;
+  // An empty symbol stands for all.
+  [[nodiscard]] std::size_t count(std::string_view account, std::string_view symbol) const;
   [[nodiscard]] std::size_t missing_count() const noexcept { return missing_count_; }
   [[nodiscard]] std::size_t awaiting_count() const noexcept { return awaiting_count_; }
 

@@ -10,7 +10,6 @@ using sdk::view;
 
 // Each is about one RPC's start, so a turn stays within a few milliseconds.
 constexpr int steps_per_turn = 32;
-constexpr std::string_view withdrawn_text = "never sent: the order was canceled first";
 
 std::string_view text_of(const auto& id) noexcept { return {id.data(), id.size()}; }
 
@@ -45,7 +44,9 @@ void OrderManager::on_command(const ackline_command& asked) {
     waiting.ticket = journal_->expedite();
   }
   if (!cancels && standing_.is_flagged(view(command.chain_id))) {
-    withdrawn_.push_back(std::move(waiting));
+    withdrawn_.push_back({std::move(waiting), canceled_first});
+  } else if (!cancels && halts_.cover(view(command.account), view(command.symbol))) {
+    withdrawn_.push_back({std::move(waiting), halted_first});
   } else {
     dispatch_.add(std::move(waiting));
   }
@@ -94,9 +95,10 @@ bool OrderManager::take_step() {
   // OrderManager::cancel.
   if (cancel_next_standing()) return true;
   if (withdrawn_.empty()) return false;
-  const Dispatch::Waiting unsent = std::move(withdrawn_.front());
+  const Withdrawn unsent = std::move(withdrawn_.front());
   withdrawn_.pop_front();
-  refuse_unsent(*unsent.command, ACKLINE_FAILED_PRECONDITION, withdrawn_text);
+  if (unsent.why == halted_first) halted_metric_.record(1);
+  refuse_unsent(*unsent.waiting.command, ACKLINE_FAILED_PRECONDITION, unsent.why);
   return true;
 }
 
@@ -134,6 +136,13 @@ void OrderManager::cancel_standing(std::string_view account, const std::string& 
     standing_.not_taken(account, chain_id, now_.monotonic_ns);
 }
 
+// They can be thousands, so advance refuses them in slices.
+void OrderManager::withdraw_later(std::string_view account, const Dispatch::Matches& matches,
+                                  std::string_view why) {
+  for (Dispatch::Waiting& unsent : dispatch_.withdraw(account, matches))
+    withdrawn_.push_back({std::move(unsent), why});
+}
+
 bool OrderManager::withdraw(std::string_view account, std::string_view chain_id) {
   const auto of_chain = [chain_id](const ackline_command& unsent) {
     return view(unsent.chain_id) == chain_id;
@@ -144,7 +153,7 @@ bool OrderManager::withdraw(std::string_view account, std::string_view chain_id)
     std::vector<Dispatch::Waiting> unsent = dispatch_.withdraw(account, of_chain);
     if (unsent.empty()) return any;
     for (const Dispatch::Waiting& each : unsent)
-      refuse_unsent(*each.command, ACKLINE_FAILED_PRECONDITION, withdrawn_text);
+      refuse_unsent(*each.command, ACKLINE_FAILED_PRECONDITION, canceled_first);
   }
 }
 

@@ -9,7 +9,7 @@
 namespace ackline::runtime {
 
 HostedEntry::HostedEntry(const Loader& loader, const std::string& name)
-    : instance(loader.entry(name)) {
+    : instance(loader.entry(name)), accounts(loader.settings().entry_accounts) {
   const SignalsBlocked blocked;
   sdk::ErrorSlot error;
   const ackline_status status = instance.api->start(instance.get(), &error);
@@ -98,6 +98,7 @@ std::optional<Latch> OrderEntry::take_completions(HostedEntry& plugin, std::uint
 void OrderEntry::switch_to(std::unique_ptr<HostedEntry> successor) {
   require(!retiring_, "one entry plugin retires at a time");
   module_ = successor->instance.module;
+  accounts_ = successor->accounts;
   retiring_ = std::exchange(serving_, std::move(successor));
   latch_.reset();
 }

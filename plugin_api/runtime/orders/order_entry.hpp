@@ -17,6 +17,7 @@ struct HostedEntry {
   [[nodiscard]] bool connected() const;
 
   EntryInstance instance;
+  std::set<std::string, std::less<>> accounts;           // Those that it was told of.
   boost::unordered_flat_set<std::uint64_t> outstanding;  // Command ids.
 };
 
@@ -43,6 +44,9 @@ class OrderEntry {
   [[nodiscard]] bool connected() const {
     return !has_plugin() || (serving_ && serving_->connected());
   }
+  [[nodiscard]] bool serves(std::string_view account) const {
+    return !has_plugin() || accounts_.contains(account);
+  }
   // Set from the plugin's failure until a swap. No call leaves meanwhile.
   [[nodiscard]] const std::optional<Latch>& latch() const noexcept { return latch_; }
   [[nodiscard]] std::size_t calls_retiring() const noexcept {
@@ -68,6 +72,7 @@ class OrderEntry {
 
   Services& services_;
   Module module_;
+  std::set<std::string, std::less<>> accounts_;
   std::unique_ptr<HostedEntry> serving_;
   std::unique_ptr<HostedEntry> retiring_;
   std::optional<Latch> latch_;

@@ -18,27 +18,13 @@ constexpr bool makes_version(std::int32_t request_kind) noexcept {
   return request_kind == ACKLINE_REQUEST_PLACE || request_kind == ACKLINE_REQUEST_REPLACE;
 }
 
-// Visits the open chain that a replace or a cancel names.
-template <class Visit>
-void with_target(const HostedChain& chain, const ackline_request& request, Visit visit) {
-  ackline_chain_query target = selecting(ACKLINE_SELECT_ONE);
-  target.account = request.account;
-  target.order_id = request.target_id;
-  target.cid = request.cid;
-  target.has_cid = request.has_cid;
-  chain.each(target, [&](const ackline_chain_record& record) {
-    if (!sdk::has_ended(record.state) && view(record.account) == view(request.account))
-      visit(record);
-  });
-}
-
 }  // namespace
 
-OrderManager::OrderManager(Services& services, const OrderSettings& settings, Journal* journal,
+OrderManager::OrderManager(Services& services, const Roster& roster, Journal* journal,
                            Stopwatch* stopwatch, Counters& counters, const FeedSet& feeds,
                            OrderEntry& entry, std::unique_ptr<HostedChain> chain)
     : services_(services),
-      settings_(settings),
+      roster_(roster),
       journal_(journal),
       stopwatch_(stopwatch),
       counters_(counters),
@@ -75,60 +61,14 @@ OrderManager::OrderManager(Services& services, const OrderSettings& settings, Jo
                                          "Those of them whose cancel has failed, and is retried");
   latched_metric_ = host.metric(ACKLINE_METRIC_GAUGE, "ackline_chain_latched",
                                 "1 once the chain cannot be trusted, until a restart");
+  halted_metric_ = host.metric(ACKLINE_METRIC_COUNTER, "ackline_halted_requests_total",
+                               "Places and replaces refused or withdrawn because of a halt");
   chain_->serve(this);
 }
 
 std::int64_t OrderManager::chain_time() {
   now_ = services_.now();
   return services_.steady_unix_ns(now_);
-}
-
-Refusal OrderManager::check_feed(ackline_str symbol) const {
-  if (!feeds_.is_cut_off(view(symbol))) return {};
-  return {ACKLINE_UNAVAILABLE, "the feed is not healthy for this symbol"};
-}
-
-Refusal OrderManager::check_price(ackline_str symbol, std::int64_t price_scaled) const {
-  if (settings_.ticks_scaled.empty()) return {};
-  const auto tick = settings_.ticks_scaled.find(view(symbol));
-  if (tick == settings_.ticks_scaled.end())
-    return {ACKLINE_INVALID_ARGUMENT, "unknown symbol", ACKLINE_REJECT_UNKNOWN_SYMBOL};
-  if (price_scaled % tick->second == 0) return {};
-  return {ACKLINE_INVALID_ARGUMENT, "the price is not a multiple of the tick",
-          ACKLINE_REJECT_INVALID_PRICE_INCREMENT};
-}
-
-Refusal OrderManager::check_replace(const ackline_request& request) const {
-  Refusal refusal;
-  with_target(*chain_, request, [&](const ackline_chain_record& record) {
-    const OpenOrders::Facts* const facts = open_.find(view(record.chain_id));
-    if (standing_.is_flagged(view(record.chain_id))) {
-      refusal = {ACKLINE_FAILED_PRECONDITION, "the order is being canceled"};
-    } else if (facts != nullptr && facts->other_terms) {
-      refusal = {ACKLINE_FAILED_PRECONDITION,
-                 "the order has a term that a replace from here would drop, such as a stop price; "
-                 "cancel it instead"};
-    } else if ((request.set & ACKLINE_SET_PRICE) != 0) {
-      refusal = check_price(record.symbol, request.price_scaled);
-    }
-    if (!refusal) refusal = check_feed(record.symbol);
-  });
-  return refusal;
-}
-
-Refusal OrderManager::check_request(const ackline_request& request) const {
-  if (!settings_.accounts.contains(view(request.account)))
-    return {ACKLINE_INVALID_ARGUMENT, "the account is not one of this host's"};
-  if (request.request_id == 0) return {ACKLINE_INVALID_ARGUMENT, "request_id is 0"};
-  switch (request.kind) {
-    case ACKLINE_REQUEST_PLACE: {
-      const Refusal cut_off = check_feed(request.symbol);
-      return cut_off ? cut_off : check_price(request.symbol, request.price_scaled);
-    }
-    case ACKLINE_REQUEST_REPLACE: return check_replace(request);
-    case ACKLINE_REQUEST_STANDING_CANCEL: return {ACKLINE_UNIMPLEMENTED, "unknown kind of request"};
-    default: return {};
-  }
 }
 
 ackline_status OrderManager::submit(const ackline_request& request, std::string_view not_ready,
@@ -165,6 +105,7 @@ Refusal OrderManager::admit(const ackline_request& request, sdk::ErrorSlot& fail
     overloaded_metric_.record(1);
     return overloaded;
   }
+  if (const Refusal refusal = check_policies(request, now_ns, failure)) return refusal;
   admissions_[request.request_id] = {journal_ != nullptr ? journal_->expedite() : 0, now_ns};
   const Refusal refusal = submit_to_chain(request, failure);
   if (refusal) admissions_.erase(request.request_id);
@@ -175,8 +116,8 @@ Refusal OrderManager::cancel(const ackline_request& request, sdk::ErrorSlot& fai
   const std::string_view account = view(request.account);
   if (dispatch_.is_full(account, request.kind, 0)) return overloaded;
   std::string chain_id;
-  with_target(*chain_, request,
-              [&](const ackline_chain_record& record) { chain_id = view(record.chain_id); });
+  chain_->with_target(
+      request, [&](const ackline_chain_record& record) { chain_id = view(record.chain_id); });
   // The chain goes first, to reject the replaces that it still holds: withdrawing one from
   // dispatch would only make it send the next.
   Refusal refusal = submit_to_chain(request, failure);
@@ -193,21 +134,24 @@ Refusal OrderManager::cancel(const ackline_request& request, sdk::ErrorSlot& fai
 }
 
 // Only flags the orders. advance cancels them, as fast as the exchange takes it.
-void OrderManager::cancel_all(const ackline_request& request) {
-  const std::string_view account = view(request.account);
+void OrderManager::cancel_every(std::string_view account, std::string_view symbol,
+                                std::uint64_t owner, const ackline_stamp& stamp) {
+  if (standing_.flag(account, symbol, owner) == 0) return;
   // A disconnect's needs no record, since a restart cancels every order that has an owner.
-  const bool recorded = journal_ != nullptr && request.owner == 0;
-  if (standing_.flag(account, view(request.symbol), request.owner) != 0) {
-    if (recorded) {
-      journal_->put_cancel_all(account, view(request.symbol), standing_.last_serial());
-      cancel_all_ticket_ = journal_->expedite();
-    }
-    entry_of(cancel_all_stamps_, account) = request.stamp;
-    const auto is_flagged = [this](const ackline_command& unsent) {
-      return standing_.is_flagged(view(unsent.chain_id));
-    };
-    std::ranges::move(dispatch_.withdraw(account, is_flagged), std::back_inserter(withdrawn_));
+  if (journal_ != nullptr && owner == 0) {
+    journal_->put_cancel_all(account, symbol, standing_.last_serial());
+    cancel_all_ticket_ = journal_->expedite();
   }
+  entry_of(cancel_all_stamps_, account) = stamp;
+  const auto is_flagged = [this](const ackline_command& unsent) {
+    return standing_.is_flagged(view(unsent.chain_id));
+  };
+  withdraw_later(account, is_flagged, canceled_first);
+}
+
+void OrderManager::cancel_all(const ackline_request& request) {
+  cancel_every(view(request.account), view(request.symbol), request.owner, request.stamp);
+  const bool recorded = journal_ != nullptr && request.owner == 0;
   if (!recorded || journal_->committed(cancel_all_ticket_)) return reply_ok(request.request_id);
   held_replies_.push_back(
       {request.request_id, cancel_all_ticket_, services_.now().monotonic_ns + commit_patience_ns});
@@ -281,6 +225,10 @@ void OrderManager::on_event(const ackline_event& given) {
   event.arrival_monotonic_ns = arrival_monotonic_ns_;
   event.sequence = counters_.event_sequence = counters_.next_sequence();
   event.trace = trace_of(event);
+  const bool rejects_replace =
+      event.type == ACKLINE_EVENT_REJECTED && view(event.order->order_id) != chain_id;
+  event.follows_end = rejects_replace && chain_id == last_ended_chain_;
+  if (!rejects_replace && sdk::has_ended(event.order->state)) last_ended_chain_ = chain_id;
   restated_ = restated_ || event.type == ACKLINE_EVENT_RESTATED;
   if (event.stamp.session != 0 && arrival_monotonic_ns_ != 0) record_ack(event);
   if (journal_ != nullptr) journal_->put_event(event);

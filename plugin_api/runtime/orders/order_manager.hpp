@@ -1,5 +1,6 @@
 // Stands between the host and the chain plugin, so that the runtime's promises hold with any chain.
 //   order_manager.cpp   requests, and the events and replies that the host gets
+//   order_checks.cpp    what a request must pass first: the roster, halts and policies
 //   order_commands.cpp  commands, from the chain through dispatch to their return
 //   order_reports.cpp   executions and search results, on their way to the chain
 //   order_records.cpp   the chains' records: restored, indexed, journaled and queried
@@ -14,11 +15,14 @@
 #include "journal/journal.hpp"
 #include "orders/dispatch.hpp"
 #include "orders/ended_orders.hpp"
+#include "orders/halts.hpp"
 #include "orders/held_outputs.hpp"
 #include "orders/hosted_chain.hpp"
 #include "orders/open_orders.hpp"
 #include "orders/order_entry.hpp"
+#include "orders/policies.hpp"
 #include "orders/recovery/interfaces.hpp"
+#include "orders/roster.hpp"
 #include "orders/standing_cancels.hpp"
 #include "orders/stopwatch.hpp"
 
@@ -40,8 +44,8 @@ struct Counters {
 class OrderManager final : HostedChain::Listener, public RecoveryTarget {
  public:
   // journal and stopwatch may be null.
-  OrderManager(Services& services, const OrderSettings& settings, Journal* journal,
-               Stopwatch* stopwatch, Counters& counters, const FeedSet& feeds, OrderEntry& entry,
+  OrderManager(Services& services, const Roster& roster, Journal* journal, Stopwatch* stopwatch,
+               Counters& counters, const FeedSet& feeds, OrderEntry& entry,
                std::unique_ptr<HostedChain> chain);
   OrderManager(const OrderManager&) = delete;
   OrderManager& operator=(const OrderManager&) = delete;
@@ -51,6 +55,18 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   // Moves every chain to the successor, between two events. On failure nothing has changed.
   // Returns how many are open, and leaves the retired plugin in successor.
   std::size_t hand_over(std::unique_ptr<HostedChain>& successor, bool dry_run);
+
+  // After the roster's settings have changed.
+  void configure() { dispatch_.configure(); }
+  // Returns those that ran before.
+  Policies set_policies(Policies policies) { return std::exchange(policies_, std::move(policies)); }
+  // From now on no place or replace that it covers leaves. Returns those whose calls are under way.
+  std::vector<std::uint64_t> halt(const Halt& halt);
+  // Returns whether there was such a halt.
+  bool resume(const Halt& halt);
+  // As a cancel-all. An empty symbol stands for all.
+  void cancel_every(std::string_view account, std::string_view symbol, std::uint64_t owner = 0,
+                    const ackline_stamp& stamp = {});
 
   // not_ready is why places and replaces are refused, or empty.
   ackline_status submit(const ackline_request& request, std::string_view not_ready,
@@ -105,6 +121,11 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   [[nodiscard]] const Module& chain_module() const noexcept { return chain_->module(); }
   [[nodiscard]] std::size_t ended_ahead_of_feed() const noexcept { return ended_.awaited_count(); }
   [[nodiscard]] const StandingCancels& standing() const noexcept { return standing_; }
+  [[nodiscard]] const Halts& halts() const noexcept { return halts_; }
+  [[nodiscard]] const Policies& policies() const noexcept { return policies_; }
+  [[nodiscard]] bool is_under_way(std::uint64_t command_id) const {
+    return dispatch_.has_left(command_id);
+  }
   [[nodiscard]] std::size_t commands_outstanding() const noexcept { return calls_.size(); }
   [[nodiscard]] std::size_t commands_waiting() const noexcept { return dispatch_.waiting(); }
 
@@ -134,6 +155,14 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
     std::int64_t until_ns;
   };
 
+  // A place or replace that will be refused as never sent.
+  struct Withdrawn {
+    Dispatch::Waiting waiting;
+    std::string_view why;
+  };
+  static constexpr std::string_view canceled_first = "never sent: the order was canceled first";
+  static constexpr std::string_view halted_first = "never sent: trading was halted first";
+
   void on_event(const ackline_event& given) override;
   void on_command(const ackline_command& asked) override;
   void on_reply(const ackline_reply& reply) override;
@@ -144,10 +173,6 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   // order_manager.cpp
   // Notes the time of a call to the chain, and returns it on the chain's clock.
   std::int64_t chain_time();
-  [[nodiscard]] sdk::Refusal check_request(const ackline_request& request) const;
-  [[nodiscard]] sdk::Refusal check_feed(ackline_str symbol) const;
-  [[nodiscard]] sdk::Refusal check_price(ackline_str symbol, std::int64_t price_scaled) const;
-  [[nodiscard]] sdk::Refusal check_replace(const ackline_request& request) const;
   sdk::Refusal submit_to_chain(const ackline_request& request, sdk::ErrorSlot& failure);
   sdk::Refusal admit(const ackline_request& request, sdk::ErrorSlot& failure);
   sdk::Refusal cancel(const ackline_request& request, sdk::ErrorSlot& failure);
@@ -158,7 +183,19 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
                         std::string_view text);
   void record_ack(const ackline_event& event) const;
 
+  // order_checks.cpp
+  [[nodiscard]] sdk::Refusal check_request(const ackline_request& request) const;
+  [[nodiscard]] sdk::Refusal check_may_trade(ackline_str account, ackline_str symbol) const;
+  [[nodiscard]] sdk::Refusal check_price(ackline_str symbol, std::int64_t price_scaled) const;
+  [[nodiscard]] sdk::Refusal check_replace(const ackline_request& request) const;
+  // The refusal borrows from failure.
+  sdk::Refusal check_policies(const ackline_request& request, std::int64_t now_ns,
+                              sdk::ErrorSlot& failure);
+  void note_halts();
+
   // order_commands.cpp
+  void withdraw_later(std::string_view account, const Dispatch::Matches& matches,
+                      std::string_view why);
   bool take_step();
   bool cancel_next_standing();
   void cancel_standing(std::string_view account, const std::string& chain_id);
@@ -189,7 +226,8 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
                             void* context) const;
 
   Services& services_;
-  const OrderSettings& settings_;
+  const Roster& roster_;
+  const OrderSettings& settings_ = roster_.settings();
   Journal* journal_;
   Stopwatch* stopwatch_;
   Counters& counters_;
@@ -198,17 +236,20 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   std::unique_ptr<HostedChain> chain_;
   HeldOutputs outputs_{services_.callbacks()};
   Dispatch dispatch_{settings_};
+  Halts halts_;
+  Policies policies_;
   StandingCancels standing_;
   OpenOrders open_;
   EndedOrders ended_;
   boost::unordered_flat_map<std::uint64_t, Call> calls_;
   boost::unordered_flat_map<std::uint64_t, Admission> admissions_;  // By request id.
-  std::deque<Dispatch::Waiting> withdrawn_;
+  std::deque<Withdrawn> withdrawn_;
   std::deque<HeldReply> held_replies_;
   std::vector<SuspectedEnd> suspected_ends_;
   Journal::Ticket cancel_all_ticket_ = 0;
   ByText<ackline_stamp> cancel_all_stamps_;  // By account, until its first cancel has left.
   std::string_view last_standing_account_;
+  std::string last_ended_chain_;  // Of the latest event that told of an order's end.
   sdk::ErrorSlot latch_;
   bool restated_ = false;
   std::int64_t restored_unix_ns_ = 0;
@@ -232,6 +273,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   sdk::Metric standing_metric_;
   sdk::Metric standing_refused_metric_;
   sdk::Metric latched_metric_;
+  sdk::Metric halted_metric_;
 };
 
 }  // namespace ackline::runtime

@@ -33,10 +33,15 @@ ackline_chain_record with_cancel_wanted(const ackline_chain_record& record, bool
 void OrderManager::check_account(const ackline_chain_record& record) const {
   if (sdk::has_ended(record.state) || settings_.accounts.contains(view(record.account))) return;
   sdk::fail(ACKLINE_FAILED_PRECONDITION, "order ", record.chain_id, " is open, but its account ",
-            record.account, " is not among the configured accounts");
+            record.account,
+            " is not among the configured accounts. To remove one, reload a running host");
 }
 
 void OrderManager::restore(const JournalContents& stored) {
+  halts_.restore(stored.halts);
+  note_halts();
+  for (const Halt& halt : halts_.list())
+    services_.host().log(ACKLINE_LOG_WARN, "trading is still halted: ", halt.title());
   standing_.restore(stored.cancel_alls);
   // The journal remembers for longer than the chain does, so a late report of a forgotten order can
   // leave it there twice. The open one counts, so it goes first.

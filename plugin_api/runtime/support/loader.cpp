@@ -130,6 +130,7 @@ const ackline_plugin& describe(const std::string& path, const sdk::Host& host) {
     case ACKLINE_KIND_CHAIN: check_api<ackline_chain_api>(plugin->api, path); break;
     case ACKLINE_KIND_TELEMETRY: check_api<ackline_telemetry_api>(plugin->api, path); break;
     case ACKLINE_KIND_ENTRY: check_api<ackline_entry_api>(plugin->api, path); break;
+    case ACKLINE_KIND_POLICY: check_api<ackline_policy_api>(plugin->api, path); break;
     default: fail(ACKLINE_FAILED_PRECONDITION, path, " is of unknown kind ", plugin->kind);
   }
   return *plugin;
@@ -143,6 +144,34 @@ bool is_plain_name(std::string_view name) {
          std::all_of(name.begin(), name.end(), plain);
 }
 
+// The names under which a config gives a file to read. A plugin's output must not count.
+bool names_a_file(std::string_view key) {
+  return key == "file" || key.ends_with("_file") || key.ends_with(".location") ||
+         key == "descriptor_set" || key == "mapping";
+}
+
+void append_file_hashes(const boost::json::value& config, const std::filesystem::path& base_dir,
+                        std::string& hashes) {
+  if (config.is_array()) {
+    for (const auto& item : config.get_array()) append_file_hashes(item, base_dir, hashes);
+  }
+  if (!config.is_object()) return;
+  for (const auto& each : config.get_object()) {
+    append_file_hashes(each.value(), base_dir, hashes);
+    if (!each.value().is_string() || !names_a_file(each.key())) continue;
+    const std::filesystem::path path = base_dir / std::string_view(each.value().get_string());
+    // The plugin says whether it can do without one that cannot be read.
+    sdk::guard(nullptr, [&] {
+      if (std::filesystem::is_regular_file(path)) hashes += sha256_hex(sdk::read_file(path));
+    });
+  }
+}
+
+std::string fingerprint_of(std::string config, std::string_view base_dir) {
+  append_file_hashes(sdk::parse_object(config, "a plugin's config"), base_dir, config);
+  return sha256_hex(config);
+}
+
 }  // namespace
 
 std::string_view kind_name(std::int32_t kind) noexcept {
@@ -151,58 +180,77 @@ std::string_view kind_name(std::int32_t kind) noexcept {
     case ACKLINE_KIND_CHAIN: return "chain";
     case ACKLINE_KIND_TELEMETRY: return "telemetry";
     case ACKLINE_KIND_ENTRY: return "entry";
+    case ACKLINE_KIND_POLICY: return "policy";
     default: return "plugin";
   }
 }
 
-Module Loader::load(std::int32_t kind, const std::string& name) const {
+std::string Loader::path_of(const std::string& stem) const {
+  const std::string path = sdk::cat(settings_.directory, '/', stem, ".so");
+  // A folder that was filled for 0.1.0 lacks this one, which was then part of the gateway.
+  const bool use_shipped = stem == "entry_ep3" && !std::filesystem::exists(path);
+  return use_shipped ? settings_.shipped_directory + "/entry_ep3.so" : path;
+}
+
+std::string Loader::stem_of(std::int32_t kind, const std::string& name) const {
   if (!is_plain_name(name)) {
     fail(
         ACKLINE_INVALID_ARGUMENT, "\"", name,
         "\" is not a plugin's name: use letters, digits, '_', '-' and '.'. Plugins load only from ",
         settings_.directory);
   }
-  const auto path_of = [this](const std::string& stem) {
-    const std::string path = sdk::cat(settings_.directory, '/', stem, ".so");
-    // A folder that was filled for 0.1.0 lacks this one, which was then part of the gateway.
-    const bool use_shipped = stem == "entry_ep3" && !std::filesystem::exists(path);
-    return use_shipped ? settings_.shipped_directory + "/entry_ep3.so" : path;
-  };
   const std::string usual = kind == any_kind ? name : sdk::cat(kind_name(kind), '_', name);
   for (const std::string& stem : {usual, name}) {
-    const std::string path = path_of(stem);
-    if (!std::filesystem::exists(path)) continue;
-    const sdk::Host host(&host_);
-    const ackline_plugin& plugin = describe(path, host);
-    if (kind != any_kind && plugin.kind != kind) {
-      const auto a_plugin = [](std::int32_t of) {
-        return sdk::cat(of == ACKLINE_KIND_ENTRY ? "an " : "a ", kind_name(of), " plugin");
-      };
-      fail(ACKLINE_INVALID_ARGUMENT, path, " is of the wrong kind: ", a_plugin(plugin.kind),
-           ", not ", a_plugin(kind));
-    }
-    return {name, stem, &plugin};
+    if (std::filesystem::exists(path_of(stem))) return stem;
   }
   fail(ACKLINE_INVALID_ARGUMENT, "there is no ", kind_name(kind), " \"", name,
        "\": ", path_of(usual), " does not exist");
 }
 
-// The module's own section wins over the keys that its whole kind gets.
-template <class Api, class Handle, class... More>
-Instance<Api, Handle> Loader::create(Module module, std::string_view shared_config,
-                                     More... more) const {
-  boost::json::object config;
-  if (const auto own = settings_.by_module.find(module.stem); own != settings_.by_module.end()) {
-    config = sdk::parse_object(own->second, module.stem);
+Module Loader::load(std::int32_t kind, const std::string& name) const {
+  const std::string stem = stem_of(kind, name);
+  const std::string path = path_of(stem);
+  const ackline_plugin& plugin = describe(path, sdk::Host(&host_));
+  if (kind != any_kind && plugin.kind != kind) {
+    const auto a_plugin = [](std::int32_t of) {
+      return sdk::cat(of == ACKLINE_KIND_ENTRY ? "an " : "a ", kind_name(of), " plugin");
+    };
+    fail(ACKLINE_INVALID_ARGUMENT, path, " is of the wrong kind: ", a_plugin(plugin.kind), ", not ",
+         a_plugin(kind));
   }
-  for (const auto& shared : sdk::parse_object(shared_config, module.stem)) config.insert(shared);
+  return {name, stem, &plugin};
+}
 
+// The module's own section wins over the keys that its whole kind gets.
+std::string Loader::config_of(std::int32_t kind, const std::string& stem) const {
+  boost::json::object config;
+  if (const auto own = settings_.by_module.find(stem); own != settings_.by_module.end())
+    config = sdk::parse_object(own->second, stem);
+  const std::string shared = kind == ACKLINE_KIND_FEED     ? settings_.every_feed
+                             : kind == ACKLINE_KIND_CHAIN  ? settings_.every_chain
+                             : kind == ACKLINE_KIND_ENTRY  ? settings_.every_entry
+                             : kind == ACKLINE_KIND_POLICY ? settings_.every_policy
+                                                           : "{}";
+  for (const auto& each : sdk::parse_object(shared, stem)) config.insert(each);
+  return boost::json::serialize(config);
+}
+
+std::string Loader::fingerprint(std::int32_t kind, const std::string& name) const {
+  return fingerprint_of(config_of(kind, stem_of(kind, name)), sdk::view(host_.base_dir));
+}
+
+template <class Api, class Handle, class... More>
+Instance<Api, Handle> Loader::create(std::int32_t kind, const std::string& name,
+                                     More... more) const {
+  Module module = load(kind, name);
+  const std::string config = config_of(kind, module.stem);
+  // Taken first, so that a file that changes meanwhile is read again by the next reload.
+  module.fingerprint = fingerprint_of(config, sdk::view(host_.base_dir));
   const auto* const api = static_cast<const Api*>(module.plugin->api);
   const SignalsBlocked blocked;
   Handle* handle = nullptr;
   sdk::ErrorSlot error;
-  const ackline_status status =
-      api->create(sdk::str(boost::json::serialize(config)), &host_, more..., &handle, &error);
+  const ackline_status status = api->create(sdk::str(config), &host_, more..., &handle, &error);
   if (status != ACKLINE_OK)
     fail(status, module.stem, ": ",
          error.message[0] != '\0' ? error.message : sdk::status_name(status));
@@ -210,22 +258,23 @@ Instance<Api, Handle> Loader::create(Module module, std::string_view shared_conf
 }
 
 FeedInstance Loader::feed(const std::string& name) const {
-  return create<ackline_feed_api, ackline_feed>(load(ACKLINE_KIND_FEED, name),
-                                                settings_.every_feed);
+  return create<ackline_feed_api, ackline_feed>(ACKLINE_KIND_FEED, name);
 }
 
 ChainInstance Loader::chain(const std::string& name, const ackline_chain_sink& sink) const {
-  return create<ackline_chain_api, ackline_chain>(load(ACKLINE_KIND_CHAIN, name),
-                                                  settings_.every_chain, &sink);
+  return create<ackline_chain_api, ackline_chain>(ACKLINE_KIND_CHAIN, name, &sink);
 }
 
 EntryInstance Loader::entry(const std::string& name) const {
-  return create<ackline_entry_api, ackline_entry>(load(ACKLINE_KIND_ENTRY, name),
-                                                  settings_.every_entry);
+  return create<ackline_entry_api, ackline_entry>(ACKLINE_KIND_ENTRY, name);
+}
+
+PolicyInstance Loader::policy(const std::string& name) const {
+  return create<ackline_policy_api, ackline_policy>(ACKLINE_KIND_POLICY, name);
 }
 
 ExporterInstance Loader::exporter(const std::string& name) const {
-  return create<ackline_telemetry_api, ackline_telemetry>(load(ACKLINE_KIND_TELEMETRY, name), "{}");
+  return create<ackline_telemetry_api, ackline_telemetry>(ACKLINE_KIND_TELEMETRY, name);
 }
 
 }  // namespace ackline::runtime

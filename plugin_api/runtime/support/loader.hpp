@@ -3,11 +3,13 @@
 
 #include <ackline/chain.h>
 #include <ackline/entry.h>
+#include <ackline/policy.h>
 #include <ackline/telemetry.h>
 
 #include <ackline/sdk/error.hpp>
 #include <map>
 #include <memory>
+#include <set>
 
 namespace ackline::runtime {
 
@@ -19,12 +21,15 @@ struct PluginSettings {
   std::string every_feed;
   std::string every_chain;
   std::string every_entry;
+  std::string every_policy;
+  std::set<std::string, std::less<>> entry_accounts;  // Those that every_entry lists.
 };
 
 struct Module {
   std::string name;  // As the user gave it, such as "kafka".
   std::string stem;  // Its file's, such as "feed_kafka".
   const ackline_plugin* plugin = nullptr;
+  std::string fingerprint{};  // Of what its instance was made from; see Loader::fingerprint.
 };
 
 template <class Api, class Handle>
@@ -40,6 +45,7 @@ struct Instance {
 using FeedInstance = Instance<ackline_feed_api, ackline_feed>;
 using ChainInstance = Instance<ackline_chain_api, ackline_chain>;
 using EntryInstance = Instance<ackline_entry_api, ackline_entry>;
+using PolicyInstance = Instance<ackline_policy_api, ackline_policy>;
 using ExporterInstance = Instance<ackline_telemetry_api, ackline_telemetry>;
 
 [[nodiscard]] std::string_view kind_name(std::int32_t kind) noexcept;
@@ -58,11 +64,19 @@ class Loader {
   [[nodiscard]] FeedInstance feed(const std::string& name) const;
   [[nodiscard]] ChainInstance chain(const std::string& name, const ackline_chain_sink& sink) const;
   [[nodiscard]] EntryInstance entry(const std::string& name) const;
+  [[nodiscard]] PolicyInstance policy(const std::string& name) const;
   [[nodiscard]] ExporterInstance exporter(const std::string& name) const;
 
+  // Of the config that an instance would get now, and of the files that it names.
+  [[nodiscard]] std::string fingerprint(std::int32_t kind, const std::string& name) const;
+  [[nodiscard]] const PluginSettings& settings() const noexcept { return settings_; }
+
  private:
+  [[nodiscard]] std::string path_of(const std::string& stem) const;
+  [[nodiscard]] std::string stem_of(std::int32_t kind, const std::string& name) const;
+  [[nodiscard]] std::string config_of(std::int32_t kind, const std::string& stem) const;
   template <class Api, class Handle, class... More>
-  Instance<Api, Handle> create(Module module, std::string_view shared_config, More... more) const;
+  Instance<Api, Handle> create(std::int32_t kind, const std::string& name, More... more) const;
 
   PluginSettings settings_;
   const ackline_host& host_;

@@ -31,15 +31,34 @@ Recovery::Recovery(Services& services, const OrderSettings& settings, RecoveryTa
       restored_gap_(state_.repair),
       journal_is_new_(journal != nullptr && stored.chains.empty() && !stored.has_events &&
                       state_.reconciled_accounts.empty()) {
-  // The feed goes on without an account that is dropped, so it needs a snapshot if it comes back.
-  std::erase_if(state_.reconciled_accounts,
-                [&](const std::string& account) { return !settings.accounts.contains(account); });
-  std::ranges::set_difference(settings.accounts, state_.reconciled_accounts,
-                              std::inserter(unreconciled_, unreconciled_.end()));
+  find_unreconciled();
   if (state_.complete_unix_ns == 0) state_.complete_unix_ns = orders.restored_unix_ns();
   if (state_.complete_unix_ns == 0) state_.complete_unix_ns = services.now().unix_ns;
   if (state_.repair) repair_.after_gap(earliest_loss_unix_ns());
   save();
+}
+
+// The feed goes on without an account that is dropped, so it needs a snapshot if it comes back.
+void Recovery::find_unreconciled() {
+  std::erase_if(state_.reconciled_accounts,
+                [&](const std::string& account) { return !settings_.accounts.contains(account); });
+  unreconciled_.clear();
+  std::ranges::set_difference(settings_.accounts, state_.reconciled_accounts,
+                              std::inserter(unreconciled_, unreconciled_.end()));
+}
+
+void Recovery::configure() { audit_pacer_.retune(audit_pacer(settings_.searches_per_minute)); }
+
+// A search that is under way may have passed over a new account, so its check starts again.
+void Recovery::follow_accounts() {
+  audit_wanted_ = audit_wanted_ || task_ == Task::audit;
+  task_ = Task::none;
+  every_order_.abandon();
+  find_unreconciled();
+  save();
+  reported_.second = SIZE_MAX;
+  report_recovering();
+  services_.wake();
 }
 
 void Recovery::save() {

@@ -21,6 +21,10 @@ class Recovery {
   void on_unverified_continuity();
   void poll(bool tick);
   void complete(const ackline_completion& completion);
+  // After the settings have changed.
+  void configure();
+  // After the accounts that are followed have changed, or those that a search covers.
+  void follow_accounts();
 
   // Why new orders are refused, or empty. Fit for clients.
   [[nodiscard]] std::string_view why_not_ready() const noexcept;
@@ -30,6 +34,10 @@ class Recovery {
     return !unreconciled_.empty() && unreconciled_.contains(account);
   }
   [[nodiscard]] const auto& unreconciled_accounts() const noexcept { return unreconciled_; }
+  // Whether the chains have had every execution that the feed has passed.
+  [[nodiscard]] bool is_current() const noexcept {
+    return why_not_ready().empty() && !repair_.is_busy() && !unverified_ && held() == 0;
+  }
   [[nodiscard]] bool is_auditing() const noexcept { return audit_wanted_ || task_ == Task::audit; }
   // The chains have yet to get these, so the cursor must not pass them.
   [[nodiscard]] std::size_t held() const noexcept { return repair_.held(); }
@@ -49,6 +57,7 @@ class Recovery {
   [[nodiscard]] std::int64_t earliest_loss_unix_ns() const noexcept {
     return std::max<std::int64_t>(state_.complete_unix_ns - settings_.answer_timeout_ns, 1);
   }
+  void find_unreconciled();
   void want_resync();
   void follow_start();
   void follow_repair();

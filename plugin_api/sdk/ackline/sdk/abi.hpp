@@ -47,6 +47,9 @@ template <>
 inline constexpr std::size_t least_size<ackline_command> = offsetof(ackline_command, until_unix_ns);
 template <>
 inline constexpr std::size_t least_size<ackline_event> = offsetof(ackline_event, trace);
+template <>
+inline constexpr std::size_t least_size<ackline_runtime_options> =
+    offsetof(ackline_runtime_options, read_config);
 
 // An ABI array, whose writer may know a longer struct than we do.
 template <class Struct>

@@ -16,7 +16,7 @@ inline constexpr std::string_view cancel_infix = "-X";
 // Why a request is refused. A value, not an exception, because refusals are everyday traffic.
 struct Refusal {
   ackline_status status = ACKLINE_OK;
-  std::string_view message{};  // In static storage.
+  std::string_view message{};  // Borrowed, and usually in static storage.
   std::int32_t reject_reason = 0;
   explicit operator bool() const noexcept { return status != ACKLINE_OK; }
 };
@@ -80,6 +80,17 @@ struct Refusal {
     }
   }
   return *record.versions;
+}
+
+// The newest version that can still trade, whose terms a replace inherits.
+[[nodiscard]] inline const ackline_version& head_version(
+    const ackline_chain_record& record) noexcept {
+  const ackline_version* head = &standing_version(record);
+  for (const ackline_version& version : versions(record)) {
+    if (version.status == ACKLINE_VERSION_LIVE || version.status == ACKLINE_VERSION_IN_FLIGHT)
+      head = &version;
+  }
+  return *head;
 }
 
 // Whether its place was reported rejected only because an RPC failed or a search did not find it.

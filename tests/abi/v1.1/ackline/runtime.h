@@ -8,6 +8,7 @@
 
 #include "chain.h"
 #include "entry.h"
+#include "policy.h"
 #include "telemetry.h"
 
 #ifdef __cplusplus
@@ -15,6 +16,17 @@ extern "C" {
 #endif
 
 typedef struct ackline_runtime ackline_runtime;
+
+/* Since 1.1. Where read_config puts what it has read. Valid until that returns. */
+typedef struct ackline_config_sink {
+  uint32_t struct_size;
+  void* context;
+  /* The runtime's config, in one or more pieces. */
+  void (*write)(void* context, ackline_str piece);
+  /* For each of the host's own settings that differs from what is running: a few words that name
+   * it, with no secret. If one needs a restart, a reload is refused. */
+  void (*changed)(void* context, ackline_str what, uint8_t needs_restart);
+} ackline_config_sink;
 
 /* Callbacks run on the owner thread, inside a call to the runtime. Their arguments are valid until
  * they return. They must not block, and may call only ackline_metric_record,
@@ -51,6 +63,15 @@ typedef struct ackline_runtime_options {
 
   /* JSON about a control request: progress, and last of all the result, with done set. */
   void (*on_control)(void* context, uint64_t control_id, ackline_str json, uint8_t done);
+
+  /* Since 1.1. Reads the config as it now stands, for a reload or a swap. It checks the host's own
+   * settings and keeps them aside, unapplied. If it is null, a reload is refused and a swap uses
+   * the config of the start. Thread: a worker, never two at once or during on_reload. May block. */
+  ackline_status (*read_config)(void* context, const ackline_config_sink* sink,
+                                ackline_error* error);
+  /* The config that was last read has passed every check, and the runtime's settings have just
+   * changed. The host applies its own here, so that no request meets half of each. */
+  void (*on_reload)(void* context);
 } ackline_runtime_options;
 
 /* The release, such as "0.1.0", in static storage. Thread: any. */
@@ -97,6 +118,7 @@ typedef struct ackline_health {
   /* Orders that a cancel-all has named and that have not ended. Keep polling until it is 0 before
    * ackline_runtime_destroy, or they may stay live until the next start. */
   uint64_t cancels_standing;
+  uint64_t sequence; /* the latest that was given, in this run or an earlier one */
 } ackline_health;
 
 ACKLINE_EXPORT ackline_status ackline_runtime_health(ackline_runtime* runtime,
@@ -112,14 +134,14 @@ ACKLINE_EXPORT ackline_status ackline_runtime_confirm(ackline_runtime* runtime, 
                                                       ackline_error* error);
 
 /* OK promises exactly one on_reply, perhaps before this returns. Otherwise there is none:
- *   INVALID_ARGUMENT, ALREADY_EXISTS, FAILED_PRECONDITION   refused
+ *   INVALID_ARGUMENT, ALREADY_EXISTS, FAILED_PRECONDITION   refused; a policy has more codes
  *   NOT_FOUND           the account has no such open order
  *   ABORTED             too early; try again
  *   RESOURCE_EXHAUSTED  too many replaces stacked, or commands waiting
  *   UNAVAILABLE         not ready; cancels never get this
- * A place refused for its terms, cid, margin or the limit on open orders also gives a REJECTED
- * event, before this returns. A place or replace that misses its deadline, or that a cancel
- * overtakes, is never sent: its reply and its event say so. */
+ * A place refused for its terms, cid, margin, the limit on open orders, a policy or a halt also
+ * gives a REJECTED event, before this returns. A place or replace that misses its deadline, or that
+ * a cancel or a halt overtakes, is never sent: its reply and its event say so. */
 ACKLINE_EXPORT ackline_status ackline_runtime_submit(ackline_runtime* runtime,
                                                      const ackline_request* request,
                                                      ackline_error* error);
@@ -208,8 +230,33 @@ ACKLINE_EXPORT ackline_status ackline_runtime_history(ackline_runtime* runtime,
                                                       ackline_event_visitor visit, void* context,
                                                       uint64_t* total, ackline_error* error);
 
-/* Starts a swap, add, promote, remove or retry; on_control reports how it goes. The request is the
- * JSON that the control socket takes: see docs/control.md. */
+/* Since 1.1. Gives a sequence to a message of the host's own for the account's clients, such as a
+ * refusal, and journals it so that a replay has it in its place. At most 8,192 bytes. UNAVAILABLE
+ * while the journal is behind or cannot write, as orders' changes come first. */
+ACKLINE_EXPORT ackline_status ackline_runtime_note(ackline_runtime* runtime, ackline_str account,
+                                                   ackline_str bytes, uint64_t* sequence,
+                                                   ackline_error* error);
+
+/* Since 1.1. */
+typedef struct ackline_replay_query {
+  uint32_t struct_size;
+  ackline_str account;
+  uint64_t after_sequence;
+  uint64_t limit; /* 0 for all */
+} ackline_replay_query;
+
+/* Since 1.1. Passes the account's events and notes after that sequence to visit, in order. Short of
+ * the limit, that is all that the host had been given when it called. OUT_OF_RANGE if retention has
+ * dropped one of them, or this journal never reached that sequence. FAILED_PRECONDITION with no
+ * journal. Thread: any but the owner. Blocks. */
+ACKLINE_EXPORT ackline_status ackline_runtime_replay(ackline_runtime* runtime,
+                                                     const ackline_replay_query* query,
+                                                     ackline_event_visitor visit, void* context,
+                                                     ackline_error* error);
+
+/* Starts a swap, a reload, a halt or another operation; on_control reports how it goes. A halt is
+ * in force when this returns. The request is the JSON that the control socket takes: see
+ * docs/control.md. */
 ACKLINE_EXPORT ackline_status ackline_runtime_control(ackline_runtime* runtime, uint64_t control_id,
                                                       ackline_str json, ackline_error* error);
 

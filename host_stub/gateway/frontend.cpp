@@ -1,0 +1,86 @@
+// Starts the parts that serve clients from the runtime's state, and applies a reload to them.
+#include "frontend.hpp"
+
+#include "chains.hpp"
+#include "log.hpp"
+
+namespace ackline::gateway {
+namespace {
+
+Settings with_former_symbols(Settings settings, ackline_runtime* runtime) {
+  const boost::json::object status = runtime_status(runtime);
+  for (const boost::json::value& each : status.at("former_symbols").as_array()) {
+    settings.former_symbols[std::string(each.at("symbol").as_string())] = {
+        each.at("price_scale").as_int64(), each.at("quantity_scale").as_int64()};
+  }
+  return settings;
+}
+
+bool has_open_orders(ackline_runtime* runtime, const Account& account) {
+  const ackline_open_orders_query query{sizeof query, 0, sdk::str(account.exchange_account),
+                                        {},           0, 1};
+  std::uint64_t total = 0;
+  sdk::ErrorSlot error;
+  error.check(ackline_runtime_open_orders(
+      runtime, &query, [](void*, const ackline_chain_record*) { return 1; }, nullptr, &total,
+      &error));
+  return total != 0;
+}
+
+}  // namespace
+
+boost::json::object runtime_status(ackline_runtime* runtime) {
+  std::string text;
+  sdk::ErrorSlot error;
+  error.check(ackline_runtime_status(runtime, sdk::append_to(text), &error));
+  return sdk::parse_object(text, "the runtime's status");
+}
+
+ackline_health runtime_health(ackline_runtime* runtime) {
+  auto health = sdk::sized<ackline_health>();
+  ackline_runtime_health(runtime, &health);
+  return health;
+}
+
+Frontend::Frontend(boost::asio::io_context& io, const Settings& settings, ackline_runtime* runtime,
+                   const Executors& executors, std::function<std::string()> why_not_ready)
+    : runtime_(runtime),
+      settings_(with_former_symbols(settings, runtime)),
+      series(runtime),
+      sessions(settings_, series, runtime_health(runtime).sequence),
+      handler(settings_, runtime, sessions, executors),
+      router(settings_, keys_, handler, sessions, series, executors, std::move(why_not_ready)),
+      server(io, {settings_, router, handler, sessions, series}) {
+  // The runtime reported these as it started, when a former symbol's scales were not yet known.
+  visit_chains(
+      runtime, chain_query(ACKLINE_SELECT_OPEN, {}), [this](const ackline_chain_record& record) {
+        std::ignore =
+            ledger.apply({sizeof(ackline_exposure), record.side, 0, record.chain_id, record.account,
+                          record.symbol, record.exposure_price_scaled, record.exposure_qty_scaled});
+      });
+}
+
+void Frontend::adopt(const Settings& next, Authenticator keys) {
+  settings_.adopt(next);
+  keys_.adopt(std::move(keys), settings_, steady_unix_ns());
+  any_draining_ = true;
+  handler.queries().configure();
+  server.configure(keys_);
+  set_log_level(settings_.log_level);
+}
+
+void Frontend::end_drainings() {
+  if (!std::exchange(any_draining_, false)) return;
+  for (auto& [name, account] : settings_.accounts) {
+    if (account.state != Account::State::draining) continue;
+    if (has_open_orders(runtime_, account)) {
+      any_draining_ = true;
+      continue;
+    }
+    account.state = Account::State::removed;
+    keys_.drop_keys_of(account);
+    server.configure(keys_);
+  }
+}
+
+}  // namespace ackline::gateway
