@@ -1,6 +1,7 @@
 // Order entry as a plugin, through the C API.
 #include <gmock/gmock.h>
 
+#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
 #include "simulation/scripted_entry.hpp"
@@ -234,6 +235,30 @@ TEST(EntrySwap, OutlastsARestartUntilTheConfigChoosesAnother) {
     ASSERT_EQ(host.start(), "");
     EXPECT_EQ(host.status("/entry/name"), name);
   }
+}
+
+TEST(EntrySwap, ANewAccountWaitsForItAndADrainingOneKeepsItsParticipant) {
+  EntryHost host;
+  host.config["plugins"].at("entry_scripted").as_object()["participant_ids"] = {{"A", "pA"}};
+  host.configure(R"({"feeds":{"swap_timeout_ms":200}})");
+  ASSERT_EQ(host.start(), "");
+  host.place("O0");
+
+  host.connects = false;
+  host.config["plugins"].at("entry_scripted").as_object().erase("participant_ids");
+  host.configure(R"({"orders":{"accounts":["B"]}})");
+  EXPECT_THAT(said(host.control(swap_entry), "cause"), HasSubstr("accounts differ"));
+  EXPECT_THAT(said(host.reload("{}")), HasSubstr("account B cannot trade until"));
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "B0", of_account("B")), ACKLINE_UNAVAILABLE);
+
+  host.connects = true;
+  host.instances[0].answer_oldest();
+  ASSERT_EQ(host.control(swap_entry).at("ok"), true);
+  host.run_ms(100);
+  EXPECT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "B1", of_account("B")), ACKLINE_OK);
+  ASSERT_EQ(host.crash(), "");
+  EXPECT_EQ(boost::json::parse(host.given_config),
+            boost::json::parse(R"({"accounts":["A","B"],"participant_ids":{"A":"pA"}})"));
 }
 
 TEST(EntrySwap, MovingToThePluginUndoesNoOtherSwap) {

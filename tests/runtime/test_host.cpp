@@ -52,7 +52,13 @@ ackline_runtime_options callbacks(TestHost& host) {
     return ACKLINE_OK;
   };
   options.on_control = [](void* context, std::uint64_t, ackline_str json, std::uint8_t done) {
+    if (done == 0) self(context).progress += cat(json, ' ');
     if (done != 0) self(context).result = boost::json::parse(view(json));
+  };
+  options.read_config = [](void* context, const ackline_config_sink* sink,
+                           ackline_error*) -> ackline_status {
+    sink->write(sink->context, str(self(context).config_text()));
+    return ACKLINE_OK;
   };
   return options;
 }
@@ -163,11 +169,15 @@ void TestHost::configure(std::string_view keys) {
   for (const auto& entry : sdk::parse_object(keys, "the keys")) config[entry.key()] = entry.value();
 }
 
-std::string TestHost::start(std::int64_t moment_ms) {
-  stop();
+std::string TestHost::config_text() {
   // So that a crash's copy of the folder has the ring too.
   if (config["journal"].is_object()) config["journal"].as_object().emplace("ring_dir", ".");
-  const std::string text = boost::json::serialize(config);
+  return boost::json::serialize(config);
+}
+
+std::string TestHost::start(std::int64_t moment_ms) {
+  stop();
+  const std::string text = config_text();
   options.config = str(text);
   options.base_dir = str(folder.native());
   sdk::ErrorSlot failure;
@@ -334,6 +344,11 @@ boost::json::value TestHost::control(std::string_view request, std::int64_t wait
   failure.check(ackline_runtime_control(runtime, 1, str(request), &failure));
   for (; wait_ms > 0 && result.is_null(); wait_ms -= 50) run_ms(50);
   return result;
+}
+
+boost::json::value TestHost::reload(std::string_view keys, std::int64_t wait_ms) {
+  configure(keys);
+  return control(R"({"op":"reload"})", wait_ms);
 }
 
 boost::json::value TestHost::status(std::string_view pointer) {

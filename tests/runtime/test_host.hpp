@@ -49,6 +49,7 @@ class TestHost : simulation::FeedSource {
       R"({"journal":{"path":"journal.db","durability":"power_loss"}})";
 
   void configure(std::string_view keys);
+  std::string config_text();
   // Returns the error, or "" once it has run for a moment.
   std::string start(std::int64_t moment_ms = 200);
   void stop();
@@ -79,6 +80,8 @@ class TestHost : simulation::FeedSource {
 
   // Starts it, and runs until it ends or the time is up. Null if it has not ended.
   boost::json::value control(std::string_view request, std::int64_t wait_ms = 500);
+  // With those keys set in the config.
+  boost::json::value reload(std::string_view keys, std::int64_t wait_ms = 500);
   boost::json::value status(std::string_view pointer);
   [[nodiscard]] ackline_health health() const;
   [[nodiscard]] std::string cursor() const;
@@ -110,6 +113,7 @@ class TestHost : simulation::FeedSource {
   std::vector<std::string> gaps;
   std::deque<Command> commands;
   std::map<std::string, std::int64_t> exposures;
+  std::string progress;
   boost::json::value result;
   bool answers_snapshots = true;  // With no orders.
   enum class Executions { unimplemented, from_log, by_hand } executions = Executions::unimplemented;
@@ -124,5 +128,25 @@ class TestHost : simulation::FeedSource {
 
   std::uint64_t requests_ = 0;
 };
+
+// One of a control result's texts.
+inline std::string said(const boost::json::value& result, std::string_view key = "message") {
+  return std::string(result.at(key).as_string());
+}
+
+// Edits for TestHost::submit.
+inline auto of_account(const char* account) {
+  return [account](ackline_request& request) { request.account = sdk::str(account); };
+}
+inline auto in_symbol(const char* symbol) {
+  return [symbol](ackline_request& request) { request.symbol = sdk::str(symbol); };
+}
+inline auto repricing(const char* order_id, std::int64_t price_scaled) {
+  return [=](ackline_request& request) {
+    request.target_id = sdk::str(order_id);
+    request.set = ACKLINE_SET_PRICE;
+    request.price_scaled = price_scaled;
+  };
+}
 
 }  // namespace ackline::test

@@ -41,10 +41,17 @@ stage_plugin(scripted_entry entry_scripted)
 stage_plugin(scripted_entry entry_other)
 stage_plugin(chain_pipelined chain_pipelined)
 stage_plugin(chain_depth1 chain_depth1)
+ackline_add_plugin(policy_lot_size ${PROJECT_SOURCE_DIR}/examples/lot_size_policy/policy_lot_size.cpp)
+target_compile_options(policy_lot_size PRIVATE -O0)
+target_link_libraries(policy_lot_size PRIVATE Ackline::sdk)
+ackline_add_plugin(policy_broken ../runtime/broken_policy.c)
+foreach(policy policy_limits policy_lot_size policy_broken)
+  stage_plugin(${policy} ${policy})
+endforeach()
 
 find_package(SQLite3 REQUIRED)
-add_library(ackline_simulation STATIC bus.cpp disk.cpp dispatch_checks.cpp entry_plugins.cpp
-  feed_checks.cpp host.cpp ledger.cpp order_entry.cpp run.cpp)
+add_library(ackline_simulation STATIC bus.cpp config_file.cpp control_checks.cpp disk.cpp
+  dispatch_checks.cpp entry_plugins.cpp feed_checks.cpp host.cpp ledger.cpp order_entry.cpp run.cpp)
 target_compile_definitions(ackline_simulation PRIVATE SIMULATION_PLUGIN_DIR="${plugin_dir}")
 target_compile_options(ackline_simulation PRIVATE -O1)
 target_link_libraries(ackline_simulation PUBLIC

@@ -2,14 +2,14 @@
 
 namespace ackline::simulation {
 
-std::shared_ptr<EntryLink> EntryPlugins::link_entry(const boost::json::object&) {
+std::shared_ptr<EntryLink> EntryPlugins::link_entry(const boost::json::object& config) {
   auto link = std::make_shared<EntryLink>();
   const std::weak_ptr weak(link);
   // The kinds of its calls that have not returned, by command id.
   const auto calls = std::make_shared<std::map<std::uint64_t, std::int32_t>>();
   const auto end_call = [this, calls, life = crashes_](std::uint64_t command_id) {
     const auto call = calls->extract(command_id);
-    if (call && life == crashes_) ledger_.dispatch.on_return(call.mapped());
+    if (call && life == crashes_) ledger_.on_return(call.mapped(), command_id);
     return !call.empty();
   };
 
@@ -18,8 +18,14 @@ std::shared_ptr<EntryLink> EntryPlugins::link_entry(const boost::json::object&) 
                   [weak] {
                     if (const auto alive = weak.lock()) alive->connected = true;
                   });
-  link->send = [this, weak, calls, end_call](const ackline_command& command) {
+  link->send = [this, weak, calls, end_call,
+                accounts = config.at("accounts").as_array()](const ackline_command& command) {
     if (!survives_()) return;
+    const boost::json::value account(sdk::view(command.account));
+    const bool adds_or_finds =
+        command.kind == ACKLINE_COMMAND_INSERT || command.kind == ACKLINE_COMMAND_SNAPSHOT;
+    if (adds_or_finds && command.account.size != 0 && std::ranges::count(accounts, account) == 0)
+      ledger_.violate("order entry got a call for ", command.account, ", which it was not told of");
     serving_ = weak;
     ledger_.on_command(command);
     calls->emplace(command.command_id, command.kind);

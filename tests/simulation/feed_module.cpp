@@ -17,7 +17,9 @@ class Feed {
 
   Feed(sdk::Config& config, const sdk::Host& host)
       : feed_(std::bit_cast<FeedSource*>(config.integer("source", 0, 1, INT64_MAX))
-                  ->make_feed(transport, host)) {}
+                  ->make_feed(transport, host)) {
+    config.take("edition");  // For a test to change.
+  }
 
   void start(std::string_view token) { feed_->start(token); }
   void stop() { feed_->stop(); }

@@ -3,7 +3,6 @@
 #include "host.hpp"
 
 #include <bit>
-#include <boost/json/serialize.hpp>
 
 #include "journal/log_ring.hpp"
 #include "journal/sqlite.hpp"
@@ -12,12 +11,12 @@ namespace ackline::simulation {
 
 namespace fs = std::filesystem;
 
-Host::Host(Timeline& timeline, OrderEntry& order_entry, Ledger& ledger, std::string config,
+Host::Host(Timeline& timeline, OrderEntry& order_entry, Ledger& ledger, const std::string& config,
            fs::path directory)
     : timeline_(timeline),
       order_entry_(order_entry),
       ledger_(ledger),
-      config_(std::move(config)),
+      config_(timeline, config),
       directory_(std::move(directory)) {
   fs::remove_all(directory_);
   fs::create_directories(directory_ / "journal");
@@ -25,11 +24,10 @@ Host::Host(Timeline& timeline, OrderEntry& order_entry, Ledger& ledger, std::str
   if (!timeline.chance(50)) return;
   EntrySource& source =
       entry_.emplace(timeline, order_entry, ledger, [this] { return survives(); });
-  boost::json::object keys = sdk::parse_object(config_, "the config");
+  boost::json::object& keys = config_.keys();
   keys["entry"] = "scripted";
   keys["plugins"].as_object()["entry_scripted"] = {
       {"source", std::bit_cast<std::int64_t>(&source)}};
-  config_ = boost::json::serialize(keys);
 }
 
 bool Host::survives() {
@@ -46,7 +44,6 @@ void Host::relay(void* context, Arguments... arguments) {
 ackline_runtime_options Host::options() {
   auto options = sdk::sized<ackline_runtime_options>();
   options.context = this;
-  options.config = sdk::str(config_);
   options.base_dir = sdk::str(directory_.native());
   options.confirms = confirms_;
   options.log = [](void* context, std::int32_t, ackline_str message) {
@@ -62,6 +59,17 @@ ackline_runtime_options Host::options() {
   options.on_reply = relay<&Host::on_reply>;
   if (!entry_) options.on_command = relay<&Host::on_command>;
   options.on_control = relay<&Host::on_control>;
+  options.read_config = [](void* context, const ackline_config_sink* sink,
+                           ackline_error*) -> ackline_status {
+    Host& host = *static_cast<Host*>(context);
+    if (!host.crashed_) host.ledger_.control.on_read(host.config_);
+    sink->write(sink->context, sdk::str(host.config_.text()));
+    return ACKLINE_OK;
+  };
+  options.on_reload = [](void* context) {
+    Host& host = *static_cast<Host*>(context);
+    if (host.survives()) host.ledger_.control.on_reload();
+  };
   options.on_exposure = [](void* context, const ackline_exposure* exposure) -> ackline_status {
     Host& host = *static_cast<Host*>(context);
     if (exposure->may_refuse != 0 && host.timeline_.chance(3)) return ACKLINE_FAILED_PRECONDITION;
@@ -71,8 +79,23 @@ ackline_runtime_options Host::options() {
   return options;
 }
 
+// An operator whose start is refused mends the file, and tries again.
 void Host::start() {
-  const ackline_runtime_options given = options();
+  config_.mend();
+  try {
+    create_runtime();
+  } catch (const sdk::Error& error) {
+    ledger_.control.on_refused_start(config_, error);
+    config_.list_every_account();
+    create_runtime();
+  }
+  ledger_.control.on_start(config_, runtime_);
+}
+
+void Host::create_runtime() {
+  const std::string text = config_.text();
+  ackline_runtime_options given = options();
+  given.config = sdk::str(text);
   sdk::ErrorSlot error;
   error.check(ackline_runtime_create(&given, &runtime_, &error));
 }
@@ -197,6 +220,7 @@ void Host::submit(ackline_request request) {
   sdk::ErrorSlot error;
   const ackline_status status = ackline_runtime_submit(runtime_, &request, &error);
   if (crashed_) return;
+  ledger_.control.on_answer(request, status, status == ACKLINE_OK ? "" : error.message);
   if (status == ACKLINE_OK) return ledger_.dispatch.on_taken(request);
   timeline_.trace("refused: ", error.message);
   ledger_.on_refusal(request);
@@ -208,6 +232,7 @@ void Host::control(const std::string& json) {
   timeline_.trace("control ", control_id, ' ', json);
   controls_[control_id] = json;
   ledger_.on_control_request(control_id);
+  ledger_.control.on_request(control_id, json);
   sdk::ErrorSlot error;
   error.check(ackline_runtime_control(runtime_, control_id, sdk::str(json), &error));
 }
@@ -234,7 +259,7 @@ void Host::on_command(const ackline_command* command) {
   order_entry_.call(*command, [this, life = crashes_,
                                kind = command->kind](const ackline_completion& completion) {
     if (life != crashes_) return;
-    ledger_.dispatch.on_return(kind);
+    ledger_.on_return(kind, completion.command_id);
     timeline_.trace("return ", sdk::status_name(completion.status), ' ',
                     completion.exchange_order_id, ' ', completion.order_count);
     sdk::ErrorSlot error;
@@ -246,6 +271,7 @@ void Host::on_control(std::uint64_t control_id, ackline_str json, std::uint8_t d
   timeline_.trace("control ", control_id, ": ", json);
   if (done == 0) return;
   ledger_.on_control_result(control_id);
+  ledger_.control.on_result(control_id, sdk::view(json));
   if (sdk::view(json).find("had not returned") != std::string_view::npos)
     timeline_.count("call abandoned in a swap");
   const bool ok = sdk::view(json).find(R"("ok":true)") != std::string_view::npos;

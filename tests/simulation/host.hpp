@@ -14,7 +14,7 @@ class Host {
  public:
   // The config's journal is journal/ackline.db, under the directory. In some runs the host adds
   // an entry plugin to it, and then makes no calls of its own.
-  Host(Timeline& timeline, OrderEntry& order_entry, Ledger& ledger, std::string config,
+  Host(Timeline& timeline, OrderEntry& order_entry, Ledger& ledger, const std::string& config,
        std::filesystem::path directory);
   Host(const Host&) = delete;
   Host& operator=(const Host&) = delete;
@@ -44,6 +44,8 @@ class Host {
   [[nodiscard]] ackline_runtime* runtime() const { return crashed_ ? nullptr : runtime_; }
   [[nodiscard]] ackline_health health() const;
   [[nodiscard]] std::string journal_path() const { return directory_ / "journal/ackline.db"; }
+  [[nodiscard]] bool is_idle() const { return controls_.empty(); }  // Of control requests.
+  [[nodiscard]] ConfigFile& config() { return config_; }
   // Null if the host makes its own calls.
   [[nodiscard]] EntryPlugins* entry() { return entry_ ? &*entry_ : nullptr; }
 
@@ -51,6 +53,7 @@ class Host {
 
  private:
   ackline_runtime_options options();
+  void create_runtime();
   // Counts one callback or call to the exchange. False if the process has died, or dies at it.
   bool survives();
   // Passes a callback on, unless the process has died or dies at this one.
@@ -73,7 +76,7 @@ class Host {
   Timeline& timeline_;
   OrderEntry& order_entry_;
   Ledger& ledger_;
-  std::string config_;
+  ConfigFile config_;
   std::filesystem::path directory_;
   std::optional<EntryPlugins> entry_;
   ackline_runtime* runtime_ = nullptr;

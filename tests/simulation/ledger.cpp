@@ -12,6 +12,8 @@ namespace {
 
 using sdk::cat;
 
+constexpr int epoch_shift = 40;
+
 bool is_hosts(const sim::Order& order) {
   return std::ranges::count(host_accounts, order.account) > 0;
 }
@@ -73,6 +75,7 @@ void Ledger::on_crash(const Death& death) {
   last_sequence_ = 0;
   dispatch.on_crash(death.lost_ring && !syncs_);
   feeds.on_crash(death.lost_ring);
+  control.on_crash(may_have_lost_orders_);
   for (auto& [id, version] : versions_) {
     version.may_go_unanswered = !version.sent;
     version.answers_since_crash = 0;
@@ -89,14 +92,18 @@ void Ledger::on_sequence(std::uint64_t sequence, const std::string& event_id) {
   const auto [given, is_new] = sequences_.emplace(sequence, event_id);
   if (!is_new && (event_id.empty() || given->second != event_id))
     violate("sequence ", sequence, " was used twice");
-  if (event_id.empty() || may_have_lost_events_) return;
-  if (event_sequences_.emplace(event_id, sequence).first->second != sequence)
+  if (event_id.empty()) return;
+  const std::uint64_t before = std::exchange(event_sequences_[event_id], sequence);
+  if (before == 0 || before == sequence) return;
+  timeline_.count("event repeated in a later epoch");
+  if (!may_have_lost_events_ || before >> epoch_shift == sequence >> epoch_shift)
     violate("event ", event_id, " came again with another sequence");
 }
 
 void Ledger::on_event(const ackline_event& event) {
   on_sequence(event.sequence, text(event.id));
   const ackline_order& order = *event.order;
+  event_ids_by_account_[text(order.account)][event.sequence] = text(event.id);
   timeline_.trace("event ", event.id, " type ", event.type, ' ', order.order_id, " state ",
                   order.state, ' ', order.cum_qty_scaled, '/', order.qty_scaled, ' ', event.text);
   if (!event_ids_.insert(text(event.id)).second) violate("event ", event.id, " came twice");
@@ -139,6 +146,7 @@ void Ledger::on_command(const ackline_command& command) {
   timeline_.trace("command ", command.kind, ' ', command.clord_id, ' ', command.exchange_order_id,
                   ' ', command.page_token);
   dispatch.on_command(command);
+  control.on_command(command);
   if (command.kind != ACKLINE_COMMAND_INSERT && command.kind != ACKLINE_COMMAND_REPLACE) return;
   Version& version = versions_[text(command.clord_id)];
   if (std::exchange(version.sent, true)) violate(command.clord_id, " was sent twice");
@@ -222,6 +230,25 @@ Problems Ledger::differences(ackline_runtime* runtime) const {
   if (!open_requests_.empty()) problems.push_back(cat("no reply to ", *open_requests_.begin()));
   if (!open_controls_.empty()) problems.push_back(cat("no result of ", *open_controls_.begin()));
   return problems;
+}
+
+void Ledger::check_replay(ackline_runtime* runtime) {
+  for (const auto& [account, ids] : event_ids_by_account_) {
+    const auto last_had = std::next(ids.begin(), timeline_.draw(0, std::ssize(ids) - 1));
+    // The feed may have given again what the journal lost, so only its own epoch is exact.
+    if (may_have_lost_events_ && last_had->first >> epoch_shift != last_sequence_ >> epoch_shift)
+      continue;
+    const ackline_replay_query query{sizeof query, sdk::str(account), last_had->first, 0};
+    std::map<std::uint64_t, std::string> replayed;
+    sdk::visit_each<ackline_event>(
+        [&](auto visitor, void* context, ackline_error* error) {
+          return ackline_runtime_replay(runtime, &query, visitor, context, error);
+        },
+        [&](const ackline_event& event) { replayed[event.sequence] = text(event.id); });
+    timeline_.count("replay");
+    if (replayed != decltype(replayed)(std::next(last_had), ids.end()))
+      violate("the replay of ", account, " after ", last_had->first, " is not what it was told");
+  }
 }
 
 void Ledger::check_fills(const std::map<std::string, std::int64_t>& logged) {

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "control_checks.hpp"
 #include "dispatch_checks.hpp"
 #include "feed_checks.hpp"
 #include "simulator/history.hpp"
@@ -19,6 +20,7 @@ class Ledger {
       : dispatch(timeline, limits, [this](const std::string& what) { violate(what); }),
         feeds(timeline, bus, truth, limits.window_ids,
               [this](const std::string& what) { violate(what); }),
+        control(timeline, truth, [this](const std::string& what) { violate(what); }),
         timeline_(timeline),
         truth_(truth),
         repairs_(limits.repairs),
@@ -40,11 +42,17 @@ class Ledger {
   void on_event(const ackline_event& event);
   void on_reply(const ackline_reply& reply);
   void on_command(const ackline_command& command);
+  void on_return(std::int32_t kind, std::uint64_t command_id) {
+    dispatch.on_return(kind);
+    control.on_return(command_id);
+  }
   void on_exposure(const ackline_exposure& exposure);
   void on_control_result(std::uint64_t control_id);
 
   // What is wrong now, but may yet come right: orders, fills, margin, and what awaits an answer.
   [[nodiscard]] Problems differences(ackline_runtime* runtime) const;
+  // A client that resumes from anywhere must get what one that stayed has had.
+  void check_replay(ackline_runtime* runtime);
   // Once the runtime has closed the journal.
   void check_order_log(const std::string& journal_path);
 
@@ -57,6 +65,7 @@ class Ledger {
   Problems violations;
   DispatchChecks dispatch;
   FeedChecks feeds;
+  ControlChecks control;
 
  private:
   struct Version {
@@ -85,6 +94,8 @@ class Ledger {
   bool may_have_lost_orders_ = false;  // Some that the exchange was sent.
   std::map<std::uint64_t, std::string> sequences_;
   std::map<std::string, std::uint64_t> event_sequences_;
+  std::map<std::string, std::map<std::uint64_t, std::string>>
+      event_ids_by_account_;  // By sequence.
   std::map<std::string, Version> versions_;
   std::map<std::string, Received> received_;  // By chain id.
   std::map<std::string, Received> received_by_exchange_id_;

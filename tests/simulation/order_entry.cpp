@@ -38,7 +38,7 @@ void OrderEntry::after(std::int64_t delay_ns, std::function<void()> action) {
 }
 
 void OrderEntry::halt(const std::string& symbol, std::int64_t for_ns) {
-  timeline_.count("halt", symbol, ' ', for_ns / ms);
+  timeline_.count("exchange's halt", symbol, ' ', for_ns / ms);
   halted_until_ns_[symbol] = timeline_.now_ns() + for_ns;
 }
 

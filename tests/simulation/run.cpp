@@ -67,6 +67,7 @@ class Run {
       host_.start();
       trade();
       if (settle("with orders open") && close_orders()) {
+        ledger_.check_replay(host_.runtime());
         host_.stop();
         ledger_.check_order_log(host_.journal_path());
       }
@@ -129,7 +130,9 @@ class Run {
         {1, [](Run& run) { run.timeline_.step_clock(); }},
         {3, [](Run& run) { run.change_feeds(); }},
         {2, [](Run& run) { run.swap_chain(); }},
-        {2, [](Run& run) { run.trouble_entry(); }}};
+        {2, [](Run& run) { run.trouble_entry(); }},
+        {2, [](Run& run) { run.halt_or_resume(); }},
+        {3, [](Run& run) { run.reload(); }}};
     for (const Activity& trouble : troubles) {
       if (timeline_.chance(50)) chosen.push_back(trouble);
     }
@@ -151,12 +154,15 @@ class Run {
       const ackline_health health = host_.health();
       if (health.latch != ACKLINE_OK && timeline_.chance(20)) retry(timeline_.chance(20));
       if (timeline_.chance(20)) replace_broken_entry();
+      if (timeline_.chance(2) && host_.runtime() != nullptr)
+        ledger_.control.check_chain(host_.runtime());
       const bool lull = timeline_.chance(health.ready != 0 ? 3 : 40);
       pass(timeline_.draw(0, lull ? 200'000 : 4'000) * us);
     }
     set_fault_percent(0);
     host_.cancel_crashes();
     pass(longest_fault_ns, 100 * ms);
+    host_.config().mend();
   }
 
   // The books must agree, and still agree once any timeout that was running has had its say.
@@ -166,6 +172,8 @@ class Run {
     for (int agreed = 0; timeline_.now_ns() < give_up_ns;) {
       pass(500 * ms, 100 * ms);
       replace_broken_entry();
+      if (host_.is_idle() && !ledger_.control.has_applied(host_.config()))
+        host_.control(R"({"op":"reload"})");
       const ackline_health health = host_.health();
       if (health.latch != ACKLINE_OK) retry(false);
       problems = health.ready != 0 ? ledger_.differences(host_.runtime())
@@ -294,6 +302,31 @@ class Run {
     // chain_failing fails at its second record.
     const bool doomed = records >= 2 && timeline_.chance(30);
     control("swap", "chain", doomed ? "failing" : timeline_.pick({"pipelined", "depth1"}));
+  }
+
+  void halt_or_resume() {
+    const std::vector<std::string> resumes = ledger_.control.resumes();
+    if (!resumes.empty() && timeline_.chance(70)) return host_.control(any(resumes));
+    const char* const kind = timeline_.pick({"account", "account", "symbol", "all"});
+    const std::string name =
+        cat(R"(,"name":")", any(kind[0] == 's' ? symbols : host_accounts), '"');
+    host_.control(cat(R"({"op":"halt","kind":")", kind, '"',
+                      kind == std::string_view("all") ? "" : name, R"(,"cancel":)",
+                      timeline_.chance(50) ? "true}" : "false}"));
+    crash_soon();
+  }
+
+  void reload() {
+    host_.config().edit();
+    host_.control(R"({"op":"reload"})");
+    crash_soon();
+  }
+
+  void crash_soon() {
+    if (!host_.seeks_rare_crashes || !timeline_.chance(30)) return;
+    timeline_.after(timeline_.draw(0, 100) * ms, [this] {
+      if (host_.seeks_rare_crashes) host_.crash_after(timeline_.pick({0, 1, 3}));
+    });
   }
 
   void set_fault_percent(int percent) {
