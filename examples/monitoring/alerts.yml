@@ -97,3 +97,36 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "Sessions were closed for not reading their events"
+      - alert: AcklineHalted
+        expr: ackline_halts > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "A halt ({{ $labels.kind }}) is still in force"
+      - alert: AcklineReloadFailed
+        expr: ackline_reload_failed == 1
+        labels: {severity: ticket}
+        annotations:
+          summary: "The last reload did not take effect in full, so the config file is not what runs"
+      - alert: AcklineDrainingLong
+        expr: ackline_draining > 0
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "A removed {{ $labels.kind }} still has orders open"
+      - alert: AcklinePolicyFailing
+        expr: increase(ackline_policy_failures_total[5m]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "Policy {{ $labels.policy }} is failing, so places and replaces are refused"
+      - alert: AcklinePolicyRefusing
+        expr: rate(ackline_policy_refusals_total[5m]) > 1
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: "Policy {{ $labels.policy }} refuses {{ $value | humanize }} requests a second"
+      - alert: AcklineResumeRefused
+        expr: increase(og_ws_resumes_total{result="refused"}[15m]) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "A client could not be given the events that it had missed"

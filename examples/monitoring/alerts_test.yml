@@ -168,6 +168,60 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 10m
         exp_samples: [{labels: '{alertname="AcklineSlowConsumers"}', value: 1}]
+  - name: AcklineHalted fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_halts{kind="account"}'
+        values: 1x70
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 16m
+        exp_samples: [{labels: '{alertname="AcklineHalted"}', value: 1}]
+  - name: AcklineReloadFailed fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_reload_failed'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineReloadFailed"}', value: 1}]
+  - name: AcklineDrainingLong fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_draining{kind="account"}'
+        values: 1x300
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 61m
+        exp_samples: [{labels: '{alertname="AcklineDrainingLong"}', value: 1}]
+  - name: AcklinePolicyFailing fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_policy_failures_total{policy="limits"}'
+        values: 0+1x44
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklinePolicyFailing"}', value: 1}]
+  - name: AcklinePolicyRefusing fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_policy_refusals_total{policy="limits"}'
+        values: 0+150x44
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklinePolicyRefusing"}', value: 1}]
+  - name: AcklineResumeRefused fires alone
+    interval: 15s
+    input_series:
+      - series: 'og_ws_resumes_total{result="refused"}'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineResumeRefused"}', value: 1}]
   - name: a healthy gateway with brief blips fires nothing
     interval: 15s
     input_series:
@@ -207,6 +261,14 @@ tests:
         values: 0+1000x44
       - series: 'og_ws_slow_consumer_evictions_total'
         values: 0x44
+      - series: 'ackline_halts{kind="symbol"}'
+        values: 0x20 1x24
+      - series: 'ackline_draining{kind="account"}'
+        values: 1x44
+      - series: 'ackline_policy_refusals_total{policy="limits"}'
+        values: 0+3x44
+      - series: 'og_ws_resumes_total{result="served"}'
+        values: 0+1x44
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 10m

@@ -93,7 +93,7 @@ void Runtime::start_orders(const Selection& selection, const JournalContents& st
                   std::make_unique<HostedChain>(*loader_, selection.chain));
   orders_->restore(stored);
   recovery_.emplace(services_, settings_.orders, *orders_, feeds_, journal_.get(), stored);
-  roster_keeper_.emplace(services_, *roster_, *orders_, *recovery_, feeds_, *entry_, journal_.get(),
+  roster_keeper_.emplace(services_, *roster_, *orders_, *recovery_, *entry_, journal_.get(),
                          stored.roster);
   Policies policies;
   for (const std::string& name : selection.policies)

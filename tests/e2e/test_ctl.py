@@ -57,6 +57,10 @@ def ask(tmp_path, cleanup):
         ("retry", {}),
         ("retry feed", {}),
         ("retry feed kafka --skip", {"name": "kafka", "skip": True}),
+        ("swap policy a --replacing b", {"kind": "policy", "name": "a", "replacing": "b"}),
+        ("halt account U1 --cancel", {"kind": "account", "name": "U1", "cancel": True}),
+        ("halt all --timeout 2 --reason x", {"kind": "all", "timeout_ms": 2000, "reason": "x"}),
+        ("resume symbol S", {"kind": "symbol", "name": "S"}),
     ],
 )
 def test_words_become_a_request(ask, words, keys):
@@ -90,6 +94,9 @@ def test_a_swap_with_no_result_is_of_unknown_effect(ask, last):
         ({"control_socket": "absent.sock"}, "swap journal x", 2, "journal"),
         ({"control_socket": "absent.sock"}, "promote chain x", 2, "only for feeds"),
         ({"control_socket": "absent.sock"}, "swap feed", 2, "name"),
+        ({"control_socket": "absent.sock"}, "halt account", 2, "account ID"),
+        ({"control_socket": "absent.sock"}, "resume all U1", 2, "account ID"),
+        ("not an object", "halt all", 2, "--socket PATH reaches it"),
     ],
 )
 def test_no_gateway_and_bad_usage(tmp_path, config, words, status, message):

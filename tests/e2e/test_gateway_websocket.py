@@ -31,7 +31,7 @@ def test_a_place_is_acknowledged_with_the_whole_order(site):
     oid = session.place(site.symbol, "B", -5, 7, cid=LARGEST_CID, tag='a"\\é', st="xi", **extra)
     assert ORDER_ID.fullmatch(oid)
     event = session.event("n", oid)
-    assert event.keys() == {"t", "ts", "tn", "eid", "o"}
+    assert event.keys() == {"t", "ts", "tn", "eid", "o", "seq"}
     order = event["o"]
     assert before <= order.pop("ts") <= time.time() and 0 <= order.pop("tn") < 10**9
     assert order == {
@@ -99,7 +99,7 @@ def test_replaces_stack_before_any_ack_and_each_gets_its_own_answer(site):
     site.hold_events(False)
     assert session.event("r", last)["ro"]["oid"] == first
     refusal = session.wait(lambda: next((e for e in session.events if e["t"] == "e"), None))
-    assert refusal.keys() == {"t", "ts", "tn", "oid", "noid", "cid", "r", "txt", "o"}
+    assert refusal.keys() == {"t", "ts", "tn", "oid", "noid", "cid", "r", "txt", "o", "seq"}
     assert refusal["noid"] == crossing and refusal["oid"] in (first, last)
     assert session.event("r", first)["ro"]["oid"] == place
     assert last in site.open_at_exchange()

@@ -13,6 +13,11 @@ from support.telemetry import DIRECT, Answer, Collector
 MONITORING = SOURCE_DIR / "examples/monitoring"
 RULES = (MONITORING / "alerts.yml").read_text()
 METRIC_NAME = r"\b(?:ackline|og|ep3)_\w+"
+# Prometheus 3 stores le="1" and quantile="1" as "1.0". Debian has only 2, which this makes do so.
+AS_PROMETHEUS_3 = [
+    {"source_labels": [label], "regex": r"(\d+)", "target_label": label, "replacement": "${1}.0"}
+    for label in ("le", "quantile")
+]
 
 
 def dashboard_queries():
@@ -25,8 +30,9 @@ def dashboard_queries():
     ]
 
 
-def start_prometheus(directory, metrics_url, cleanup):
+def start_prometheus(directory, metrics_url, cleanup, relabeling=()):
     scrape = {"job_name": "ackline", "static_configs": [{"targets": [metrics_url.split("/")[2]]}]}
+    scrape["metric_relabel_configs"] = relabeling
     config = {
         "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"},
         "rule_files": [str(MONITORING / "alerts.yml")],
@@ -72,8 +78,14 @@ def test_promtool_fires_each_alert():
 
 
 def test_prometheus_scrapes_a_rollout_and_every_query_has_data(simulator, start_gateway, cleanup):
-    gateway = start_gateway(simulator.config_path)
+    gateway = start_gateway(
+        simulator.write_config(lambda config: config.update(policies=["limits"]))
+    )
     query = start_prometheus(simulator.directory, gateway.metrics_url, cleanup)
+    (simulator.directory / "3").mkdir()
+    query_3 = start_prometheus(
+        simulator.directory / "3", gateway.metrics_url, cleanup, AS_PROMETHEUS_3
+    )
     session = gateway.session(simulator.accounts[0])
     gateway.ctl("add", "feed", "dropcopy")
     wait_for(lambda: query("ackline_ready == 1"), "the first scrape")
@@ -83,10 +95,11 @@ def test_prometheus_scrapes_a_rollout_and_every_query_has_data(simulator, start_
 
     def all_answered():
         exercise(gateway, session, simulator)
-        queries[:] = [expression for expression in queries if not query(expression)]
+        queries[:] = [each for each in queries if not (query(each) and query_3(each))]
         return not queries
 
     wait_for(all_answered, queries)
+    assert query('{quantile="1"}') and not query_3('{quantile="1"}')
     for name in set(re.findall(METRIC_NAME, RULES)):
         assert query(name), f"an alert reads {name}, which the gateway does not export"
 
@@ -104,7 +117,7 @@ def test_orders_flow_past_a_stuck_collector_and_every_series_is_documented(
     collector = cleanup.enter_context(Collector(Answer(None))).listen()
 
     def edit(config):
-        config.update(shadow="dropcopy", telemetry=["prometheus", "otlp"])
+        config.update(shadow="dropcopy", telemetry=["prometheus", "otlp"], policies=["limits"])
         config["plugins"]["telemetry_otlp"] = {"endpoint": collector.url, "timeout_ms": 0}
 
     gateway = start_gateway(simulator.write_config(edit), env=DIRECT)

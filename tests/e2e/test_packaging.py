@@ -17,6 +17,7 @@ PLUGINS = [
     "entry_ep3.so",
     "feed_dropcopy.so",
     "feed_kafka.so",
+    "policy_limits.so",
     "telemetry_otlp.so",
     "telemetry_prometheus.so",
 ]
@@ -49,7 +50,7 @@ def files_under(root):
 @pytest.mark.parametrize("compiler", ["cc -xc -std=c11", "c++ -xc++ -std=c++11"])
 def test_each_public_header_compiles_alone(installed, compiler):
     headers = sorted(installed.glob("include/ackline/*.h"))
-    assert len(headers) == 8
+    assert len(headers) == 9
     strict = "-Wall -Wextra -Wpedantic -Wconversion -Werror -fsyntax-only"
     run(*compiler.split(), *strict.split(), *headers)
 
@@ -90,11 +91,12 @@ def test_a_plugin_on_the_installed_sdk_conforms(installed, tmp_path):
         "find_package(Ackline 0.1 REQUIRED COMPONENTS sdk)",
         "ackline_add_plugin(telemetry_quiet quiet.cpp)",
         "target_link_libraries(telemetry_quiet PRIVATE Ackline::sdk)",
+        f"add_subdirectory({installed}/share/doc/ackline/examples/lot_size_policy policy)",
     )
     build = build_with_cmake(tmp_path, tmp_path / "build", f"-DCMAKE_PREFIX_PATH={installed}")
-    plugin = build / "telemetry_quiet.so"
-    assert exported_symbols(plugin) == {"ackline_plugin_entry"}
-    assert "passes all" in run(installed / "bin/ackline", "validate", plugin).stdout
+    for plugin in (build / "telemetry_quiet.so", build / "policy/policy_lot_size.so"):
+        assert exported_symbols(plugin) == {"ackline_plugin_entry"}
+        assert "passes all" in run(installed / "bin/ackline", "validate", plugin).stdout
 
 
 def test_fetch_content_from_a_git_url(installed, tmp_path):

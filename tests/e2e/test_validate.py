@@ -34,6 +34,12 @@ def test_a_shipped_plugin_passes(name):
     assert "ok    lifecycle" in output and "passes all" in output
 
 
+def test_a_policy_must_give_a_verdict_on_any_terms():
+    assert "ok    verdicts" in run(ACKLINE, "validate", PLUGIN_DIR / "policy_limits.so").stdout
+    found = problems(BUILD_DIR / "tests/simulation/plugins/policy_broken.so", status=1)
+    assert "DeadlineExceeded, which is a failure and not a refusal" in found["verdicts"]
+
+
 @pytest.mark.parametrize(
     "plugin, defect",
     [

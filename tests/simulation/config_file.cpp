@@ -41,8 +41,8 @@ void ConfigFile::edit_one() {
   object& plugins = keys_["plugins"].as_object();
   switch (timeline_.draw(0, 9)) {
     case 0:
-    case 1:
-    case 2: orders["accounts"] = some_of(host_accounts); break;
+    case 1: orders["accounts"] = some_of(host_accounts); break;
+    case 2:
     case 3: {
       array& listed = orders["symbols"].emplace_array();
       for (const auto& symbol : some_of(symbols)) listed.push_back(object{{"symbol", symbol}});

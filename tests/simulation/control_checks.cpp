@@ -50,9 +50,7 @@ void ControlChecks::on_result(std::uint64_t control_id, std::string_view json) {
   const bool ok = result.at("ok").as_bool();
   if (request.op == "halt") on_halt_result(request, result);
   if (request.op == "reload") on_reload_result(result);
-  // One that was not in force is as good as lifted.
-  if (request.op == "resume" && !request.is_superseded && (ok || !result.contains("applied")))
-    possible_.erase(request.scope());
+  if (request.op == "resume" && ok && !request.is_superseded) possible_.erase(request.scope());
   if (request.kind == "chain" && ok && !says(result, "message", "cannot write"))
     swapped_chain_ = request.name;
 }
@@ -118,6 +116,9 @@ void ControlChecks::note_configured_chain(const boost::json::object& config) {
 void ControlChecks::on_read(ConfigFile& file) {
   read_.reset();
   if (!file.is_spoiled()) read_ = file.keys();
+  // A swap stands against the choice that the file made when the swap read it.
+  if (std::ranges::any_of(requests_, [](const auto& each) { return each.second.kind == "chain"; }))
+    configured_chain_ = read_ ? read_->at("chain").as_string() : "";
 }
 
 void ControlChecks::on_reload() {
@@ -176,17 +177,6 @@ void ControlChecks::on_crash(bool may_lose_orders) {
 
 bool ControlChecks::has_applied(ConfigFile& file) const {
   return !file.is_spoiled() && applied_ == file.keys();
-}
-
-std::vector<std::string> ControlChecks::resumes() const {
-  std::vector<std::string> requests;
-  for (const auto& [account, symbol] : possible_) {
-    const char* const kind = !account.empty() ? "account" : !symbol.empty() ? "symbol" : "all";
-    const std::string name = account + symbol;
-    requests.push_back(cat(R"({"op":"resume","kind":")", kind, name.empty() ? "" : R"(","name":")",
-                           name, R"("})"));
-  }
-  return requests;
 }
 
 }  // namespace ackline::simulation

@@ -31,8 +31,6 @@ class ControlChecks {
 
   // Whether the running config is the one on the disk.
   [[nodiscard]] bool has_applied(ConfigFile& file) const;
-  // The requests that would lift every halt that may be in force.
-  [[nodiscard]] std::vector<std::string> resumes() const;
 
  private:
   using Scope = std::pair<std::string, std::string>;  // An account and a symbol; empty for any.

@@ -131,7 +131,7 @@ class Run {
         {3, [](Run& run) { run.change_feeds(); }},
         {2, [](Run& run) { run.swap_chain(); }},
         {2, [](Run& run) { run.trouble_entry(); }},
-        {2, [](Run& run) { run.halt_or_resume(); }},
+        {2, [](Run& run) { run.halt(); }},
         {3, [](Run& run) { run.reload(); }}};
     for (const Activity& trouble : troubles) {
       if (timeline_.chance(50)) chosen.push_back(trouble);
@@ -304,16 +304,18 @@ class Run {
     control("swap", "chain", doomed ? "failing" : timeline_.pick({"pipelined", "depth1"}));
   }
 
-  void halt_or_resume() {
-    const std::vector<std::string> resumes = ledger_.control.resumes();
-    if (!resumes.empty() && timeline_.chance(70)) return host_.control(any(resumes));
-    const char* const kind = timeline_.pick({"account", "account", "symbol", "all"});
-    const std::string name =
-        cat(R"(,"name":")", any(kind[0] == 's' ? symbols : host_accounts), '"');
-    host_.control(cat(R"({"op":"halt","kind":")", kind, '"',
-                      kind == std::string_view("all") ? "" : name, R"(,"cancel":)",
-                      timeline_.chance(50) ? "true}" : "false}"));
+  // Most are soon lifted, or little of the run would trade.
+  void halt() {
+    const std::string kind = timeline_.pick({"account", "account", "symbol", "all"});
+    const std::string& name = any(kind == "symbol" ? symbols : host_accounts);
+    const std::string target =
+        cat(R"("kind":")", kind, kind == "all" ? "" : cat(R"(","name":")", name), '"');
+    host_.control(
+        cat(R"({"op":"halt",)", target, timeline_.chance(50) ? R"(,"cancel":true})" : "}"));
     crash_soon();
+    if (!timeline_.chance(90)) return;
+    timeline_.after(timeline_.pick({1, 20, 100, 500}) * ms,
+                    [this, target] { host_.control(cat(R"({"op":"resume",)", target, '}')); });
   }
 
   void reload() {

@@ -1,6 +1,6 @@
 """A simulator with a gateway in front of it, as most gateway tests want."""
 
-from typing import Any
+from typing import Any, Callable
 
 from support.gateway import Client, Gateway, Json, Session, terms
 from support.processes import wait_for
@@ -54,6 +54,11 @@ class Site:
             for _ in range(batch):
                 session.send("p", **terms(self.symbol))
             session.wait(lambda: len(session.events) >= heard + start + batch)
+
+    def reload(self, edit: Callable[[Json], Any], status: int = 0) -> Json:
+        """Edits the config file in place, and returns the result of `ctl reload`."""
+        self.simulator.write_config(edit)
+        return self.gateway.ctl("reload", status=status)
 
     def hold_events(self, hold: bool = True) -> None:
         self.simulator.control("publishing", hold=hold)

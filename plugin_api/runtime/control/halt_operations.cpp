@@ -210,16 +210,14 @@ Steps resume(const Parts& parts, Operation& operation) {
     operation.refuse("there is no halt of just that, but there is of " + titles_of(nested),
                      "resume each by the target that it was halted with");
   }
-  if (operation.dry_run || !was_halted) {
-    operation.conclude(
-        was_halted ? cat("dry run: it would resume ", halt.title(), ", and nothing has changed")
-                   : cat("there is no halt of ", halt.title()));
+  if (operation.dry_run) {
+    operation.conclude(cat("dry run: it would resume ", halt.title(), ", and nothing has changed"));
     co_return;
   }
   orders.resume(halt);
   operation.result["applied"] = true;
-  operation.conclude(
-      cat("resumed ", halt.title(), others.empty() ? "" : "; still halted: " + titles_of(others)));
+  operation.conclude(cat(was_halted ? "resumed " : "there is no halt of ", halt.title(),
+                         others.empty() ? "" : "; still halted: " + titles_of(others)));
   if (parts.journal == nullptr) co_return;
   bool is_synced = false;
   co_await parts.journal->sync(is_synced);

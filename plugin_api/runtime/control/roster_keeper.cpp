@@ -14,13 +14,12 @@ sdk::Metric draining_gauge(const sdk::Host& host, std::string_view kind) {
 }  // namespace
 
 RosterKeeper::RosterKeeper(Services& services, Roster& roster, OrderManager& orders,
-                           Recovery& recovery, FeedSet& feeds, const OrderEntry& entry,
-                           Journal* journal, std::string stored)
+                           Recovery& recovery, const OrderEntry& entry, Journal* journal,
+                           std::string stored)
     : services_(services),
       roster_(roster),
       orders_(orders),
       recovery_(recovery),
-      feeds_(feeds),
       entry_(entry),
       journal_(journal),
       saved_(std::move(stored)),
@@ -55,7 +54,6 @@ void RosterKeeper::check(const OrderSettings& next) const {
 
 bool RosterKeeper::configure(OrderSettings next) {
   roster_.configure(std::move(next));
-  barriers_.clear();
   orders_.configure();
   recovery_.configure();
   follow_new_accounts();
@@ -88,15 +86,9 @@ void RosterKeeper::tick() {
 
 // Once it is no longer followed, a fill of its that came late would be skipped in silence. One can
 // be late only during a recovery, or for an order that a search has ended ahead of the feed.
-bool RosterKeeper::has_drained(const std::string& account) {
-  if (orders_.open().count(account, {}) != 0 || !recovery_.is_current()) {
-    barriers_.erase(account);
-    return false;
-  }
-  if (orders_.ended_ahead_of_feed() == 0) return true;
-  std::uint64_t& barrier = barriers_[account];
-  if (barrier == 0) barrier = feeds_.request_barrier();
-  return feeds_.passed(barrier);
+bool RosterKeeper::has_drained(const std::string& account) const {
+  return orders_.open().count(account, {}) == 0 && recovery_.is_current() &&
+         !orders_.awaits_fills(account);
 }
 
 void RosterKeeper::end_drainings() {
@@ -114,7 +106,6 @@ void RosterKeeper::end_drainings() {
   }
   for (const std::string& account : drained) {
     roster_.end_draining(account);
-    barriers_.erase(account);
     report("account", account);
   }
   if (!drained.empty()) {

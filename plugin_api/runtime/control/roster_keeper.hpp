@@ -11,7 +11,7 @@ class RosterKeeper {
  public:
   // journal may be null. stored is the roster that it held at the start.
   RosterKeeper(Services& services, Roster& roster, OrderManager& orders, Recovery& recovery,
-               FeedSet& feeds, const OrderEntry& entry, Journal* journal, std::string stored);
+               const OrderEntry& entry, Journal* journal, std::string stored);
 
   // Throws if a symbol with open orders would change its scales.
   void check(const OrderSettings& next) const;
@@ -28,7 +28,7 @@ class RosterKeeper {
   void describe(boost::json::object& status) const;
 
  private:
-  bool has_drained(const std::string& account);
+  [[nodiscard]] bool has_drained(const std::string& account) const;
   void end_drainings();
   void note_draining_symbols();
   bool save();
@@ -37,11 +37,9 @@ class RosterKeeper {
   Roster& roster_;
   OrderManager& orders_;
   Recovery& recovery_;
-  FeedSet& feeds_;
   const OrderEntry& entry_;
   Journal* journal_;
   std::string saved_;
-  std::map<std::string, std::uint64_t> barriers_;  // By account, since its last order ended.
   std::set<std::string> draining_symbols_;
   std::int64_t next_check_ns_ = INT64_MIN;
   sdk::Metric draining_accounts_metric_;

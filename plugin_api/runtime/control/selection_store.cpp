@@ -86,7 +86,12 @@ Selection SelectionStore::chosen_under(const Selection& configured) const {
   for (const std::string_view kind : plugin_kinds) {
     if (differ_in(kind, configured, configured_)) chosen = with_kind(chosen, kind, configured);
   }
-  if (chosen.chain.empty()) chosen.policies.clear();  // They cannot run without one.
+  // No swap makes a host trade, or make calls, that its config says it does not.
+  if (configured.entry.empty()) chosen.entry.clear();
+  if (configured.chain.empty()) {
+    chosen.chain.clear();
+    chosen.policies.clear();
+  }
   return chosen;
 }
 

@@ -1,6 +1,7 @@
 #include "orders/ended_orders.hpp"
 
 #include <ackline/sdk/abi.hpp>
+#include <algorithm>
 
 #include "support/time_units.hpp"
 
@@ -36,6 +37,16 @@ void EndedOrders::await_feed(const ackline_chain_record& record, std::string sto
       std::string(sdk::view(record.exchange_order_id)), std::move(stored));
   if (fresh)
     entry_of(symbols_, sdk::view(record.symbol)).awaited_ids.emplace(ended_unix_ns, entry->first);
+  if (record.announced_qty_scaled < record.cum_qty_scaled) {
+    short_of_fills_[entry->first] = sdk::view(record.account);
+  } else {
+    short_of_fills_.erase(entry->first);
+  }
+}
+
+bool EndedOrders::awaits_fills(std::string_view account) const {
+  return std::ranges::any_of(short_of_fills_,
+                             [account](const auto& order) { return order.second == account; });
 }
 
 const std::string* EndedOrders::awaited(std::string_view exchange_order_id) const {
@@ -54,6 +65,7 @@ std::vector<std::string> EndedOrders::take_passed(std::size_t most) {
     for (; !ids.empty() && ids.begin()->first < passed_unix_ns && passed.size() < most;
          ids.erase(ids.begin())) {
       note(ids.begin()->second);
+      short_of_fills_.erase(ids.begin()->second);
       passed.push_back(std::move(awaited_.extract(ids.begin()->second).mapped()));
     }
   }

@@ -27,6 +27,8 @@ class EndedOrders {
   // Null if the order is not kept.
   [[nodiscard]] const std::string* awaited(std::string_view exchange_order_id) const;
   [[nodiscard]] std::size_t awaited_count() const noexcept { return awaited_.size(); }
+  // Whether one of those is the account's, and has filled further than its fills have shown.
+  [[nodiscard]] bool awaits_fills(std::string_view account) const;
   // Lets go of some that the feed has passed, and returns them.
   std::vector<std::string> take_passed(std::size_t most);
 
@@ -49,6 +51,7 @@ class EndedOrders {
   std::vector<Shard> shards_ = std::vector<Shard>(shard_count);
   ByText<Symbol> symbols_;
   std::map<std::string, std::string, std::less<>> awaited_;  // A tree, so that it never rehashes.
+  std::map<std::string, std::string> short_of_fills_;        // Of those, with their accounts.
   std::int64_t fed_unix_ns_ = 0;
 };
 

@@ -27,8 +27,8 @@ void Halts::add(const Halt& halt) {
   if (!has(halt)) halts_.push_back(halt);
 }
 
-bool Halts::remove(const Halt& halt) {
-  return std::erase_if(halts_, [&](const Halt& each) { return each.has_target_of(halt); }) != 0;
+void Halts::remove(const Halt& halt) {
+  std::erase_if(halts_, [&](const Halt& each) { return each.has_target_of(halt); });
 }
 
 bool Halts::has(const Halt& halt) const noexcept {

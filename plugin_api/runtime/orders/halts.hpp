@@ -32,8 +32,7 @@ class Halts {
   // stored is what encode gave, or empty.
   void restore(std::string_view stored);
   void add(const Halt& halt);
-  // Returns whether there was one with that target.
-  bool remove(const Halt& halt);
+  void remove(const Halt& halt);
 
   [[nodiscard]] bool has(const Halt& halt) const noexcept;
   [[nodiscard]] bool cover(std::string_view account, std::string_view symbol) const noexcept {

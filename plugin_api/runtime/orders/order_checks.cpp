@@ -137,11 +137,10 @@ std::vector<std::uint64_t> OrderManager::halt(const Halt& halt) {
   return under_way;
 }
 
-bool OrderManager::resume(const Halt& halt) {
-  if (!halts_.remove(halt)) return false;
+void OrderManager::resume(const Halt& halt) {
+  halts_.remove(halt);
   if (journal_ != nullptr) journal_->put_setting("halts", halts_.encode());
   note_halts();
-  return true;
 }
 
 void OrderManager::note_halts() {

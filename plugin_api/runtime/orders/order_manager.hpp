@@ -62,8 +62,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   Policies set_policies(Policies policies) { return std::exchange(policies_, std::move(policies)); }
   // From now on no place or replace that it covers leaves. Returns those whose calls are under way.
   std::vector<std::uint64_t> halt(const Halt& halt);
-  // Returns whether there was such a halt.
-  bool resume(const Halt& halt);
+  void resume(const Halt& halt);
   // As a cancel-all. An empty symbol stands for all.
   void cancel_every(std::string_view account, std::string_view symbol, std::uint64_t owner = 0,
                     const ackline_stamp& stamp = {});
@@ -120,6 +119,9 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   [[nodiscard]] const ackline_error& latched() const noexcept { return latch_; }
   [[nodiscard]] const Module& chain_module() const noexcept { return chain_->module(); }
   [[nodiscard]] std::size_t ended_ahead_of_feed() const noexcept { return ended_.awaited_count(); }
+  [[nodiscard]] bool awaits_fills(std::string_view account) const {
+    return ended_.awaits_fills(account);
+  }
   [[nodiscard]] const StandingCancels& standing() const noexcept { return standing_; }
   [[nodiscard]] const Halts& halts() const noexcept { return halts_; }
   [[nodiscard]] const Policies& policies() const noexcept { return policies_; }

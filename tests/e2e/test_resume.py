@@ -1,0 +1,119 @@
+"""Sessions that connect with `after`."""
+
+import random
+import time
+
+import pytest
+import websocket
+
+from support.gateway import terms
+from support.load import Load
+from support.processes import wait_for
+
+
+def position(session):
+    """Where it would resume from, or None if it has heard nothing that says."""
+    return next((each["seq"] for each in reversed(session.messages) if "seq" in each), None)
+
+
+def await_live(session):
+    session.wait(lambda: any(m.get("t") == "h" and "seq" in m for m in session.messages), "live")
+
+
+class Follower:
+    """One client's events, over however many sessions it takes."""
+
+    def __init__(self, site):
+        self.client = site.client()
+        self.earlier = []
+        self.after = "latest"
+        self.session = self.client.session(after=self.after)
+        await_live(self.session)
+
+    def drop(self):
+        self.session.close()
+        self.earlier += self.session.events
+        self.after = self.after if position(self.session) is None else position(self.session)
+
+    def resume(self):
+        self.session = self.client.session(after=self.after)
+
+    def events(self):
+        return self.earlier + self.session.events
+
+
+def test_a_client_that_drops_at_random_has_the_events_of_one_that_stayed(start_site):
+    site = start_site()
+    draw = random.Random(5)
+    dropping, staying = Follower(site), Follower(site)
+    heard_live = []
+    for life in range(3):
+        with Load(site) as load:
+            for _ in range(15):
+                # The gateway refuses this one itself, and the runtime the next.
+                load.session.send("p", **terms(site.symbol, s="UNLISTED"))
+                load.session.send("p", **terms(site.symbol, qty=0))
+                time.sleep(draw.choice([0, 0.002, 0.1]))
+                dropping.drop()
+                time.sleep(draw.choice([0, 0.05]))
+                dropping.resume()
+            if life < 2:
+                dropping.drop()
+                load.await_events(30)
+                site.gateway.kill()
+        if life < 2:
+            heard_live += load.session.events
+            staying.drop()
+            site.house("sell", -5, qty=50)  # While nobody is there to hear of it.
+            site.gateway.start()
+            staying.resume()
+            dropping.resume()
+
+    site.simulator.control("cancel")
+    reports = site.simulator.reports(accounts=[load.account])
+    fills = {each["execution_id"] for each in reports if each.get("last_qty_scaled")}
+    wait_for(lambda: not site.client().get("open-orders")[1]["orders"], "no open order")
+    last = site.session().rest(site.symbol)
+    for follower in (staying, dropping):
+        follower.session.event("n", last)
+    events = staying.events()
+    assert dropping.events() == events
+    sequences = [event["seq"] for event in events]
+    assert sequences == sorted(set(sequences))
+    ids = [event["eid"] for event in events if "eid" in event]
+    assert len(ids) == len(set(ids)) and fills <= set(ids)
+    by_sequence = dict(zip(sequences, events))
+    assert all(by_sequence[event["seq"]] == event for event in heard_live)
+    assert {"n", "p", "r", "c", "j"} <= {event["t"] for event in heard_live}
+
+
+def test_a_long_replay_keeps_to_a_small_backlog_and_joins_the_live_events(start_one_site):
+    site = start_one_site()
+    live = site.session()
+    site.rest_many(live, 2_500)
+    site.reload(lambda config: config["gateway"]["limits"].update(backlog_bytes=4096))
+    with Load(site) as load:
+        load.await_events(20)
+        resumed = site.session(after=0)
+        await_live(resumed)
+        load.await_events(20)
+    last = live.rest(site.symbol)
+    resumed.event("n", last)
+    end = live.events.index(live.event("n", last))
+    assert resumed.events[: end + 1] == live.events[: end + 1]
+    assert site.gateway.metrics().total("og_ws_replayed_events_total") > 2_500
+
+
+def test_a_position_that_cannot_be_served_is_refused_loudly(start_one_site):
+    site = start_one_site()
+    session = site.session(after=10**12)
+    assert session.wait_closed() == 1008
+    assert session.messages[-1]["err"]["code"] == 410
+    with pytest.raises(websocket.WebSocketBadStatusException, match="400"):
+        site.session(after="-1")
+
+    site.gateway.stop()
+    site.simulator.write_config(lambda config: config.pop("journal"))
+    site.gateway.start()
+    session = site.session(after=0)
+    assert session.wait_closed() == 1008 and session.messages[-1]["err"]["code"] == 501
