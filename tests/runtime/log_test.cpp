@@ -169,6 +169,18 @@ TEST(Log, ALossOwesAResyncAndStartsAnEpoch) {
   }
 }
 
+TEST(Log, AfterALossAnAccountThatHasLeftTheConfigIsStillReconciled) {
+  for (const bool loses_log : {false, true}) {
+    Logging host;
+    host.configure(R"({"orders":{"accounts":["B"]}})");
+    EXPECT_TRUE(host.owes_resync_after([&] {
+      if (loses_log) std::filesystem::remove(host.ring_path());
+    }));
+    host.run_ms(500);
+    EXPECT_EQ(host.status("/draining").as_array().size(), loses_log ? 1 : 0);
+  }
+}
+
 TEST(Log, TheFirstCursorIsLoggedBeforeAnyOrderLeaves) {
   TestHost host(TestHost::trading);
   ASSERT_EQ(host.start(0), "");

@@ -251,6 +251,12 @@ TEST_F(Reload, AHostOfTheFirstAbiIsToldThatItCannot) {
   EXPECT_EQ(host.control(R"({"op":"swap","kind":"chain","name":"depth1"})").at("ok"), true);
 }
 
+TEST_F(Reload, APluginThatASwapOverridesIsCheckedAllTheSame) {
+  host.configure(R"({"chain":"absent"})");
+  ASSERT_EQ(host.control(R"({"op":"swap","kind":"chain","name":"depth1"})").at("ok"), true);
+  EXPECT_THAT(said(host.reload("{}"), "cause"), HasSubstr("chain_absent.so"));
+}
+
 TEST_F(Reload, ASwapThatRelease010StoredOutlastsTheUpgradeAndLaterEdits) {
   host.stop();
   host.configure(only(R"("A")", R"({"symbol":"S"})"));

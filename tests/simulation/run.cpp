@@ -171,9 +171,10 @@ class Run {
     const std::int64_t give_up_ns = timeline_.now_ns() + time_to_settle_ns;
     for (int agreed = 0; timeline_.now_ns() < give_up_ns;) {
       pass(500 * ms, 100 * ms);
-      replace_broken_entry();
+      // First, as an entry plugin is not swapped while the accounts differ.
       if (host_.is_idle() && !ledger_.control.has_applied(host_.config()))
         host_.control(R"({"op":"reload"})");
+      replace_broken_entry();
       const ackline_health health = host_.health();
       if (health.latch != ACKLINE_OK) retry(false);
       problems = health.ready != 0 ? ledger_.differences(host_.runtime())

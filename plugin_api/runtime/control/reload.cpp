@@ -168,6 +168,9 @@ Steps reload(const Parts& parts, Operation& operation) {
     for (const std::string& name : reading->settings.disabled_metrics)
       Recorder().enable(name, false);
     check_plugins(loader, goal, services);
+    // A swap may stand in for a plugin that the config names, but only until the journal is lost.
+    if (reading->settings.selection != goal)
+      check_plugins(loader, reading->settings.selection, services);
     plan.emplace(loader, goal);
     Policies loaded = load_policies(loader, services.host(), *plan, goal.policies, policies);
     changed_policies = policy_changes(policies, loaded);

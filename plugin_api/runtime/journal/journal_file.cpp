@@ -169,6 +169,7 @@ void JournalFile::restore(const JournalChanges& tail, const LogState& state,
     read(contents);
     contents.last_sequence = std::max(contents.last_sequence, state.last_sequence);
     if (!lost_since_unix_ns) return;
+    contents.may_lack_orders = true;
     RecoveryState& owed = contents.recovery_state;
     owed.reconciled_accounts.clear();
     // The feed will start at the live edge, so only a search can give that run's executions.

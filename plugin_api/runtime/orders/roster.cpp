@@ -5,12 +5,15 @@
 
 namespace ackline::runtime {
 
-Roster::Roster(OrderSettings& settings, std::string_view stored) : settings_(settings) {
+Roster::Roster(OrderSettings& settings, std::string_view stored, bool journal_may_lack_orders)
+    : settings_(settings) {
   sdk::Config keys(sdk::parse_object(stored.empty() ? "{}" : stored, "the journal's roster"), "",
                    "");
-  for (sdk::Config& each : keys.sections("draining")) {
+  for (sdk::Config& each : keys.sections("accounts")) {
     const std::string name = each.text("account");
     if (settings.listed.contains(name)) continue;
+    // One that left the config between two runs has no order open, if the journal can be believed.
+    if (!each.flag("draining", false) && !journal_may_lack_orders) continue;
     AccountSettings& account = draining_[name];
     account.id = each.text("id");
     sdk::Config ids = each.section("participant_ids");
@@ -64,13 +67,18 @@ const Accounts::value_type* Roster::find_account(std::string_view name) const {
 
 std::string Roster::encode() const {
   using boost::json::object;
-  boost::json::array draining;
-  for (const auto& [name, account] : draining_) {
-    object ids;
-    for (const auto& [module, id] : account.participant_ids) ids[module] = id;
-    draining.push_back(object{{"account", name}, {"id", account.id}, {"participant_ids", ids}});
+  // What is configured is kept too, since it can leave the config between two runs.
+  boost::json::array accounts;
+  for (const Accounts* group : std::array<const Accounts*, 2>{&settings_.listed, &draining_}) {
+    for (const auto& [name, account] : *group) {
+      object ids;
+      for (const auto& [module, id] : account.participant_ids) ids[module] = id;
+      accounts.push_back(object{{"account", name},
+                                {"id", account.id},
+                                {"participant_ids", ids},
+                                {"draining", group == &draining_}});
+    }
   }
-  // The configured ones too, since one can leave the config between two runs.
   Symbols every = former_symbols_;
   every.insert(settings_.symbols.begin(), settings_.symbols.end());
   boost::json::array symbols;
@@ -79,7 +87,7 @@ std::string Roster::encode() const {
                              {"price_scale", symbol.price_scale},
                              {"quantity_scale", symbol.quantity_scale}});
   }
-  return boost::json::serialize(object{{"draining", draining}, {"symbols", symbols}});
+  return boost::json::serialize(object{{"accounts", accounts}, {"symbols", symbols}});
 }
 
 }  // namespace ackline::runtime

@@ -9,7 +9,7 @@ namespace ackline::runtime {
 class Roster {
  public:
   // It keeps settings up to date from here on. stored is what encode gave in the last run.
-  Roster(OrderSettings& settings, std::string_view stored);
+  Roster(OrderSettings& settings, std::string_view stored, bool journal_may_lack_orders);
 
   // The accounts that would be draining under that config.
   [[nodiscard]] Accounts draining_under(const OrderSettings& next) const;

@@ -1,8 +1,7 @@
 // Puts a C++ class behind ackline_policy_api:
 //
 //   Policy(Config&, const Host&);               throws Error for a bad config
-//   Refusal check(const ackline_proposal&);     {} passes it; the message need outlast only the
-//   call
+//   Refusal check(const ackline_proposal&);     {} passes it; the message is copied at once
 #pragma once
 
 #include <ackline/policy.h>
