@@ -251,6 +251,13 @@ TEST_F(Reload, AHostOfTheFirstAbiIsToldThatItCannot) {
   EXPECT_EQ(host.control(R"({"op":"swap","kind":"chain","name":"depth1"})").at("ok"), true);
 }
 
+TEST_F(Reload, KeysInAnotherOrderAreNoChange) {
+  host.config["chains"] = {{"max_depth", 4}, {"kept_versions", 4}};
+  EXPECT_EQ(host.reload("{}").at("plugins").as_array().size(), 1);
+  host.config["chains"] = {{"kept_versions", 4}, {"max_depth", 4}};
+  EXPECT_EQ(said(host.reload("{}")), "reloaded; nothing differs");
+}
+
 TEST_F(Reload, APluginThatASwapOverridesIsCheckedAllTheSame) {
   host.configure(R"({"chain":"absent"})");
   ASSERT_EQ(host.control(R"({"op":"swap","kind":"chain","name":"depth1"})").at("ok"), true);

@@ -150,26 +150,32 @@ bool names_a_file(std::string_view key) {
          key == "descriptor_set" || key == "mapping";
 }
 
-void append_file_hashes(const boost::json::value& config, const std::filesystem::path& base_dir,
-                        std::string& hashes) {
+// Keys are taken in sorted order, since a tool that rewrites the file may reorder them.
+void append_content(std::string_view key, const boost::json::value& config,
+                    const std::filesystem::path& base_dir, std::string& content) {
+  content += sdk::cat(key.size(), ':', key, '(');
   if (config.is_array()) {
-    for (const auto& item : config.get_array()) append_file_hashes(item, base_dir, hashes);
+    for (const auto& item : config.get_array()) append_content("", item, base_dir, content);
+  } else if (config.is_object()) {
+    std::map<std::string_view, const boost::json::value*> sorted;
+    for (const auto& each : config.get_object()) sorted[each.key()] = &each.value();
+    for (const auto& [name, value] : sorted) append_content(name, *value, base_dir, content);
+  } else {
+    content += boost::json::serialize(config);
   }
-  if (!config.is_object()) return;
-  for (const auto& each : config.get_object()) {
-    append_file_hashes(each.value(), base_dir, hashes);
-    if (!each.value().is_string() || !names_a_file(each.key())) continue;
-    const std::filesystem::path path = base_dir / std::string_view(each.value().get_string());
-    // The plugin says whether it can do without one that cannot be read.
-    sdk::guard(nullptr, [&] {
-      if (std::filesystem::is_regular_file(path)) hashes += sha256_hex(sdk::read_file(path));
-    });
-  }
+  content += config.is_array() ? ']' : ')';
+  if (!config.is_string() || !names_a_file(key)) return;
+  const std::filesystem::path path = base_dir / std::string_view(config.get_string());
+  // The plugin says whether it can do without one that cannot be read.
+  sdk::guard(nullptr, [&] {
+    if (std::filesystem::is_regular_file(path)) content += sha256_hex(sdk::read_file(path));
+  });
 }
 
-std::string fingerprint_of(std::string config, std::string_view base_dir) {
-  append_file_hashes(sdk::parse_object(config, "a plugin's config"), base_dir, config);
-  return sha256_hex(config);
+std::string fingerprint_of(std::string_view config, std::string_view base_dir) {
+  std::string content;
+  append_content("", sdk::parse_object(config, "a plugin's config"), base_dir, content);
+  return sha256_hex(content);
 }
 
 }  // namespace
