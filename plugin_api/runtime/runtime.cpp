@@ -195,6 +195,8 @@ void Runtime::repeat_unconfirmed() {
     DecodedEvent stored(bytes);
     stored.event.trace = trace_of(stored.event);
     counters_.event_sequence = stored.event.sequence;
+    // The process may have died before it counted the gap.
+    if (orders_ && stored.event.type == ACKLINE_EVENT_RESTATED) orders_->note_restated();
     if (host.on_event != nullptr) host.on_event(host.context, &stored.event);
   }
 }

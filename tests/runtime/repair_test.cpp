@@ -222,6 +222,40 @@ TEST_F(Repair, AWholeOrderThatTheDropCopyClampedAwayIsFetched) {
   EXPECT_EQ(gap_counts(), "1 1 0");
 }
 
+TEST_F(Repair, AFetchedReplaceDoesNotDisplaceOneThatTookEffectAfterIt) {
+  start(R"({"feed":"dropcopy"})");
+  host.answers_snapshots = false;
+  for (const char* id : {"R1", "R2"}) {
+    ASSERT_EQ(host.submit(ACKLINE_REQUEST_REPLACE, id, repricing("O0", 9)), ACKLINE_OK);
+    host.complete(ACKLINE_DEADLINE_EXCEEDED);
+  }
+  host.dropcopy.poll_status = ACKLINE_UNAVAILABLE;
+  for (const char* id : {"R2", "R1"}) {
+    host.publish(cat("ok", id), ACKLINE_EXECUTION_REPLACE, id);
+    ackline_execution replaced = *host.log.back();
+    replaced.exchange_order_id = sdk::str("EO0");
+    host.log.back() = Execution(replaced);
+    if (id == std::string_view("R2")) skip_silently();
+  }
+  host.run_ms(500);
+  host.complete(ACKLINE_OK, {&host.log.back()});
+  host.run_ms(6'000);
+  EXPECT_EQ(host.events, "okR1 ");
+}
+
+TEST_F(Repair, ARestatedTotalThatACrashRepeatsCountsAsAGap) {
+  host.options.confirms = 1;
+  start();
+  fill("fill", 30, 30);
+  host.publish("bust", ACKLINE_EXECUTION_PARTIAL_FILL, "O0", 10);
+  host.run_ms(1'500);
+  ASSERT_THAT(host.events, testing::HasSubstr("O0:lowered"));
+  host.answers_snapshots = false;
+  host.kafka.start_status = ACKLINE_UNAVAILABLE;
+  ASSERT_EQ(host.crash(), "");
+  EXPECT_EQ(host.status("/gaps"), 1);
+}
+
 TEST_F(Repair, AHostWithNoChainCountsEveryGapAsLeft) {
   TestHost store;
   ASSERT_EQ(store.start(), "");

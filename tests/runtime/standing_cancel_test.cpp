@@ -194,5 +194,24 @@ TEST(CancelAll, DuringRecoveryReachesTheOrdersThatTheSnapshotBrings) {
   EXPECT_EQ(host.sent(), "Q0-X1 ");
 }
 
+TEST(CancelAll, DuringRecoveryOutlastsACrashAndSparesOrdersPlacedAfterIt) {
+  for (const char* symbol : {"", "S"}) {
+    TestHost host(TestHost::trading);
+    host.answers_snapshots = false;
+    ASSERT_EQ(host.start(), "");
+    host.submit(ACKLINE_REQUEST_CANCEL_ALL, "", in_symbol(symbol));
+    host.run_ms(50);
+    ASSERT_EQ(host.crash(), "");
+    const Execution unknown = TestHost::order("Q0", ACKLINE_STATE_ACCEPTED, 0);
+    host.complete(ACKLINE_OK, {&unknown});
+    host.run_ms(100);
+    ASSERT_EQ(host.sent(), "Q0-X1 ");
+    host.complete();
+    host.rest("P0");
+    ASSERT_EQ(host.crash(), "");
+    EXPECT_EQ(host.health().cancels_standing, 1);
+  }
+}
+
 }  // namespace
 }  // namespace ackline::test

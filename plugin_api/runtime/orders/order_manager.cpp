@@ -136,10 +136,15 @@ Refusal OrderManager::cancel(const ackline_request& request, sdk::ErrorSlot& fai
 // Only flags the orders. advance cancels them, as fast as the exchange takes it.
 void OrderManager::cancel_every(std::string_view account, std::string_view symbol,
                                 std::uint64_t owner, const ackline_stamp& stamp) {
-  if (standing_.flag(account, symbol, owner) == 0) return;
+  const bool flagged_late_finds = standing_.flags_late_finds(account, symbol);
+  const bool flags_any = standing_.flag(account, symbol, owner) != 0;
+  const bool flags_late_finds = standing_.flags_late_finds(account, symbol);
+  if (!flags_any && flags_late_finds == flagged_late_finds) return;
   // A disconnect's needs no record, since a restart cancels every order that has an owner.
   if (journal_ != nullptr && owner == 0) {
-    journal_->put_cancel_all(account, symbol, standing_.last_serial());
+    journal_->put_cancel_all(
+        account, symbol,
+        flags_late_finds ? StandingCancels::and_late_finds : standing_.last_serial());
     cancel_all_ticket_ = journal_->expedite();
   }
   entry_of(cancel_all_stamps_, account) = stamp;
@@ -147,6 +152,13 @@ void OrderManager::cancel_every(std::string_view account, std::string_view symbo
     return standing_.is_flagged(view(unsent.chain_id));
   };
   withdraw_later(account, is_flagged, canceled_first);
+}
+
+// No place is taken during a recovery, so the log has this before any order that it must spare.
+void OrderManager::set_recovering(std::string_view account, bool recovering) {
+  for (const std::string_view symbol : standing_.set_recovering(account, recovering)) {
+    if (journal_ != nullptr) journal_->put_cancel_all(account, symbol, standing_.last_serial());
+  }
 }
 
 void OrderManager::cancel_all(const ackline_request& request) {

@@ -103,9 +103,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   [[nodiscard]] std::vector<SuspectedEnd> take_suspected_ends() noexcept override {
     return std::exchange(suspected_ends_, {});
   }
-  void set_recovering(std::string_view account, bool recovering) override {
-    standing_.set_recovering(account, recovering);
-  }
+  void set_recovering(std::string_view account, bool recovering) override;
 
   // As the C functions of these names.
   void visit_chains(ackline_chain_query query, ackline_record_visitor visit, void* context) const;
@@ -115,6 +113,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   // Whether, since the last call, an order's total has proved to differ from what the feed
   // delivered.
   [[nodiscard]] bool take_restated() noexcept { return std::exchange(restated_, false); }
+  void note_restated() noexcept { restated_ = true; }
   // Not OK once it has latched.
   [[nodiscard]] const ackline_error& latched() const noexcept { return latch_; }
   [[nodiscard]] const Module& chain_module() const noexcept { return chain_->module(); }

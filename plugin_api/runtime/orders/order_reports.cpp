@@ -61,7 +61,14 @@ void OrderManager::apply(const ackline_batch& batch, std::int64_t arrival_monoto
 // The feed may bring it yet, so an order that it ends is kept as one that a search has ended.
 bool OrderManager::apply_fetched(const ackline_execution& execution) {
   if (!prepare_chain_for(execution, false)) return false;
-  if (execution.transact_unix_ns <= forgotten_unix_ns_ && !filled(execution)) return false;
+  const std::optional<Filled> known = filled(execution);
+  if (execution.transact_unix_ns <= forgotten_unix_ns_ && !known) return false;
+  // The chain goes by the order of delivery, so it would take this for the latest. If it is, and
+  // only the exchange's clock has stepped back, the lookup of the overdue replace shows that.
+  if (execution.type == ACKLINE_EXECUTION_REPLACE && execution.last_qty_scaled == 0 && known &&
+      execution.transact_unix_ns < known->transact_unix_ns) {
+    return false;
+  }
   const std::uint64_t sequence = counters_.sequence;
   const ReportScope scope(*this, Source::search, &execution);
   chain_->apply(execution, chain_time());

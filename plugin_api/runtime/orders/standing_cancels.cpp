@@ -124,8 +124,13 @@ void StandingCancels::put_off(Order& order, std::int64_t now_ns) {
 
 void StandingCancels::restore(Marks cancel_alls) {
   restored_cancel_alls_ = std::move(cancel_alls);
-  for (const auto& [scope, serial] : restored_cancel_alls_)
-    last_serial_ = std::max(last_serial_, serial);
+  for (const auto& [scope, serial] : restored_cancel_alls_) {
+    if (serial == and_late_finds) {
+      flag(scope.first, scope.second, 0);
+    } else {
+      last_serial_ = std::max(last_serial_, serial);
+    }
+  }
 }
 
 void StandingCancels::restore(const ackline_chain_record& record, Mark mark) {
@@ -200,11 +205,25 @@ std::size_t StandingCancels::flag(std::string_view account_name, std::string_vie
   return flag(book, owner);
 }
 
-void StandingCancels::set_recovering(std::string_view account_name, bool recovering) {
+std::vector<std::string_view> StandingCancels::set_recovering(std::string_view account_name,
+                                                              bool recovering) {
   Account& account = entry_of(accounts_, account_name);
-  if (std::exchange(account.recovering, recovering) == recovering) return;
-  account.flags_late_finds = false;
-  for (auto& [symbol, book] : account.books) book.flags_late_finds = false;
+  std::vector<std::string_view> ended;
+  if (std::exchange(account.recovering, recovering) == recovering) return ended;
+  if (std::exchange(account.flags_late_finds, false)) ended.emplace_back();
+  for (auto& [symbol, book] : account.books) {
+    if (std::exchange(book.flags_late_finds, false)) ended.emplace_back(symbol);
+  }
+  return ended;
+}
+
+bool StandingCancels::flags_late_finds(std::string_view account_name,
+                                       std::string_view symbol) const {
+  const auto account = accounts_.find(account_name);
+  if (account == accounts_.end()) return false;
+  if (symbol.empty()) return account->second.flags_late_finds;
+  const auto book = account->second.books.find(symbol);
+  return book != account->second.books.end() && book->second.flags_late_finds;
 }
 
 std::vector<std::string_view> StandingCancels::accounts() const {

@@ -26,6 +26,8 @@ class StandingCancels {
   };
   // The latest cancel-all of an account, or of one of its symbols, as the highest serial it flags.
   using Marks = std::map<std::pair<std::string, std::string>, std::uint64_t>;
+  // In Marks: it also flags the orders that a recovery has yet to find.
+  static constexpr std::uint64_t and_late_finds = INT64_MAX;
 
   StandingCancels() = default;
   StandingCancels(const StandingCancels&) = delete;
@@ -43,7 +45,9 @@ class StandingCancels {
   // does not grow with them. Returns how many were not flagged before.
   std::size_t flag(std::string_view account, std::string_view symbol, std::uint64_t owner);
   // While the chains may lack orders that the exchange has, a cancel-all flags those that turn up.
-  void set_recovering(std::string_view account, bool recovering);
+  // Returns the symbols, empty for all, of the cancel-alls that now stop doing so.
+  std::vector<std::string_view> set_recovering(std::string_view account, bool recovering);
+  [[nodiscard]] bool flags_late_finds(std::string_view account, std::string_view symbol) const;
 
   // The accounts that may have a cancel due.
   [[nodiscard]] std::vector<std::string_view> accounts() const;
