@@ -30,7 +30,7 @@ Runtime::Runtime(const ackline_runtime_options& options, Settings settings)
   JournalContents stored = open_journal(options);
   const Selection& selection =
       selection_.emplace(settings_, services_.host(), journal_.get(), stored.selection).chosen();
-  roster_.emplace(settings_.orders, stored.roster, stored.may_lack_orders);
+  roster_.emplace(settings_.orders, stored.roster, stored.recovery_state.lost_tail);
   loader_.emplace(plugin_settings(settings_, roster_->draining()), services_.for_plugins());
   const bool feeds_are_selected = start_feeds(feeds_, *loader_, services_.host(), selection,
                                               decode_cursor(stored.cursor), stored.latches);

@@ -169,6 +169,22 @@ TEST(Log, ALossOwesAResyncAndStartsAnEpoch) {
   }
 }
 
+TEST(Log, ALossIsAGapOnlyOnAFeedThatCannotResumeExactly) {
+  for (const auto& [feed, gaps] : {std::pair("kafka", 0), {"dropcopy", 1}}) {
+    Logging host;
+    ASSERT_EQ(host.reload(cat(R"({"feed":")", feed, "\"}"), 10'000).at("ok"), true);
+    host.run_ms(1'500);
+    host.kafka.start_status = host.dropcopy.start_status = ACKLINE_UNAVAILABLE;
+    ASSERT_EQ(host.crash([&] { std::filesystem::remove(host.ring_path()); }), "");
+    host.kafka.start_status = host.dropcopy.start_status = ACKLINE_OK;
+    for (const int expected : {gaps, 0}) {
+      ASSERT_EQ(host.crash(), "");
+      host.run_ms(3'000);
+      EXPECT_EQ(host.status("/gaps"), expected) << feed;
+    }
+  }
+}
+
 TEST(Log, AfterALossAnAccountThatHasLeftTheConfigIsStillReconciled) {
   for (const bool loses_log : {false, true}) {
     Logging host;

@@ -71,6 +71,12 @@ void DispatchChecks::set_journal_stalled(bool stalled) {
   if (!stalled) doomed_.merge(doomed_unless_crash_);
 }
 
+// A forgotten place that lands after the restart is like an order from another route: a cancel-all
+// cannot name it until the feed or a search has shown it.
+void DispatchChecks::excuse_all_but(const std::set<std::string>& chain_ids) {
+  std::erase_if(chains_, [&](const auto& chain) { return !chain_ids.contains(chain.first); });
+}
+
 void DispatchChecks::on_crash(bool may_lose_tail) {
   if (may_lose_tail) {
     doomed_.clear();

@@ -24,6 +24,7 @@ class DispatchChecks {
   // While a journal may be behind, a crash can take back a cancel-all that has had its reply.
   void set_journal_stalled(bool stalled);
   // A journal that loses its tail forgets the cancel-alls and the owners in it.
+  void excuse_all_but(const std::set<std::string>& chain_ids);
   void on_crash(bool may_lose_tail);
 
   [[nodiscard]] bool must_end(const std::string& chain_id) const {

@@ -89,7 +89,7 @@ bool FeedChecks::is_justified(std::string_view cause) {
   if (says("took over from")) return bus_.has_just_failed(Transport::dropcopy);
   if (says("OutOfRange")) return ++out_of_range_gaps_ <= bus_.out_of_range_count();
   if (says("before the restart")) return gap_before_crash_ || has_lost_ring_;
-  if (says("the journal is new")) return has_lost_ring_;
+  if (says("the journal is new") || says("log may be lost")) return has_lost_ring_;
   if (says("a feed showed executions")) {
     const bool held = std::ranges::any_of(
         undelivered_shown_, [this](const auto& entry) { return cannot_be_placed(entry.second); });

@@ -73,6 +73,12 @@ void Ledger::on_crash(const Death& death) {
   may_have_lost_events_ = may_have_lost_events_ || death.ring_was_full || death.lost_ring;
   may_have_lost_orders_ = may_have_lost_orders_ || (death.lost_ring && !syncs_);
   last_sequence_ = 0;
+  if (death.lost_ring && !syncs_) {
+    std::set<std::string> arrived;
+    for (const auto& last : truth_.search_orders({.accounts = host_accounts}).items)
+      arrived.insert(chain_id_of(*last.order));
+    dispatch.excuse_all_but(arrived);
+  }
   dispatch.on_crash(death.lost_ring && !syncs_);
   feeds.on_crash(death.lost_ring);
   control.on_crash(may_have_lost_orders_);

@@ -24,7 +24,7 @@ constexpr pbf_tag_type order_tag = 14;
 constexpr pbf_tag_type related_tag = 15;
 enum CursorTag : pbf_tag_type { feed_tag = 1, token_tag, mark_tag };
 enum MarkTag : pbf_tag_type { symbol_tag = 1, time_tag, id_tag };
-enum OwedTag : pbf_tag_type { reconciled_account_tag = 1, complete_tag, repair_tag };
+enum OwedTag : pbf_tag_type { reconciled_account_tag = 1, complete_tag, repair_tag, lost_tail_tag };
 
 template <class Struct, class Wanted>
 concept Is = std::same_as<std::remove_const_t<Struct>, Wanted>;
@@ -304,6 +304,7 @@ std::string encode(const RecoveryState& state) {
       writer.add_string(reconciled_account_tag, account);
     writer.add_int64(complete_tag, state.complete_unix_ns);
     writer.add_bool(repair_tag, state.repair);
+    writer.add_bool(lost_tail_tag, state.lost_tail);
   });
 }
 
@@ -313,6 +314,7 @@ RecoveryState decode_recovery_state(std::string_view bytes) {
     if (wire.tag == reconciled_account_tag) state.reconciled_accounts.emplace(wire.bytes);
     if (wire.tag == complete_tag) state.complete_unix_ns = static_cast<std::int64_t>(wire.number);
     if (wire.tag == repair_tag) state.repair = wire.number != 0;
+    if (wire.tag == lost_tail_tag) state.lost_tail = wire.number != 0;
   });
   return state;
 }

@@ -169,8 +169,8 @@ void JournalFile::restore(const JournalChanges& tail, const LogState& state,
     read(contents);
     contents.last_sequence = std::max(contents.last_sequence, state.last_sequence);
     if (!lost_since_unix_ns) return;
-    contents.may_lack_orders = true;
     RecoveryState& owed = contents.recovery_state;
+    owed.lost_tail = true;
     owed.reconciled_accounts.clear();
     // The feed will start at the live edge, so only a search can give that run's executions.
     owed.repair = owed.repair || contents.cursor.empty();

@@ -26,7 +26,6 @@ struct JournalContents {
   std::uint64_t last_sequence = 0;
   std::uint64_t last_control_id = 0;
   bool has_events = false;
-  bool may_lack_orders = false;     // The end of the last run's log may be lost.
   bool has_dropped_chains = false;  // Some that had ended are no longer kept.
 };
 

@@ -90,6 +90,11 @@ void Recovery::on_gap(Remedy remedy, std::optional<std::int64_t> lost_unix_ns) {
 }
 
 void Recovery::on_unverified_continuity() {
+  // A snapshot has no trace of an order that the journal forgot and that has ended since.
+  if (std::exchange(state_.lost_tail, false)) {
+    return feeds_.count_gap(
+        "the end of the journal's log may be lost, and the feed may not repeat it", Remedy::repair);
+  }
   audit_wanted_ = true;
   if (repair_.is_possible()) unverified_ = {{earliest_loss_unix_ns()}, feeds_.request_barrier()};
 }
@@ -221,6 +226,7 @@ void Recovery::end_task() {
                      Remedy::none);
   }
   state_.reconciled_accounts.merge(unreconciled_);
+  state_.lost_tail = false;
   save();
   repair_.suspend(false);
   ++resyncs_;

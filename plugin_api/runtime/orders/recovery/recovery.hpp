@@ -52,7 +52,7 @@ class Recovery {
   };
 
   [[nodiscard]] bool must_resync() const noexcept {
-    return unreconciled_.size() == settings_.accounts.size();
+    return !unreconciled_.empty() && unreconciled_.size() == settings_.accounts.size();
   }
   [[nodiscard]] std::int64_t earliest_loss_unix_ns() const noexcept {
     return std::max<std::int64_t>(state_.complete_unix_ns - settings_.answer_timeout_ns, 1);
