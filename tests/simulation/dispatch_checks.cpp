@@ -74,7 +74,14 @@ void DispatchChecks::set_journal_stalled(bool stalled) {
 // A forgotten place that lands after the restart is like an order from another route: a cancel-all
 // cannot name it until the feed or a search has shown it.
 void DispatchChecks::excuse_all_but(const std::set<std::string>& chain_ids) {
-  std::erase_if(chains_, [&](const auto& chain) { return !chain_ids.contains(chain.first); });
+  for (auto next = chains_.begin(); next != chains_.end();) {
+    const auto chain = next++;
+    if (!chain_ids.contains(chain->first)) excused_.insert(chains_.extract(chain));
+  }
+}
+
+void DispatchChecks::on_event(const std::string& chain_id) {
+  chains_.insert(excused_.extract(chain_id));
 }
 
 void DispatchChecks::on_crash(bool may_lose_tail) {

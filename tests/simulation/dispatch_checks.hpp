@@ -25,6 +25,7 @@ class DispatchChecks {
   void set_journal_stalled(bool stalled);
   // A journal that loses its tail forgets the cancel-alls and the owners in it.
   void excuse_all_but(const std::set<std::string>& chain_ids);
+  void on_event(const std::string& chain_id);
   void on_crash(bool may_lose_tail);
 
   [[nodiscard]] bool must_end(const std::string& chain_id) const {
@@ -50,6 +51,7 @@ class DispatchChecks {
   const Limits& limits_;
   Violate violate_;
   std::map<std::string, Chain> chains_;
+  std::map<std::string, Chain> excused_;
   std::map<std::string, Version> versions_;
   std::uint64_t last_request_id_ = 0;
   std::map<std::uint64_t, std::set<std::string>> named_by_request_;  // Until its reply.

@@ -73,13 +73,13 @@ void Ledger::on_crash(const Death& death) {
   may_have_lost_events_ = may_have_lost_events_ || death.ring_was_full || death.lost_ring;
   may_have_lost_orders_ = may_have_lost_orders_ || (death.lost_ring && !syncs_);
   last_sequence_ = 0;
+  dispatch.on_crash(death.lost_ring && !syncs_);
   if (death.lost_ring && !syncs_) {
     std::set<std::string> arrived;
     for (const auto& last : truth_.search_orders({.accounts = host_accounts}).items)
       arrived.insert(chain_id_of(*last.order));
     dispatch.excuse_all_but(arrived);
   }
-  dispatch.on_crash(death.lost_ring && !syncs_);
   feeds.on_crash(death.lost_ring);
   control.on_crash(may_have_lost_orders_);
   for (auto& [id, version] : versions_) {
@@ -109,6 +109,7 @@ void Ledger::on_sequence(std::uint64_t sequence, const std::string& event_id) {
 void Ledger::on_event(const ackline_event& event) {
   on_sequence(event.sequence, text(event.id));
   const ackline_order& order = *event.order;
+  dispatch.on_event(text(order.chain_id));
   event_ids_by_account_[text(order.account)][event.sequence] = text(event.id);
   timeline_.trace("event ", event.id, " type ", event.type, ' ', order.order_id, " state ",
                   order.state, ' ', order.cum_qty_scaled, '/', order.qty_scaled, ' ', event.text);
@@ -239,10 +240,12 @@ Problems Ledger::differences(ackline_runtime* runtime) const {
 }
 
 void Ledger::check_replay(ackline_runtime* runtime) {
+  auto health = sdk::sized<ackline_health>();
+  ackline_runtime_health(runtime, &health);
   for (const auto& [account, ids] : event_ids_by_account_) {
     const auto last_had = std::next(ids.begin(), timeline_.draw(0, std::ssize(ids) - 1));
     // The feed may have given again what the journal lost, so only its own epoch is exact.
-    if (may_have_lost_events_ && last_had->first >> epoch_shift != last_sequence_ >> epoch_shift)
+    if (may_have_lost_events_ && last_had->first >> epoch_shift != health.sequence >> epoch_shift)
       continue;
     const ackline_replay_query query{sizeof query, sdk::str(account), last_had->first, 0};
     std::map<std::uint64_t, std::string> replayed;
