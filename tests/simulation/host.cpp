@@ -200,8 +200,8 @@ void Host::poll() {
       if (seeks_rare_crashes) crash_after(timeline_.pick({0, 1, 3, 10}));
     });
   }
-  if (seeks_rare_crashes && !crashed_ && timeline_.now_ns() < journal_troubled_until_ns_ &&
-      timeline_.chance(50) && ring_is_full()) {
+  if (may_crash_ && !crashed_ && timeline_.now_ns() < journal_troubled_until_ns_ &&
+      ring_is_full() && timeline_.chance(seeks_rare_crashes ? 50 : 20)) {
     crash();
   }
   if (confirms_ && !crashed_ && timeline_.chance(5)) {

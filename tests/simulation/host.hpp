@@ -27,7 +27,7 @@ class Host {
   void crash_after(int callbacks);
   void cancel_crashes() {
     callbacks_left_ = 0;
-    seeks_rare_crashes = false;
+    seeks_rare_crashes = may_crash_ = false;
   }
 
   // No commit ends for that long, and none fails: another connection holds the write lock.
@@ -89,6 +89,7 @@ class Host {
   bool repairing_ = false;
   int crashes_ = 0;
   int callbacks_left_ = 0;
+  bool may_crash_ = true;
   bool crashed_ =
       false;  // The runtime lives on until its call returns, but nothing it does counts.
   std::uint64_t last_id_ = 0;
