@@ -69,19 +69,18 @@ def test_a_client_that_drops_at_random_has_the_events_of_one_that_stayed(start_s
             staying.resume()
             dropping.resume()
 
-    site.simulator.control("cancel")
     reports = site.simulator.reports(accounts=[load.account])
     fills = {each["execution_id"] for each in reports if each.get("last_qty_scaled")}
-    wait_for(lambda: not site.client().get("open-orders")[1]["orders"], "no open order")
+    wait_for(lambda: fills <= {event.get("eid") for event in staying.events()}, "every fill")
     last = site.session().rest(site.symbol)
-    for follower in (staying, dropping):
-        follower.session.event("n", last)
-    events = staying.events()
-    assert dropping.events() == events
+    # More can follow: a place that a kill caught unsent is rejected only once it is overdue.
+    ends = [follower.session.event("n", last) for follower in (staying, dropping)]
+    events = staying.events()[: staying.events().index(ends[0]) + 1]
+    assert dropping.events()[: len(events)] == events
     sequences = [event["seq"] for event in events]
     assert sequences == sorted(set(sequences))
     ids = [event["eid"] for event in events if "eid" in event]
-    assert len(ids) == len(set(ids)) and fills <= set(ids)
+    assert len(ids) == len(set(ids))
     by_sequence = dict(zip(sequences, events))
     assert all(by_sequence[event["seq"]] == event for event in heard_live)
     assert {"n", "p", "r", "c", "j"} <= {event["t"] for event in heard_live}
