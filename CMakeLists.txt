@@ -61,6 +61,7 @@ find_package(gRPC CONFIG REQUIRED)
 pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka)
 
 include(plugin_api/cmake/AcklinePlugin.cmake)
+include(plugin_api/cmake/Migrations.cmake)
 
 add_subdirectory(plugin_api)
 add_subdirectory(protos)
@@ -70,7 +71,8 @@ if(ACKLINE_PROGRAMS)
   # What a user runs, without the tests and the benchmark.
   add_custom_target(ackline_product)
   add_dependencies(ackline_product ackline ackline-sim ep3_descriptor_set feed_kafka feed_dropcopy
-    chain_pipelined chain_depth1 entry_ep3 policy_limits telemetry_prometheus telemetry_otlp)
+    chain_pipelined chain_depth1 entry_ep3 policy_limits replica_postgres telemetry_prometheus
+    telemetry_otlp)
   add_subdirectory(tests/bench)
 endif()
 include(plugin_api/cmake/Packaging.cmake)

@@ -20,9 +20,10 @@ RUNTIME_LAYERS = [
     ["journal/"],
     ["orders/"],
     ["orders/recovery/"],
-    [f"orders/order_{part}." for part in ("manager", "checks", "commands", "records", "reports")],
+    [f"orders/order_{part}." for part in "manager checks commands records reports restore".split()],
     ["control/"],
-    ["runtime."],
+    ["trading."],
+    ["runtime.", "runtime_roles."],
     ["api."],
 ]
 

@@ -5,7 +5,7 @@ target_link_libraries(ackline_control_client PUBLIC ackline_sdk)
 add_library(ackline_validate STATIC
   validate.cpp validate/chain_checks.cpp validate/child.cpp validate/creation_checks.cpp
   validate/entry_checks.cpp validate/feed_checks.cpp validate/harness.cpp
-  validate/policy_checks.cpp validate/telemetry_checks.cpp)
+  validate/policy_checks.cpp validate/replica_checks.cpp validate/telemetry_checks.cpp)
 target_link_libraries(ackline_validate PRIVATE ackline_control_client ${CMAKE_DL_LIBS})
 target_compile_options(ackline_validate PRIVATE -O1)
 

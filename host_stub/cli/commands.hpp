@@ -18,6 +18,7 @@ int run_check(const CheckOptions& options);
 
 struct ServeOptions {
   std::string config;
+  bool standby = false;
 };
 int run_serve(const ServeOptions& options);
 

@@ -38,7 +38,7 @@ std::string socket_of(const CtlOptions& options) {
 
 json::object request_of(const CtlOptions& options) {
   json::object request{{"op", options.op}};
-  if (options.op != "reload") request["kind"] = options.kind;
+  if (options.op != "reload" && options.op != "handover") request["kind"] = options.kind;
   request["dry_run"] = options.dry_run;
   const bool halts = options.op == "halt" || options.op == "resume";
   if (halts && options.names.empty() != (options.kind == "all")) {

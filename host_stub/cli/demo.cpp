@@ -8,6 +8,7 @@
 #include <ackline/sdk/error.hpp>
 #include <boost/json/serialize.hpp>
 
+#include <cmath>
 #include <csignal>
 #include <future>
 #include <sstream>
@@ -61,36 +62,42 @@ class Rollout {
  private:
   DemoFindings trade_through() {
     const std::int64_t start_ns = sdk::monotonic_ns();
-    say("1/7 As today: acks come from the drop copy, and a replace waits for its order's ack");
+    say("1/8 As today: acks come from the drop copy, and a replace waits for its order's ack");
     trader_.requotes = Requotes::after_ack;
     trader_.trade_orders(1600, orders_per_second, &findings_.dropcopy_ack_ms);
 
-    say("2/7 Kafka runs in shadow, and each execution is compared with the drop copy's");
+    say("2/8 Kafka runs in shadow, and each execution is compared with the drop copy's");
     operate({{"op", "add"}, {"kind", "feed"}, {"name", "kafka"}, {"role", "shadow"}});
     trader_.trade_orders(1600, orders_per_second, &findings_.dropcopy_ack_ms);
     findings_.parity = control_status(stack_.control_socket()).at("parity").as_object();
 
-    say("3/7 The feed is swapped: acks now come from Kafka");
+    say("3/8 The feed is swapped: acks now come from Kafka");
     swap_plugin("feed", "kafka");
     trader_.trade_orders(1600, orders_per_second, &findings_.kafka_ack_ms);
 
-    say("4/7 The chain is swapped: replaces can now be stacked");
+    say("4/8 The chain is swapped: replaces can now be stacked");
     swap_plugin("chain", "pipelined");
     trader_.requotes = Requotes::stacked;
     trader_.trade_orders(1000, orders_per_second, &findings_.kafka_ack_ms);
 
-    say("5/7 The exporter is swapped for a freshly loaded one");
+    say("5/8 The exporter is swapped for a freshly loaded one");
     swap_exporter();
 
-    say("6/7 Rollback: first to the drop copy, then to one replace at a time");
+    say("6/8 Rollback: first to the drop copy, then to one replace at a time");
     swap_plugin("feed", "dropcopy");
     trader_.trade_orders(500, orders_per_second);
     trader_.requotes = Requotes::after_ack;
     swap_plugin("chain", "depth1");
     trader_.trade_orders(250, orders_per_second);
+
+    say("7/8 Forward again, with a standby. Then the gateway is killed while orders flow");
+    swap_plugin("feed", "kafka");
+    swap_plugin("chain", "pipelined");
+    trader_.requotes = Requotes::stacked;
+    fail_over();
     findings_.seconds = sdk::to_ms(sdk::monotonic_ns() - start_ns) / 1000;
 
-    say("7/7 Checking what the clients received against the exchange's book");
+    say("8/8 Checking what the clients received against the exchange's book");
     audit();
     return findings_;
   }
@@ -133,6 +140,24 @@ class Rollout {
     say(cat("    its count of acks went on from ", before, " to ", after));
   }
 
+  void fail_over() {
+    stack_.start_standby();
+    trader_.trade_orders(500, orders_per_second);
+    findings_.gaps = gaps();
+    const std::int64_t killed_ns = sdk::monotonic_ns();
+    stack_.gateway().stop(SIGKILL);
+    stack_.await_takeover();
+    findings_.takeover_ms = sdk::to_ms(sdk::monotonic_ns() - killed_ns);
+    say(cat("    the standby takes orders ", std::lround(findings_.takeover_ms),
+            " ms later, and the clients resume their sessions"));
+    trader_.resume();
+    trader_.trade_orders(500, orders_per_second);
+  }
+
+  std::int64_t gaps() const {
+    return rig::number_at(control_status(stack_.control_socket()), "gaps");
+  }
+
   void audit() {
     const rig::Evidence& evidence = trader_.audit();
     findings_.verdict = rig::check(evidence);
@@ -140,7 +165,7 @@ class Rollout {
     findings_.tally = trader_.tally();
     findings_.executions = evidence.executions.size();
     findings_.events = evidence.events.size();
-    findings_.gaps = rig::number_at(control_status(stack_.control_socket()), "gaps");
+    findings_.gaps += gaps();
     findings_.orders_per_second = orders_per_second;
     if (findings_.dropcopy_ack_ms.empty() || findings_.kafka_ack_ms.empty()) {
       sdk::fail(ACKLINE_INTERNAL, "one of the feeds acknowledged no order");
@@ -152,7 +177,7 @@ class Rollout {
 
   DemoFindings findings_;
   rig::Stack stack_;
-  rig::Trader trader_{stack_, 1};
+  rig::Trader trader_{stack_, 1, true};
 };
 
 }  // namespace

@@ -92,6 +92,8 @@ std::string demo_text(const DemoFindings& findings) {
       "         ", tally.stacks_before_place_ack, " of them before the place's own ack\n",
       "Swapped  ", findings.swaps, " plugins under load, with ", findings.gaps,
       " gaps and no disconnect\n",  //
+      "Killed   the gateway under load; its standby took orders ", fixed(findings.takeover_ms, 0),
+      " ms later\n",  //
       "Checked  ", findings.events, " client events against the exchange's ", findings.executions,
       " executions and its book:\n",  //
       "         ", verdict.lost, " lost, ", verdict.duplicated, " duplicated, ", verdict.misordered,
@@ -122,6 +124,7 @@ boost::json::object demo_json(const DemoFindings& findings) {
           {"problems", boost::json::array(verdict.problems.begin(), verdict.problems.end())},
           {"swaps", findings.swaps},
           {"gaps", findings.gaps},
+          {"takeover_ms", findings.takeover_ms},
           {"seconds", findings.seconds},
           {"parity", findings.parity},
           {"ack_ms",

@@ -14,6 +14,7 @@ struct DemoFindings {
   std::int64_t gaps = 0;
   std::int64_t orders_per_second = 0;
   double seconds = 0;
+  double takeover_ms = 0;
   boost::json::object parity;
   std::vector<double> dropcopy_ack_ms;
   std::vector<double> kafka_ack_ms;

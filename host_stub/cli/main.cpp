@@ -48,7 +48,10 @@ void add_demo(CLI::App& app, int& exit_code) {
 
 void add_serve(CLI::App& app, int& exit_code) {
   CLI::App& command = *app.add_subcommand("serve", "Run the order gateway");
-  add_config(command, on_run(command, run_serve, exit_code).config);
+  ServeOptions& options = on_run(command, run_serve, exit_code);
+  add_config(command, options.config);
+  command.add_flag("--standby", options.standby,
+                   "While another side is active, follow it and take over when it goes");
 }
 
 void add_validate(CLI::App& app, int& exit_code) {
@@ -104,6 +107,7 @@ void add_ctl(CLI::App& app, int& exit_code) {
   retry.add_option("name", options.names, "[feed] [NAME]")->expected(0, 2);
   retry.add_flag("--skip", options.skip, "Restart at the live edge, as a counted gap");
   operation("reload", "Have it read its config file again");
+  operation("handover", "Have it finish what is in flight, pass to its standby, and exit");
   const auto target = [&](CLI::App& command) -> CLI::App& {
     command.add_option("kind", options.kind)
         ->required()

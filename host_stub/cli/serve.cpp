@@ -12,8 +12,8 @@ int run_serve(const ServeOptions& options) {
     const ConfigFile file = load_config_file(options.config);
     return gateway::read_config(file.gateway, file.runtime, file.base_dir);
   };
-  gateway::serve(read_config, [](const boost::json::object& ready) {
-    std::puts(boost::json::serialize(ready).c_str());
+  gateway::serve(read_config, options.standby, [](const boost::json::object& line) {
+    std::puts(boost::json::serialize(line).c_str());
     std::fflush(stdout);
   });
   return 0;

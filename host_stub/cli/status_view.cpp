@@ -131,6 +131,28 @@ std::string plugins_text(const json::object& status) {
   return text;
 }
 
+std::string role_text(const json::object& status) {
+  std::string text = line("role", shown(status, "role"));
+  if (const json::object& replica = child(status, "replica"); !replica.empty()) {
+    text +=
+        line("replica", noted(cat(shown(replica, "name"), ' ', shown(replica, "version"), ", ",
+                                  shown(replica, "deployment"), ", epoch ", shown(replica, "epoch"),
+                                  is_set(replica, "lease_held") ? ", lease held, " : ", NO LEASE, ",
+                                  shown(replica, "lag_bytes"), " bytes behind"),
+                              shown(replica, "detail")));
+  }
+  for (const json::value& item : items(status, "standbys")) {
+    const json::object& standby = item.as_object();
+    text += line("standby", noted(cat(shown(standby, "id"), ", ", shown(standby, "version"),
+                                      is_set(standby, "warm") ? ", warm, " : ", NOT WARM, ",
+                                      shown(standby, "lag_ms"), " ms behind"),
+                                  shown(standby, "detail")));
+  }
+  if (items(status, "standbys").empty() && is_set(status, "standby_expected"))
+    text += line("standby", "MISSING");
+  return text;
+}
+
 std::string restrictions_text(const json::object& status) {
   const auto target = [](const json::object& each) {
     const std::string name = shown(each, "name");
@@ -200,7 +222,7 @@ std::string status_text(const json::object& status) {
   const char* readiness = is_set(status, "ready") ? " is ready" : " is NOT READY";
   std::string text =
       noted(cat("ackline ", shown(status, "version"), readiness), shown(status, "detail")) + '\n';
-  text += restrictions_text(status);
+  text += role_text(status) + restrictions_text(status);
   text += line("under way", shown(status, "operation"));
   text += feeds_text(items(status, "feeds")) + '\n' + plugins_text(status);
   text += line("chosen by", noted(shown(status, "selection"), shown(status, "selection_detail")));

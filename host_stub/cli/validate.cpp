@@ -30,7 +30,7 @@ std::string describe(const std::string& path) {
   const ackline_plugin* plugin = load(path);
   check_description(plugin);
   const char* example = plugin->example_config != nullptr ? plugin->example_config : "{}";
-  const std::array<const char*, 5> kinds{"feed", "chain", "telemetry", "entry", "policy"};
+  const std::array kinds{"feed", "chain", "telemetry", "entry", "policy", "replica"};
   return json::serialize(json::object{{"name", plugin->name},
                                       {"version", plugin->version},
                                       {"kind", kinds[static_cast<std::size_t>(plugin->kind - 1)]},
@@ -62,11 +62,12 @@ json::object with_closed_ports(json::object example) {
 
 std::vector<Check> checks_for(std::string_view kind) {
   std::vector<Check> checks = creation_checks();
-  const auto more = kind == "feed"     ? feed_checks()
-                    : kind == "chain"  ? chain_checks()
-                    : kind == "entry"  ? entry_checks()
-                    : kind == "policy" ? policy_checks()
-                                       : telemetry_checks();
+  const auto more = kind == "feed"      ? feed_checks()
+                    : kind == "chain"   ? chain_checks()
+                    : kind == "entry"   ? entry_checks()
+                    : kind == "policy"  ? policy_checks()
+                    : kind == "replica" ? replica_checks()
+                                        : telemetry_checks();
   checks.insert(checks.end(), more.begin(), more.end());
   return checks;
 }

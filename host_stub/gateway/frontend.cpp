@@ -7,15 +7,6 @@
 namespace ackline::gateway {
 namespace {
 
-Settings with_former_symbols(Settings settings, ackline_runtime* runtime) {
-  const boost::json::object status = runtime_status(runtime);
-  for (const boost::json::value& each : status.at("former_symbols").as_array()) {
-    settings.former_symbols[std::string(each.at("symbol").as_string())] = {
-        each.at("price_scale").as_int64(), each.at("quantity_scale").as_int64()};
-  }
-  return settings;
-}
-
 bool has_open_orders(ackline_runtime* runtime, const Account& account) {
   const ackline_open_orders_query query{sizeof query, 0, sdk::str(account.exchange_account),
                                         {},           0, 1};
@@ -42,22 +33,39 @@ ackline_health runtime_health(ackline_runtime* runtime) {
   return health;
 }
 
-Frontend::Frontend(boost::asio::io_context& io, const Settings& settings, ackline_runtime* runtime,
-                   const Executors& executors, std::function<std::string()> why_not_ready)
+Frontend::Frontend(boost::asio::io_context& io, Settings settings, ackline_runtime* runtime,
+                   const Executors& executors, std::function<Readiness()> readiness)
     : runtime_(runtime),
-      settings_(with_former_symbols(settings, runtime)),
+      settings_(std::move(settings)),
       series(runtime),
-      sessions(settings_, series, runtime_health(runtime).sequence),
+      sessions(settings_, series),
       handler(settings_, runtime, sessions, executors),
-      router(settings_, keys_, handler, sessions, series, executors, std::move(why_not_ready)),
-      server(io, {settings_, router, handler, sessions, series}) {
-  // The runtime reported these as it started, when a former symbol's scales were not yet known.
+      router(settings_, keys_, handler, sessions, series, executors, std::move(readiness)),
+      server(io, {settings_, router, handler, sessions, series}) {}
+
+void Frontend::activate() {
+  const boost::json::object status = runtime_status(runtime_);
+  for (const boost::json::value& each : status.at("former_symbols").as_array()) {
+    settings_.former_symbols[std::string(each.at("symbol").as_string())] = {
+        each.at("price_scale").as_int64(), each.at("quantity_scale").as_int64()};
+  }
+  sessions.start_after(runtime_health(runtime_).sequence);
+  ledger.clear(status.at("chain").at("open_chains").to_number<std::size_t>());
+  handler.activate();
+  // The runtime has reported the exposures, but a former symbol's scales were not known then.
   visit_chains(
-      runtime, chain_query(ACKLINE_SELECT_OPEN, {}), [this](const ackline_chain_record& record) {
+      runtime_, chain_query(ACKLINE_SELECT_ALL, {}), [this](const ackline_chain_record& record) {
+        handler.note_ids(record);
+        if (sdk::has_ended(record.state)) return;
         std::ignore =
             ledger.apply({sizeof(ackline_exposure), record.side, 0, record.chain_id, record.account,
                           record.symbol, record.exposure_price_scaled, record.exposure_qty_scaled});
       });
+}
+
+void Frontend::deactivate() {
+  handler.deactivate();
+  server.close_sessions("this gateway is no longer the active side");
 }
 
 void Frontend::adopt(const Settings& next, Authenticator keys) {
@@ -70,7 +78,7 @@ void Frontend::adopt(const Settings& next, Authenticator keys) {
 }
 
 void Frontend::end_drainings() {
-  if (!std::exchange(any_draining_, false)) return;
+  if (!handler.is_active() || !std::exchange(any_draining_, false)) return;
   for (auto& [name, account] : settings_.accounts) {
     if (account.state != Account::State::draining) continue;
     if (has_open_orders(runtime_, account)) {

@@ -14,8 +14,13 @@ class Frontend {
   bool any_draining_ = false;
 
  public:
-  Frontend(boost::asio::io_context& io, const Settings& settings, ackline_runtime* runtime,
-           const Executors& executors, std::function<std::string()> why_not_ready);
+  Frontend(boost::asio::io_context& io, Settings settings, ackline_runtime* runtime,
+           const Executors& executors, std::function<Readiness()> readiness);
+
+  // Takes the runtime's state, once that is active.
+  void activate();
+  // Drops every client, and cancels nothing.
+  void deactivate();
 
   // keys were made from next. It suits a runtime callback, and end_drainings should soon follow.
   void adopt(const Settings& next, Authenticator keys);

@@ -21,7 +21,7 @@ namespace {
 
 namespace asio = boost::asio;
 using boost::system::error_code;
-using OnReady = std::function<void(const boost::json::object&)>;
+using Announce = std::function<void(const boost::json::object&)>;
 using ReadConfig = std::function<GatewayConfig()>;
 using RuntimePtr = std::unique_ptr<ackline_runtime, void (*)(ackline_runtime*)>;
 
@@ -30,22 +30,24 @@ constexpr std::chrono::milliseconds fast_tick_period(5);  // While starting and 
 constexpr std::uint32_t batches_per_poll = 16;  // Few, since their events wait for the poll's end.
 constexpr int most_polls_per_turn = 16;
 constexpr std::int64_t closing_ns = 2 * sdk::second_ns;
+constexpr std::int64_t port_wait_ns = 2 * sdk::second_ns;
 
 class Gateway {
  public:
-  Gateway(const GatewayConfig& config, ReadConfig read_config, OnReady on_ready)
+  Gateway(const GatewayConfig& config, ReadConfig read_config, bool may_stand_by, Announce announce)
       : read_config_(std::move(read_config)),
         configured_(config.settings),
-        on_ready_(std::move(on_ready)),
-        runtime_(create_runtime(config)) {
+        announce_(std::move(announce)),
+        runtime_(create_runtime(config, may_stand_by)),
+        role_(health().role) {
     frontend_.emplace(io_, config.settings, runtime_.get(), executors_,
-                      [this] { return why_not_ready(); });
+                      [this] { return readiness(); });
     // The runtime closes its own.
     runtime_fd_.assign(fcntl(ackline_runtime_fd(runtime_.get()), F_DUPFD_CLOEXEC, 0));
   }
 
   void run() {
-    log(ACKLINE_LOG_INFO, "listening on ", frontend_->server.url());
+    follow_role();
     await_signal();
     poll();
     tick();
@@ -80,7 +82,7 @@ class Gateway {
     }
   }
 
-  RuntimePtr create_runtime(const GatewayConfig& config) {
+  RuntimePtr create_runtime(const GatewayConfig& config, bool may_stand_by) {
     const std::string json = boost::json::serialize(config.runtime_config);
     auto options = sdk::sized<ackline_runtime_options>();
     options.context = this;
@@ -102,7 +104,8 @@ class Gateway {
     options.on_exposure = [](void* context, const ackline_exposure* exposure) -> ackline_status {
       bool taken = false;
       guard_callback(context, [&](Gateway& self) {
-        taken = !self.frontend_ || self.frontend_->ledger.apply(*exposure);
+        // On becoming active, it reads them all from the chains.
+        taken = !self.frontend_ || !self.is_active() || self.frontend_->ledger.apply(*exposure);
       });
       return taken ? ACKLINE_OK : ACKLINE_FAILED_PRECONDITION;
     };
@@ -111,6 +114,10 @@ class Gateway {
     };
     options.on_reload = [](void* context) {
       guard_callback(context, std::mem_fn(&Gateway::reload));
+    };
+    options.standby = may_stand_by;
+    options.on_role = [](void* context, std::int32_t role) {
+      static_cast<Gateway*>(context)->next_role_ = role;
     };
     ackline_runtime* runtime = nullptr;
     sdk::ErrorSlot error;
@@ -142,6 +149,12 @@ class Gateway {
       frontend_->server.promise_flush();
       sdk::ErrorSlot error;
       error.check(ackline_runtime_poll(runtime_.get(), batches_per_poll, &error));
+      if (next_role_) {
+        role_ = *std::exchange(next_role_, std::nullopt);
+        role_changed_ns_ = sdk::monotonic_ns();
+        follow_role();
+        timer_.cancel();
+      }
       frontend_->server.flush();
       if (frontend_->sessions.event_count() - events_before < batches_per_poll / 2) break;
     }
@@ -154,11 +167,44 @@ class Gateway {
   ackline_health health() { return runtime_health(runtime_.get()); }
 
   // Anyone may ask, so it has no details.
-  std::string why_not_ready() {
-    if (phase_ != Phase::serving) return "the gateway is stopping";
+  Readiness readiness() {
     const ackline_health runtime = health();
-    if (runtime.ready != 0) return {};
-    return runtime.summary.size != 0 ? std::string(sdk::view(runtime.summary)) : "starting";
+    Readiness now{{}, is_active(), runtime.warm_standbys, runtime.standby_lag_ms};
+    if (phase_ != Phase::serving) {
+      now.why_not = "the gateway is stopping";
+    } else if (runtime.ready == 0) {
+      now.why_not = runtime.summary.size != 0 ? sdk::view(runtime.summary) : "starting";
+    }
+    return now;
+  }
+
+  [[nodiscard]] bool is_active() const noexcept { return role_ == ACKLINE_ROLE_ACTIVE; }
+
+  void follow_role() {
+    const bool was_active = frontend_->handler.is_active();
+    if (was_active != is_active() || !has_begun_) {
+      is_announced_ = ready_ = false;
+      spell_began_ns_ = sdk::monotonic_ns();
+      next_reminder_ns_ = spell_began_ns_ + 2 * sdk::second_ns;
+    }
+    if (is_active() && !was_active) frontend_->activate();
+    if (!is_active() && was_active) frontend_->deactivate();
+    if (role_ == ACKLINE_ROLE_HANDED_OVER) return close();
+    if (role_ == ACKLINE_ROLE_LOCAL_STANDBY) frontend_->server.stop_listening();
+    listen();
+    has_begun_ = true;
+  }
+
+  // After a takeover, the port may be the last thing that a dying process lets go of.
+  void listen() {
+    Server& server = frontend_->server;
+    if (role_ == ACKLINE_ROLE_LOCAL_STANDBY || phase_ != Phase::serving || server.is_listening())
+      return;
+    sdk::ErrorSlot error;
+    if (sdk::guard(&error, [&server] { server.listen(); }) == ACKLINE_OK)
+      return log(ACKLINE_LOG_INFO, "listening on ", server.url());
+    if (!has_begun_ || sdk::monotonic_ns() - role_changed_ns_ > port_wait_ns)
+      error.check(error.code);
   }
 
   // Null when no exporter has a URL. A scraper's comes before a collector's.
@@ -172,10 +218,12 @@ class Gateway {
   }
 
   void report_readiness(std::int64_t now_ns) {
-    const std::string why = why_not_ready();
-    if (why.empty() && on_ready_) {
-      std::exchange(on_ready_, {})({{"url", frontend_->server.url()}, {"metrics", metrics_url()}});
-    }
+    const Readiness now = readiness();
+    const std::string& why = now.why_not;
+    if (!is_active()) return report_standing_by(now.warm_standbys != 0, now_ns);
+    if (!frontend_->server.is_listening()) return;
+    if (why.empty() && !std::exchange(is_announced_, true))
+      announce_({{"url", frontend_->server.url()}, {"metrics", metrics_url()}});
     if (why.empty() && !ready_) log(ACKLINE_LOG_INFO, "ready");
     if (!why.empty() && (ready_ || now_ns >= next_reminder_ns_)) {
       const ackline_health runtime = health();
@@ -186,8 +234,19 @@ class Gateway {
     ready_ = why.empty();
   }
 
+  void report_standing_by(bool is_warm, std::int64_t now_ns) {
+    if (is_warm && !std::exchange(is_announced_, true)) announce_({{"standby", true}});
+    if (is_warm && !ready_) log(ACKLINE_LOG_INFO, "standing by, warm");
+    if (!is_warm && (ready_ || now_ns >= next_reminder_ns_)) {
+      log(ACKLINE_LOG_WARN, "not warm: ", health().detail);
+      next_reminder_ns_ = now_ns + 10 * sdk::second_ns;
+    }
+    ready_ = is_warm;
+  }
+
   void tick() {
     const std::int64_t now_ns = sdk::monotonic_ns();
+    listen();
     frontend_->server.tick(now_ns);
     frontend_->end_drainings();
     if (phase_ == Phase::serving) {
@@ -195,7 +254,7 @@ class Gateway {
     } else {
       advance_stop(now_ns);
     }
-    const bool starting = on_ready_ && now_ns < started_ns_ + 2 * sdk::second_ns;
+    const bool starting = !is_announced_ && now_ns < spell_began_ns_ + 2 * sdk::second_ns;
     timer_.expires_after(starting || phase_ != Phase::serving ? fast_tick_period : tick_period);
     timer_.async_wait([this](error_code) { tick(); });
   }
@@ -224,6 +283,7 @@ class Gateway {
       if (now_ns >= phase_end_ns_ || frontend_->server.closed()) io_.stop();
       return;
     }
+    if (!is_active()) return close();
     // The timeout is on progress, so a stop takes as long as its cancels need. No order is added
     // now, but clients can go on asking, so of replies only a new low counts.
     const std::uint64_t standing = health().cancels_standing;
@@ -235,15 +295,19 @@ class Gateway {
     if (!settled && now_ns < phase_end_ns_) return;
     if (!settled)
       log(ACKLINE_LOG_WARN, "some requests are unanswered; the next start settles them");
+    close();
+  }
+
+  void close() {
     phase_ = Phase::closing;
-    phase_end_ns_ = now_ns + closing_ns;
+    phase_end_ns_ = sdk::monotonic_ns() + closing_ns;
     frontend_->server.close();
   }
 
   const ReadConfig read_config_;
   Settings configured_;  // As last applied, with no draining account. read_again reads it.
   std::optional<NextConfig> next_;
-  OnReady on_ready_;  // Empty once it has been called.
+  const Announce announce_;
   asio::io_context io_{1};
   asio::signal_set signals_{io_, SIGINT, SIGTERM, SIGHUP};
   asio::steady_timer timer_{io_};
@@ -251,24 +315,30 @@ class Gateway {
                              [this](Task task) { asio::post(worker_, std::move(task)); }};
   std::exception_ptr failure_;
   Phase phase_ = Phase::serving;
-  bool ready_ = false;
-  const std::int64_t started_ns_ = sdk::monotonic_ns();
-  std::int64_t next_reminder_ns_ = started_ns_ + 2 * sdk::second_ns;
+  bool has_begun_ = false;
+  std::int64_t role_changed_ns_ = 0;
+  // These four are of the present spell as the active side or as a standby.
+  bool ready_ = false;  // Or warm.
+  bool is_announced_ = false;
+  std::int64_t spell_began_ns_ = 0;
+  std::int64_t next_reminder_ns_ = 0;
   std::int64_t phase_end_ns_ = 0;
   std::uint64_t cancels_standing_ = 0;
   std::size_t fewest_pending_replies_ = SIZE_MAX;
   std::optional<Frontend> frontend_;
   RuntimePtr runtime_;
+  std::int32_t role_;
+  std::optional<std::int32_t> next_role_;
   asio::posix::stream_descriptor runtime_fd_{io_};
   asio::thread_pool worker_{1};  // Last, so that it is joined while all that its tasks use stands.
 };
 
 }  // namespace
 
-void serve(const ReadConfig& read_config, const OnReady& on_ready) {
+void serve(const ReadConfig& read_config, bool may_stand_by, const Announce& announce) {
   const GatewayConfig config = read_config();
   const LogWriter log_writer(config.settings.log_level);
-  Gateway(config, read_config, on_ready).run();
+  Gateway(config, read_config, may_stand_by, announce).run();
 }
 
 }  // namespace ackline::gateway

@@ -37,14 +37,20 @@ RequestHandler::RequestHandler(const Settings& settings, ackline_runtime* runtim
       sessions_(sessions),
       queries_(settings, runtime, aliases_, executors),
       // The journal holds the ids of earlier runs, and a reply to one must find nobody.
-      last_request_id_(static_cast<std::uint64_t>(sdk::unix_ns())) {
-  visit_chains(
-      runtime, chain_query(ACKLINE_SELECT_ALL, {}), [this](const ackline_chain_record& record) {
-        for (const ackline_version& version : sdk::versions(record)) {
-          aliases_.note(view(version.order_id), version.status != ACKLINE_VERSION_LIVE &&
-                                                    version.status != ACKLINE_VERSION_IN_FLIGHT);
-        }
-      });
+      last_request_id_(static_cast<std::uint64_t>(sdk::unix_ns())) {}
+
+void RequestHandler::note_ids(const ackline_chain_record& record) {
+  for (const ackline_version& version : sdk::versions(record)) {
+    aliases_.note(view(version.order_id), version.status != ACKLINE_VERSION_LIVE &&
+                                              version.status != ACKLINE_VERSION_IN_FLIGHT);
+  }
+}
+
+void RequestHandler::deactivate() {
+  is_active_ = false;
+  aliases_ = {};
+  for (const auto& [request_id, pending] : std::exchange(pending_, {}))
+    pending.respond(unknown_outcome({}, "this gateway is no longer the active side"));
 }
 
 void RequestHandler::on_event(const ackline_event& event) {
@@ -58,6 +64,7 @@ void RequestHandler::on_event(const ackline_event& event) {
 }
 
 std::optional<Answer> RequestHandler::check_access(const Grant& grant, const Request& request) {
+  if (!is_active_) return Answer{503, "this side is a standby"};
   if (!request.account_id.empty() && request.account_id != grant.account->id) {
     return Answer{403, "this key has no access to that account"};
   }
@@ -214,11 +221,13 @@ void RequestHandler::on_reply(const ackline_reply& reply) {
 }
 
 void RequestHandler::cancel_owned(const Account& account, std::uint64_t owner) {
+  if (!is_active_) return;  // The side that has taken over cancels them.
   const Request everything;
   ackline_request order = new_request(ACKLINE_REQUEST_CANCEL_ALL, {{&account}}, everything);
   order.owner = owner;
   sdk::ErrorSlot error;
   const ackline_status status = ackline_runtime_submit(runtime_, &order, &error);
+  if (status == ACKLINE_UNAVAILABLE) return;  // It has just learned that it was replaced.
   // The runtime forgets an account that has been removed, once it has no order open.
   if (status != ACKLINE_INVALID_ARGUMENT || account.state == Account::State::listed)
     error.check(status);

@@ -33,6 +33,12 @@ class RequestHandler {
 
   [[nodiscard]] Queries& queries() noexcept { return queries_; }
 
+  void activate() noexcept { is_active_ = true; }
+  // For each chain that the runtime holds then.
+  void note_ids(const ackline_chain_record& record);
+  // From now on it asks nothing of the runtime, which will not reply to what is pending.
+  void deactivate();
+  [[nodiscard]] bool is_active() const noexcept { return is_active_; }
   // From now on places and replaces are refused.
   void begin_stop() noexcept { stopping_ = true; }
   [[nodiscard]] bool stopping() const noexcept { return stopping_; }
@@ -71,6 +77,7 @@ class RequestHandler {
   ByAccount<Rates> rates_;
   std::unordered_map<std::uint64_t, Pending> pending_;
   std::uint64_t last_request_id_;
+  bool is_active_ = false;
   bool stopping_ = false;
 };
 

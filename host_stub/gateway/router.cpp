@@ -90,14 +90,21 @@ HttpResponse Router::authenticate(const HttpRequest& request) {
 }
 
 Answer Router::health(Endpoint endpoint) const {
-  if (endpoint == Endpoint::ready) {
-    std::string why = why_not_ready_();
-    if (!why.empty()) return {503, std::move(why)};
-  }
-  Answer answer;
+  const Readiness now = endpoint == Endpoint::ready ? readiness_() : Readiness();
+  Answer answer{now.why_not.empty() ? 200 : 503, {}};
+  answer.is_json = true;
   JsonObject object(answer.body);
-  object.text("status", "OK").text("timestamp", rfc3339(sdk::unix_ns()));
-  object.text("version", ackline_version_string()).close();
+  if (now.why_not.empty()) {
+    object.text("status", "OK").text("timestamp", rfc3339(sdk::unix_ns()));
+    object.text("version", ackline_version_string());
+  } else {
+    object.text("error", now.why_not);
+  }
+  if (endpoint == Endpoint::ready) {
+    object.text("role", now.is_active ? "active" : "standby");
+    object.number("warm_standbys", now.warm_standbys).number("standby_lag_ms", now.standby_lag_ms);
+  }
+  object.close();
   return answer;
 }
 
@@ -109,6 +116,7 @@ std::optional<Answer> Router::refuse_upgrade(const HttpRequest& request,
     return Answer{403, "this key has no access to that account"};
   }
   if (handler_.stopping()) return Answer{503, "the gateway is stopping"};
+  if (!handler_.is_active()) return Answer{503, "this side is a standby"};
   if (!sessions_.has_room(account)) {
     return Answer{429, sdk::cat("the account is at its limit of ",
                                 settings_.limits.sessions_per_account, " sessions")};

@@ -28,22 +28,28 @@ struct HttpResponse {
 // neither ends a token nor prolongs it.
 [[nodiscard]] std::int64_t steady_unix_ns() noexcept;
 
+struct Readiness {
+  std::string why_not;  // Empty when the gateway takes orders.
+  bool is_active = false;
+  std::uint32_t warm_standbys = 0;
+  std::int64_t standby_lag_ms = 0;
+};
+
 class Router {
  public:
   using Send = std::function<void(const HttpResponse&)>;
   // Counts the connection as the account's, or says why there is no room.
   using Assign = std::function<std::optional<Answer>(const Account&, ConnectionUse)>;
 
-  // why_not_ready gives an empty text when the gateway takes orders.
   Router(const Settings& settings, Authenticator& authenticator, RequestHandler& handler,
          const SessionRegistry& sessions, Series& series, const Executors& executors,
-         std::function<std::string()> why_not_ready)
+         std::function<Readiness()> readiness)
       : settings_(settings),
         handler_(handler),
         sessions_(sessions),
         series_(series),
         executors_(executors),
-        why_not_ready_(std::move(why_not_ready)),
+        readiness_(std::move(readiness)),
         authenticator_(authenticator) {}
 
   // Either admits an upgrade, or calls send once, in a later turn.
@@ -63,7 +69,7 @@ class Router {
   const SessionRegistry& sessions_;
   Series& series_;
   const Executors& executors_;
-  std::function<std::string()> why_not_ready_;
+  std::function<Readiness()> readiness_;
   Authenticator& authenticator_;
   WrongSecrets wrong_secrets_;
 };

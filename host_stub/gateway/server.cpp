@@ -46,6 +46,7 @@ struct Server::Shared : Services {
   std::set<std::shared_ptr<Connection>> connections;
   std::vector<std::shared_ptr<Connection>> unflushed;
   ConnectionLimiter limiter;
+  std::optional<std::uint16_t> bound_port;
   bool accepting = false;
   bool flush_is_due = false;
 };
@@ -165,6 +166,7 @@ class Server::Connection final : public Peer,
     });
   }
 
+  [[nodiscard]] bool has_session() const noexcept { return session_.has_value(); }
   void forget_session() noexcept { session_.reset(); }
 
  private:
@@ -367,12 +369,14 @@ class Server::Connection final : public Peer,
 void Server::Shared::listen() {
   try {
     const tcp::endpoint endpoint(asio::ip::make_address(settings.listen_host),
-                                 settings.listen_port);
+                                 bound_port.value_or(settings.listen_port));
     acceptor.open(endpoint.protocol());
     acceptor.set_option(tcp::acceptor::reuse_address(true));
     acceptor.bind(endpoint);
     acceptor.listen();
+    bound_port = acceptor.local_endpoint().port();
   } catch (const boost::system::system_error& error) {
+    acceptor.close();
     sdk::fail(ACKLINE_UNAVAILABLE, "cannot listen on ", settings.listen_host, ':',
               settings.listen_port, ": ", error.code().message());
   }
@@ -382,7 +386,7 @@ void Server::Shared::accept() {
   accepting = true;
   acceptor.async_accept([this](ErrorCode error, OutboxStream::Socket socket) {
     accepting = false;
-    if (!acceptor.is_open()) return;
+    if (!acceptor.is_open() || error == asio::error::operation_aborted) return;
     // Most likely out of descriptors. The next tick tries again.
     if (error) return log(ACKLINE_LOG_WARN, "cannot accept a connection: ", error.message());
     const auto connection = std::make_shared<Connection>(*this, std::move(socket));
@@ -404,10 +408,16 @@ void Server::Shared::flush() {
 }
 
 Server::Server(asio::io_context& io, const Services& services)
-    : shared_(std::make_unique<Shared>(io, services)) {
+    : shared_(std::make_unique<Shared>(io, services)) {}
+
+void Server::listen() {
   shared_->listen();
   shared_->accept();
 }
+
+void Server::stop_listening() { shared_->acceptor.close(); }
+
+bool Server::is_listening() const { return shared_->acceptor.is_open(); }
 
 // Handlers that never ran keep their connections alive for longer than the session registry.
 Server::~Server() {
@@ -438,8 +448,14 @@ void Server::cancel_on_disconnect() {
   for (const auto& connection : shared_->connections) connection->cancel_on_disconnect();
 }
 
+void Server::close_sessions(std::string_view reason) {
+  for (const auto& connection : shared_->connections) {
+    if (connection->has_session()) connection->close(CloseCode::going_away, reason);
+  }
+}
+
 void Server::close() {
-  shared_->acceptor.close();
+  stop_listening();
   for (const auto& connection : shared_->connections) {
     connection->close(CloseCode::going_away, "the gateway is stopping");
   }

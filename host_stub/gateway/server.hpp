@@ -21,10 +21,13 @@ class Server {
     const Series& series;
   };
 
-  // Throws if it cannot listen.
   Server(boost::asio::io_context& io, const Services& services);
   ~Server();
 
+  // Throws if it cannot. A port that the system chose is used again.
+  void listen();
+  void stop_listening();
+  [[nodiscard]] bool is_listening() const;
   [[nodiscard]] std::string url() const;
 
   // Writes what has been queued. That also happens by itself, later in the turn.
@@ -39,7 +42,8 @@ class Server {
 
   // Sessions stay open, so that they receive the cancels' events.
   void cancel_on_disconnect();
-  // Stops listening, and closes each connection once it has written what it holds.
+  // These close each connection once it has written what it holds. The second also stops listening.
+  void close_sessions(std::string_view reason);
   void close();
   [[nodiscard]] bool closed() const noexcept;
 

@@ -23,9 +23,11 @@ class Peer {
 
 class SessionRegistry {
  public:
+  SessionRegistry(const Settings& settings, const Series& series)
+      : settings_(settings), series_(series) {}
+
   // sequence is the runtime's latest.
-  SessionRegistry(const Settings& settings, const Series& series, std::uint64_t sequence)
-      : settings_(settings), series_(series), sequence_(sequence) {}
+  void start_after(std::uint64_t sequence) noexcept { sequence_ = sequence; }
 
   [[nodiscard]] bool has_room(const Account& account) const {
     return by_account_[account].size() < settings_.limits.sessions_per_account;
@@ -54,7 +56,7 @@ class SessionRegistry {
 
   const Settings& settings_;
   const Series& series_;
-  std::uint64_t sequence_;
+  std::uint64_t sequence_ = 0;
   ByAccount<std::vector<Entry>> by_account_;
   std::uint64_t last_session_ = 0;
   std::uint64_t event_count_ = 0;

@@ -19,6 +19,18 @@ std::vector<std::string> simulator_command(const StackOptions& options, const st
   return command;
 }
 
+object read_config(const std::string& path) {
+  return sdk::parse_object(sdk::read_file(path), path);
+}
+
+void copy_config(const std::string& from, const std::string& to,
+                 const std::function<void(object&)>& edit) {
+  object config = read_config(from);
+  edit(config);
+  if (!(std::ofstream(to) << boost::json::serialize(config) << std::flush))
+    sdk::fail(ACKLINE_INTERNAL, "cannot write ", to);
+}
+
 }  // namespace
 
 Stack::Folder::Folder() {
@@ -40,23 +52,44 @@ Stack::Stack(const StackOptions& options)
       ready_(sdk::parse_object(simulator_.read_line(), "the simulator's ready line")),
       market_(Market::read(ready_)),
       config_path_(text_at(ready_, "config")) {
-  if (options.edit_config) {
-    object config = sdk::parse_object(sdk::read_file(config_path_), config_path_);
-    options.edit_config(config);
-    if (!(std::ofstream(config_path_) << boost::json::serialize(config) << std::flush)) {
-      sdk::fail(ACKLINE_INTERNAL, "cannot write ", config_path_);
-    }
-  }
+  if (options.edit_config) copy_config(config_path_, config_path_, options.edit_config);
   restart_gateway();
 }
 
-void Stack::restart_gateway() {
-  gateway_.emplace(
-      std::vector<std::string>{bin_dir_ / "ackline", "serve", "--config", config_path_},
-      directory() / "gateway.log");
+std::unique_ptr<ChildProcess> Stack::serve(const std::string& config_path, bool stands_by) const {
+  std::vector<std::string> command{bin_dir_ / "ackline", "serve", "--config", config_path};
+  if (stands_by) command.emplace_back("--standby");
+  return std::make_unique<ChildProcess>(std::move(command), directory() / "gateway.log");
+}
+
+void Stack::await_gateway() {
   const object ready = sdk::parse_object(gateway_->read_line(), "the gateway's ready line");
   url_ = text_at(ready, "url");
   metrics_url_ = text_at(ready, "metrics");
+  control_socket_ = directory() / text_at(read_config(config_path_), "control_socket");
+}
+
+void Stack::restart_gateway() {
+  gateway_.reset();
+  gateway_ = serve(config_path_, false);
+  await_gateway();
+}
+
+void Stack::start_standby(const std::function<void(object&)>& edit_config) {
+  standby_config_path_ = config_path_;
+  if (edit_config) {
+    standby_config_path_ += ".standby";
+    copy_config(config_path_, standby_config_path_, edit_config);
+  }
+  standby_ = serve(standby_config_path_, true);
+  if (!sdk::parse_object(standby_->read_line(), "the standby's line").contains("standby"))
+    sdk::fail(ACKLINE_INTERNAL, "the standby found no active side");
+}
+
+void Stack::await_takeover() {
+  std::swap(gateway_, standby_);  // The old one may still be on its way out.
+  config_path_ = standby_config_path_;
+  await_gateway();
 }
 
 object Stack::ask_simulator(const object& request) const {

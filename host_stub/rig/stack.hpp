@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 
 namespace ackline::rig {
 
@@ -24,7 +25,7 @@ class Stack {
   // The line that the simulator printed.
   [[nodiscard]] const boost::json::object& ready() const noexcept { return ready_; }
   [[nodiscard]] const std::filesystem::path& directory() const noexcept { return folder_.path; }
-  [[nodiscard]] std::string control_socket() const { return directory() / "ackline.sock"; }
+  [[nodiscard]] const std::string& control_socket() const noexcept { return control_socket_; }
   [[nodiscard]] const std::string& url() const noexcept { return url_; }
   [[nodiscard]] const std::string& metrics_url() const noexcept { return metrics_url_; }
 
@@ -32,6 +33,10 @@ class Stack {
   ChildProcess& gateway() { return *gateway_; }
   // Kills the gateway if it still runs, and starts it on the same journal.
   void restart_gateway();
+  // Returns once it is warm. With an edit, it runs on a changed copy of the gateway's config.
+  void start_standby(const std::function<void(boost::json::object&)>& edit_config = {});
+  // Waits until the standby takes orders. It is then the gateway.
+  void await_takeover();
 
   // One operation of the simulator's control socket. Throws if it is refused.
   boost::json::object ask_simulator(const boost::json::object& request) const;
@@ -48,6 +53,9 @@ class Stack {
     std::filesystem::path path;
   };
 
+  [[nodiscard]] std::unique_ptr<ChildProcess> serve(const std::string& config_path,
+                                                    bool stands_by) const;
+  void await_gateway();
   std::uint64_t each_item(const std::string& list, boost::json::object request,
                           const std::function<void(const boost::json::object&)>& take) const;
 
@@ -59,7 +67,10 @@ class Stack {
   std::string config_path_;
   std::string url_;
   std::string metrics_url_;
-  std::optional<ChildProcess> gateway_;
+  std::string control_socket_;
+  std::string standby_config_path_;
+  std::unique_ptr<ChildProcess> gateway_;
+  std::unique_ptr<ChildProcess> standby_;
 };
 
 }  // namespace ackline::rig

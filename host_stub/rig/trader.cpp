@@ -18,15 +18,37 @@ constexpr std::int64_t wait_timeout_ns = 30 * sdk::second_ns;
 }  // namespace
 
 Trader::Trader(const Stack& stack, std::uint64_t seed, const std::string& url,
-               std::size_t first_account)
+               std::size_t first_account, bool can_resume)
     : stack_(stack),
       random_(seed),
       cursor_(stack.ask_simulator({{"op", "status"}}).at("cursor").to_number<std::uint64_t>()) {
-  const auto on_message = [this](const object& message, std::int64_t read_ns) {
-    message.contains("t") ? on_event(message, read_ns) : on_reply(message);
+  if (can_resume) after_.fill("latest");
+  connect(url, first_account);
+}
+
+void Trader::connect(const std::string& url, std::size_t first_account) {
+  const auto open = [&](std::size_t index) {
+    std::string& after = after_.at(index);
+    const auto on_message = [this, &after](const object& message, std::int64_t read_ns) {
+      if (!after.empty() && message.contains("seq")) after = cat(number_at(message, "seq"));
+      message.contains("t") ? on_event(message, read_ns) : on_reply(message);
+    };
+    return sessions_->open(url, stack_.market().accounts.at(first_account + index), on_message,
+                           after.empty() ? "" : "after=" + after);
   };
-  maker_ = sessions_.open(url, stack.market().accounts.at(first_account), on_message);
-  taker_ = sessions_.open(url, stack.market().accounts.at(first_account + 1), on_message);
+  sessions_.emplace();
+  maker_ = open(0);
+  taker_ = open(1);
+}
+
+void Trader::resume() {
+  for (const auto& [rid, cid] : std::exchange(unreplied_, {})) {
+    const auto placed = open_.find(cid);
+    if (placed == open_.end() || placed->second.acked) continue;
+    --unacked_;
+    open_.erase(placed);
+  }
+  connect(stack_.url(), 0);
 }
 
 std::int64_t Trader::draw(std::int64_t least, std::int64_t most) {
@@ -39,14 +61,14 @@ void Trader::trade(std::int64_t orders_per_second, const std::function<bool()>& 
   for (std::int64_t due_ns = sdk::monotonic_ns(); !done(); due_ns += period_ns) {
     // Orders that are already late leave together, or the clients would fall ever further behind.
     if (due_ns > sdk::monotonic_ns() || tally_.orders % most_sent_at_once == 0)
-      sessions_.run_until(due_ns);
+      sessions_->run_until(due_ns);
     if (!wait_for([this] { return unacked_ < max_unacked; })) {
       sdk::fail(ACKLINE_DEADLINE_EXCEEDED, "the gateway has stopped acknowledging orders");
     }
     place(due_ns, ack_ms);
     while (quotes_.size() > kept_quotes) cancel_oldest();
   }
-  sessions_.run_until(0);
+  sessions_->run_until(0);
 }
 
 void Trader::await_acks() {
@@ -72,7 +94,7 @@ void Trader::trade_orders(std::size_t orders, std::int64_t orders_per_second,
 
 void Trader::send(std::size_t session, std::string_view fields, std::uint64_t placed_cid) {
   unreplied_[++last_rid_] = placed_cid;
-  sessions_.send(session, cat(R"({"rid":)", last_rid_, ',', fields, '}'));
+  sessions_->send(session, cat(R"({"rid":)", last_rid_, ',', fields, '}'));
 }
 
 void Trader::place(std::int64_t due_ns, std::vector<double>* ack_ms) {
@@ -156,7 +178,7 @@ bool Trader::wait_for(const std::function<bool()>& condition) {
   const std::int64_t deadline_ns = sdk::monotonic_ns() + wait_timeout_ns;
   while (!condition()) {
     if (sdk::monotonic_ns() > deadline_ns) return false;
-    sessions_.run_until(sdk::monotonic_ns() + sdk::millisecond_ns);
+    sessions_->run_until(sdk::monotonic_ns() + sdk::millisecond_ns);
   }
   return true;
 }
@@ -174,13 +196,20 @@ const Evidence& Trader::audit() {
     const std::size_t events = evidence_.events.size();
     return std::exchange(checked_events, events) != events && check(evidence_).lost == 0;
   });
-  sessions_.run_until(sdk::monotonic_ns() +
-                      400 * sdk::millisecond_ns);  // Time for a repeat to show itself.
+  sessions_->run_until(sdk::monotonic_ns() +
+                       400 * sdk::millisecond_ns);  // Time for a repeat to show itself.
 
-  evidence_.exchange_open = stack_.open_order_ids();
-  evidence_.gateway_open.clear();
-  for (const std::size_t session : {maker_, taker_}) send(session, R"("t":"o")");
-  await_replies();
+  // A place that a crash kept from the exchange stays open here until its lookup.
+  wait_for([&] {
+    evidence_.exchange_open = stack_.open_order_ids();
+    evidence_.gateway_open.clear();
+    for (const std::size_t session : {maker_, taker_}) send(session, R"("t":"o")");
+    await_replies();
+    if (after_[0].empty() || evidence_.gateway_open.size() <= evidence_.exchange_open.size())
+      return true;
+    sessions_->run_until(sdk::monotonic_ns() + 500 * sdk::millisecond_ns);
+    return false;
+  });
   return evidence_;
 }
 

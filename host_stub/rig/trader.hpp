@@ -31,9 +31,11 @@ struct Tally {
 class Trader {
  public:
   // Through the stack's gateway, on its first two accounts.
-  Trader(const Stack& stack, std::uint64_t seed) : Trader(stack, seed, stack.url(), 0) {}
+  Trader(const Stack& stack, std::uint64_t seed, bool can_resume = false)
+      : Trader(stack, seed, stack.url(), 0, can_resume) {}
   // The audit covers what the exchange does from now on.
-  Trader(const Stack& stack, std::uint64_t seed, const std::string& url, std::size_t first_account);
+  Trader(const Stack& stack, std::uint64_t seed, const std::string& url, std::size_t first_account,
+         bool can_resume = false);
 
   Requotes requotes = Requotes::none;
   bool crosses = true;               // Every third order is the taker's.
@@ -52,6 +54,9 @@ class Trader {
              std::vector<double>* ack_ms = nullptr);
   void trade_orders(std::size_t orders, std::int64_t orders_per_second,
                     std::vector<double>* ack_ms = nullptr);
+
+  // After the gateway has died: resumes on the stack's new one. What had no reply may be lost.
+  void resume();
 
   void await_acks();
   // Cancels every quote, and returns once all have ended.
@@ -72,6 +77,7 @@ class Trader {
     bool acked = false;
   };
 
+  void connect(const std::string& url, std::size_t first_account);
   void place(std::int64_t due_ns, std::vector<double>* ack_ms);
   void replace(std::uint64_t cid, const Order& order);
   void cancel_oldest();
@@ -83,9 +89,10 @@ class Trader {
 
   const Stack& stack_;
   std::mt19937_64 random_;
-  Sessions sessions_;
-  std::size_t maker_;
-  std::size_t taker_;
+  std::optional<Sessions> sessions_;
+  std::size_t maker_ = 0;
+  std::size_t taker_ = 0;
+  std::array<std::string, 2> after_;  // Where each resumes from. Empty if it cannot.
   std::int32_t last_rid_ = 0;
   std::unordered_map<std::int64_t, std::uint64_t> unreplied_;  // By rid: a place's cid, or 0.
   std::unordered_map<std::uint64_t, Order> open_;              // By cid.

@@ -8,7 +8,7 @@ list(GET abi_version 0 abi_major)
 list(GET abi_version 1 abi_minor)
 
 set(plugins
-  feed_kafka feed_dropcopy chain_pipelined chain_depth1 entry_ep3 policy_limits
+  feed_kafka feed_dropcopy chain_pipelined chain_depth1 entry_ep3 policy_limits replica_postgres
   telemetry_prometheus telemetry_otlp)
 set_target_properties(ackline_runtime ${plugins} PROPERTIES INSTALL_RPATH "")
 set_target_properties(ackline_runtime PROPERTIES

@@ -13,20 +13,14 @@ find_package(SQLite3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libdeflate REQUIRED IMPORTED_TARGET libdeflate)
 
-file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})
-set(migration_literals "")
-foreach(migration IN LISTS migrations)
-  file(READ ${migration} sql)
-  string(APPEND migration_literals "R\"sql(${sql})sql\",\n")
-endforeach()
-file(CONFIGURE OUTPUT migrations.inc CONTENT "@migration_literals@" @ONLY)
+ackline_embed_migrations(${PROJECT_SOURCE_DIR}/migrations)
 
 # The parts that stand alone, which tests and fuzzers also link.
 add_library(ackline_runtime_logic STATIC
   feeds/arbiter.cpp journal/codec.cpp journal/log_file.cpp journal/log_records.cpp
-  journal/log_ring.cpp journal/log_writer.cpp orders/dispatch.cpp orders/ended_orders.cpp
-  orders/open_orders.cpp orders/standing_cancels.cpp journal/timings.cpp orders/stopwatch.cpp)
+  journal/log_ring.cpp journal/log_writer.cpp journal/replica/manifest.cpp
+  orders/dispatch.cpp orders/ended_orders.cpp
+  orders/inherited_replaces.cpp orders/open_orders.cpp orders/standing_cancels.cpp journal/timings.cpp orders/stopwatch.cpp)
 target_include_directories(ackline_runtime_logic PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ackline_runtime_logic PUBLIC ackline_sdk PRIVATE PkgConfig::libdeflate)
 
@@ -34,10 +28,11 @@ target_link_libraries(ackline_runtime_logic PUBLIC ackline_sdk PRIVATE PkgConfig
 add_library(ackline_runtime_control OBJECT
   control/config_check.cpp control/config_reading.cpp control/control.cpp
   control/control_socket.cpp control/feed_operations.cpp control/halt_operations.cpp
-  control/operation.cpp control/plugin_choice.cpp control/plugin_operations.cpp
+  control/handover.cpp control/outlets.cpp control/operation.cpp control/plugin_choice.cpp control/plugin_operations.cpp
   control/plugin_plan.cpp control/reload.cpp control/roster_keeper.cpp control/selection_store.cpp
   control/status.cpp feeds/feed_start.cpp journal/explain.cpp journal/history.cpp
-  journal/replay.cpp journal/untouched_journal.cpp orders/halts.cpp orders/roster.cpp settings.cpp
+  journal/presence.cpp journal/replay.cpp journal/replica/link.cpp journal/replica/reader.cpp
+  journal/replica/snapshot.cpp journal/standby.cpp journal/untouched_journal.cpp orders/halts.cpp orders/roster.cpp settings.cpp
   support/loader.cpp)
 target_include_directories(ackline_runtime_control PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(ackline_runtime_control PRIVATE -O1)
@@ -45,11 +40,13 @@ target_compile_definitions(ackline_runtime_control PRIVATE BOOST_DLL_USE_STD_FS)
 target_link_libraries(ackline_runtime_control PRIVATE ackline_sdk OpenSSL::Crypto SQLite::SQLite3)
 
 add_library(ackline_runtime SHARED
-  api.cpp runtime.cpp services.cpp feeds/feed_set.cpp feeds/supervised_feed.cpp
-  journal/event_tables.cpp journal/journal.cpp journal/journal_file.cpp journal/log_follower.cpp journal/log_run.cpp
+  api.cpp runtime.cpp runtime_roles.cpp services.cpp trading.cpp
+  feeds/feed_set.cpp feeds/supervised_feed.cpp
+  journal/contents.cpp journal/event_tables.cpp journal/journal.cpp journal/journal_file.cpp
+  journal/log_follower.cpp journal/log_run.cpp journal/replica/writer.cpp
   journal/log_tail.cpp journal/worker.cpp orders/hosted_chain.cpp orders/order_commands.cpp
   orders/order_checks.cpp orders/order_entry.cpp orders/order_manager.cpp orders/order_records.cpp
-  orders/order_reports.cpp orders/policies.cpp
+  orders/order_reports.cpp orders/order_restore.cpp orders/policies.cpp
   orders/recovery/order_check.cpp orders/recovery/recovery.cpp orders/recovery/repair.cpp
   orders/recovery/searches.cpp journal/timing_tables.cpp $<TARGET_OBJECTS:ackline_runtime_control>)
 add_library(Ackline::runtime ALIAS ackline_runtime)

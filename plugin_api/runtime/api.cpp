@@ -86,18 +86,19 @@ ackline_status ackline_runtime_health(ackline_runtime* runtime, ackline_health* 
 
 ackline_status ackline_runtime_cursor(ackline_runtime* runtime, ackline_writer cursor,
                                       ackline_error* error) {
-  return as_owner(runtime, error, [&](const Runtime& self) { sdk::write(cursor, self.cursor()); });
+  return as_owner(runtime, error,
+                  [&](Runtime& self) { sdk::write(cursor, self.active().cursor()); });
 }
 
 ackline_status ackline_runtime_confirm(ackline_runtime* runtime, uint64_t sequence,
                                        ackline_error* error) {
-  return as_owner(runtime, error, [&](Runtime& self) { self.confirm(sequence); });
+  return as_owner(runtime, error, [&](Runtime& self) { self.active().confirm(sequence); });
 }
 
 ackline_status ackline_runtime_submit(ackline_runtime* runtime, const ackline_request* request,
                                       ackline_error* error) {
   return as_owner(runtime, error, [&](Runtime& self) {
-    return self.submit(sdk::whole(request, "ackline_request"), error);
+    return self.active().submit(sdk::whole(request, "ackline_request"), error);
   });
 }
 
@@ -120,8 +121,8 @@ ackline_status ackline_runtime_visit_chains(ackline_runtime* runtime,
                                             ackline_record_visitor visit, void* context,
                                             ackline_error* error) {
   return as_owner(runtime, error, [&](Runtime& self) {
-    self.visit_chains(sdk::whole(query, "ackline_chain_query"), need(visit, "the visitor"),
-                      context);
+    self.active().need_orders().visit_chains(sdk::whole(query, "ackline_chain_query"),
+                                             need(visit, "the visitor"), context);
   });
 }
 
@@ -130,16 +131,17 @@ ackline_status ackline_runtime_open_orders(ackline_runtime* runtime,
                                            ackline_record_visitor visit, void* context,
                                            uint64_t* total, ackline_error* error) {
   return as_owner(runtime, error, [&](Runtime& self) {
-    const std::size_t count = self.open_orders(sdk::whole(query, "ackline_open_orders_query"),
-                                               need(visit, "the visitor"), context);
+    const std::size_t count = self.active().need_orders().open_orders(
+        sdk::whole(query, "ackline_open_orders_query"), need(visit, "the visitor"), context);
     if (total != nullptr) *total = count;
   });
 }
 
 ackline_status ackline_runtime_seed(ackline_runtime* runtime, const ackline_chain_record* record,
                                     ackline_error* error) {
-  return as_owner(runtime, error,
-                  [&](Runtime& self) { self.seed(sdk::whole(record, "ackline_chain_record")); });
+  return as_owner(runtime, error, [&](Runtime& self) {
+    self.active().need_orders().seed(sdk::whole(record, "ackline_chain_record"));
+  });
 }
 
 ackline_status ackline_record_order(const ackline_chain_record* record, ackline_str order_id,
@@ -172,8 +174,8 @@ ackline_status ackline_runtime_history(ackline_runtime* runtime, const ackline_h
 ackline_status ackline_runtime_note(ackline_runtime* runtime, ackline_str account,
                                     ackline_str bytes, uint64_t* sequence, ackline_error* error) {
   return as_owner(runtime, error, [&](Runtime& self) {
-    return self.note(sdk::view(account), sdk::view(bytes),
-                     need(sequence, "the place for the sequence"), error);
+    return self.active().note(sdk::view(account), sdk::view(bytes),
+                              need(sequence, "the place for the sequence"), error);
   });
 }
 

@@ -49,6 +49,11 @@ class Services {
   void wake() noexcept { wakeup_.signal(); }
   [[nodiscard]] int descriptor() const noexcept { return wakeup_.descriptor(); }
 
+  // The clock that workers go by: the system's, or with no threads the host's.
+  [[nodiscard]] ackline_time worker_now() const noexcept {
+    return threaded_ ? ackline_time{sdk::monotonic_ns(), sdk::unix_ns()} : now();
+  }
+
   // The rest are for the owner thread.
   [[nodiscard]] ackline_time now() const noexcept;
   // The time of day at the start, plus the monotonic time since. Chains measure waits by it.

@@ -200,6 +200,16 @@ JournalSettings read_journal(Config config) {
   return journal;
 }
 
+ReplicaSettings read_replica(Config& config) {
+  Config section = config.section("replication");
+  ReplicaSettings replica{config.text("replica", ""),
+                          section.integer("lease_ms", 3'000, 200, hour_ms),
+                          section.count("kept_events", 100'000, 1, 10'000'000),
+                          section.count("snapshot_bytes", 64 * mebibyte, 4'096, 4'096 * mebibyte)};
+  section.finish();
+  return replica;
+}
+
 // So that an account that is removed from the config still cancels as its own participant.
 void note_participant_ids(Settings& settings) {
   for (const auto& [module, text] : settings.plugins.by_module) {
@@ -227,8 +237,9 @@ object first_keys(object keys) {
   bool has_only_later_sections = false;
   if (boost::json::value* sections = keys.if_contains("plugins");
       sections && *sections != object()) {
-    erase(*sections,
-          [](auto key) { return key.starts_with("entry_") || key.starts_with("policy_"); });
+    erase(*sections, [](auto key) {
+      return key.starts_with("entry_") || key.starts_with("policy_") || key.starts_with("replica_");
+    });
     has_only_later_sections = *sections == object();
   }
   if (boost::json::value* orders = keys.if_contains("orders"); orders && orders->is_object()) {
@@ -241,7 +252,8 @@ object first_keys(object keys) {
   }
   boost::json::value config = std::move(keys);
   erase(config, [&](auto key) {
-    return key == "entry" || key == "policies" || (key == "plugins" && has_only_later_sections);
+    return key == "entry" || key == "policies" || key.starts_with("replica") ||
+           (key == "plugins" && has_only_later_sections);
   });
   return config.get_object();
 }
@@ -268,6 +280,7 @@ Settings read_settings(std::string_view json, std::string_view base_dir) {
         std::filesystem::absolute(settings.journal->path).parent_path();
   }
   config.take("journal");  // It may be null.
+  settings.replica = read_replica(config);
   settings.control_socket = config.path("control_socket");
   Config metrics = config.section("metrics");
   settings.disabled_metrics = metrics.texts("disabled");
@@ -276,6 +289,8 @@ Settings read_settings(std::string_view json, std::string_view base_dir) {
   // A misspelt key comes first, since it may be why another seems to be missing.
   config.finish();
   check_selection(config, settings.selection);
+  if (!settings.replica.plugin.empty() && !settings.journal)
+    config.refuse("replica", "needs a \"journal\"");
   settings.orders = read_orders(std::move(orders), !settings.selection.chain.empty());
   note_participant_ids(settings);
   settings.first_fingerprint = sha256_hex(serialize(array{first_keys(keys), feed, brokers}));

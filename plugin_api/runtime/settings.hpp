@@ -59,6 +59,14 @@ struct AccountSettings {
 };
 using Accounts = std::map<std::string, AccountSettings, std::less<>>;  // By the exchange's name.
 
+using AccountNames = std::set<std::string, std::less<>>;
+
+[[nodiscard]] inline AccountNames names_of(const Accounts& accounts) {
+  AccountNames names;
+  for (const auto& [name, account] : accounts) names.insert(name);
+  return names;
+}
+
 struct SymbolSettings {
   std::int64_t tick_scaled = 1;
   std::int64_t price_scale = 1;
@@ -71,7 +79,7 @@ using Symbols = std::map<std::string, SymbolSettings, std::less<>>;
 struct OrderSettings {
   Accounts listed;  // Those of the config.
   // Those whose executions reach the chains. The Roster keeps it.
-  std::set<std::string, std::less<>> accounts;
+  AccountNames accounts;
   Symbols symbols;  // Empty: any symbol and price.
   std::size_t searches_per_minute = 0;
   std::int64_t answer_timeout_ns = 0;
@@ -91,12 +99,22 @@ struct JournalSettings {
   bool operator==(const JournalSettings&) const = default;
 };
 
+struct ReplicaSettings {
+  std::string plugin;  // Empty if there is no replica.
+  std::int64_t lease_ms = 0;
+  std::size_t kept_events = 0;
+  std::uint64_t snapshot_bytes = 0;
+
+  bool operator==(const ReplicaSettings&) const = default;
+};
+
 struct Settings {
   Selection selection;
   PluginSettings plugins;
   FeedSettings feeds;
   OrderSettings orders;
   std::optional<JournalSettings> journal;
+  ReplicaSettings replica;
   std::string control_socket;
   std::vector<std::string> disabled_metrics;
   bool threaded = true;

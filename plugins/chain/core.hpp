@@ -50,6 +50,7 @@ class Core {
 
   void visit(const ackline_chain_query& query, ackline_record_visitor visit, void* context) const;
   void import_record(const ackline_chain_record& record);
+  void drop_record(std::string_view chain_id);
 
  private:
   struct Exposure {

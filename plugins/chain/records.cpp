@@ -70,6 +70,11 @@ void Core::import_record(const ackline_chain_record& record) {
   update_exposure(store_.add(record));
 }
 
+void Core::drop_record(std::string_view chain_id) {
+  Chain* const chain = store_.by_order_id(chain_id);
+  if (chain != nullptr && chain->id() == chain_id) store_.drop(*chain);
+}
+
 Chain* Core::select_one(const ackline_chain_query& query) const {
   if (query.order_id.size != 0) return store_.by_order_id(view(query.order_id));
   if (query.exchange_order_id.size != 0)

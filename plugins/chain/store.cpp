@@ -172,13 +172,24 @@ void Store::refile(Chain& chain) {
       leave(unsettled_, chain, &Chain::unsettled_place);
     }
   } else if (chain.account_list != nullptr) {
-    leave(unsettled_, chain, &Chain::unsettled_place);
-    leave(*chain.account_list, chain, &Chain::account_place);
-    chain.account_list = nullptr;
-    if (chain.has_cid != 0) unindex(cids_, hash_of(view(chain.account), chain.cid), chain);
-    --open_count_;
+    unfile_open(chain);
     file_closed(chain);
   }
+}
+
+void Store::unfile_open(Chain& chain) {
+  leave(unsettled_, chain, &Chain::unsettled_place);
+  leave(*chain.account_list, chain, &Chain::account_place);
+  chain.account_list = nullptr;
+  if (chain.has_cid != 0) unindex(cids_, hash_of(view(chain.account), chain.cid), chain);
+  --open_count_;
+}
+
+void Store::drop(Chain& chain) {
+  forget(chain);
+  if (chain.account_list == nullptr) return;
+  unfile_open(chain);
+  spare_.push_back(&chain);
 }
 
 void Store::file_closed(Chain& chain) {

@@ -33,6 +33,8 @@ class Store {
   void refile(Chain& chain);
   // Takes a closed chain out of the indexes.
   void forget(Chain& chain);
+  // The same for any chain. An open one is recycled at once.
+  void drop(Chain& chain);
 
   [[nodiscard]] std::size_t open_count() const noexcept { return open_count_; }
   [[nodiscard]] std::span<Chain* const> open_of(std::string_view account) const;
@@ -67,6 +69,7 @@ class Store {
   [[nodiscard]] Chain& numbered(std::uint32_t number) const;
   Chain& blank();
   void file_open(Chain& chain);
+  void unfile_open(Chain& chain);
   void file_closed(Chain& chain);
 
   std::vector<std::unique_ptr<Slab>> pool_;

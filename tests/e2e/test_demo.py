@@ -28,7 +28,8 @@ def test_the_demo_trades_through_a_rollout_with_nothing_lost(tmp_path):
     report = json.loads(run(ACKLINE, "demo", "--json", env=env).stdout)
     assert report["orders"] >= 5000 and report["executions"] > report["orders"]
     assert [report[key] for key in ("lost", "duplicated", "misordered", "mismatched")] == [0] * 4
-    assert report["swaps"] == 5 and report["stacks_before_place_ack"] > 0
+    assert report["swaps"] == 7 and report["stacks_before_place_ack"] > 0
+    assert report["takeover_ms"] > 0 and report["gaps"] == 0
     assert report["parity"]["matched"] > 0 and report["parity"]["differing"] == 0
     assert (report["exchange"], report["dropcopy_delay"]) == ("simulated", "modelled")
     assert all(report["ack_ms"][feed]["count"] > 1000 for feed in ("dropcopy", "kafka"))
@@ -38,7 +39,7 @@ def test_the_demo_trades_through_a_rollout_with_nothing_lost(tmp_path):
 def test_the_rollout_passes_on_a_renumbered_renamed_nested_and_retyped_schema(tmp_path):
     schema, mapping = foreign_schema()
     report = json.loads(run(ACKLINE, "demo", "--json", *schema.write(tmp_path, mapping)).stdout)
-    assert report["orders"] >= 5000 and report["swaps"] == 5
+    assert report["orders"] >= 5000 and report["swaps"] == 7
     assert [report[key] for key in ("lost", "duplicated", "misordered", "mismatched")] == [0] * 4
     assert report["parity"]["matched"] > 1000 and report["parity"]["differing"] == 0
     unmapped = run(ACKLINE, "demo", *schema.write(tmp_path), status=2).stderr
@@ -48,7 +49,7 @@ def test_the_rollout_passes_on_a_renumbered_renamed_nested_and_retyped_schema(tm
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
 def test_an_interrupted_demo_leaves_no_process(tmp_path, number):
     with Process([ACKLINE, "demo"], tmp_path / "demo.log", {"TMPDIR": str(tmp_path)}) as demo:
-        wait_for(lambda: "1/7" in demo.log())
+        wait_for(lambda: "1/8" in demo.log())
         assert len(children_in(tmp_path)) == 2
         assert demo.stop(number) == -number
     wait_for(lambda: children_in(tmp_path) == [])

@@ -341,6 +341,30 @@ void restart(const Subject& subject) {
           "a replace that was in flight at the restart did not get its one answer");
 }
 
+// As a standby does it, for an open chain and one that has ended.
+void following(const Subject& subject) {
+  const auto api = sdk::table_of<ackline_chain_api>(subject.plugin);
+  if (api.drop_record == nullptr) return;
+  Chains active(subject);
+  active.open("A");
+  active.open("B");
+  active.execute(ACKLINE_EXECUTION_CANCELED, ACKLINE_STATE_CANCELED, "B", "B", 0);
+  Chains standby(subject);
+  for (int round = 0; round < 2; ++round) {
+    for (const std::string_view id : {"A", "B", "never held"}) {
+      require_ok("drop_record", [&](auto* error) {
+        return api.drop_record(standby.handle, page_guarded(id), error);
+      });
+    }
+    require_same(Chains(subject).state(), standby.state(), "dropping every chain");
+    active.each([&](const ackline_chain_record& stored) {
+      require_ok("import_record after drop_record", standby.importing(&stored));
+    });
+    require_same(active.state(), standby.state(), "an import after drop_record");
+  }
+  require(standby.events.empty() && standby.commands.empty(), "it gave an event or a command");
+}
+
 void scramble(Foreign& foreign, std::minstd_rand& random) {
   using Limits = std::numeric_limits<std::int64_t>;
   const std::array<std::int64_t, 6> values{0, -1, 1, 5, Limits::max(), Limits::min()};
@@ -394,6 +418,7 @@ std::vector<Check> chain_checks() {
           {"struct sizes", chain_struct_sizes},
           {"state round trip", state_round_trip},
           {"restart", restart},
+          {"following", following},
           {"junk state", junk_state}};
 }
 

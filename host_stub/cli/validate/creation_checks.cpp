@@ -43,6 +43,8 @@ Call creation(const Subject& subject, std::string_view config, const ackline_hos
         return create_as<ackline_entry_api, ackline_entry>(subject, error, text, host);
       case ACKLINE_KIND_POLICY:
         return create_as<ackline_policy_api, ackline_policy>(subject, error, text, host);
+      case ACKLINE_KIND_REPLICA:
+        return create_as<ackline_replica_api, ackline_replica>(subject, error, text, host);
       default:
         return create_as<ackline_telemetry_api, ackline_telemetry>(subject, error, text, host);
     }
@@ -119,6 +121,8 @@ void check_description(const ackline_plugin* plugin) {
       return check_table<ackline_entry_api>(plugin->api, "ackline_entry_api");
     case ACKLINE_KIND_POLICY:
       return check_table<ackline_policy_api>(plugin->api, "ackline_policy_api");
+    case ACKLINE_KIND_REPLICA:
+      return check_table<ackline_replica_api>(plugin->api, "ackline_replica_api");
     default: require(false, "its kind, ", plugin->kind, ", is unknown");
   }
 }

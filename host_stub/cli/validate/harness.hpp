@@ -34,6 +34,7 @@ std::vector<Check> chain_checks();
 std::vector<Check> telemetry_checks();
 std::vector<Check> entry_checks();
 std::vector<Check> policy_checks();
+std::vector<Check> replica_checks();
 
 template <class... Parts>
 void require(bool holds, const Parts&... otherwise) {

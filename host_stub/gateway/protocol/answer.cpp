@@ -57,7 +57,7 @@ std::string websocket_reply(std::optional<std::int32_t> rid, const Answer& answe
 }
 
 std::string rest_body(const Answer& answer) {
-  if (answer.code == 200) return answer.body;
+  if (answer.code == 200 || answer.is_json) return answer.body;
   std::string out;
   JsonObject(out).text("error", answer.body).text_if_set("oid", answer.order_id).close();
   return out;

@@ -13,6 +13,7 @@ struct Answer {
   int code = 200;          // As in HTTP.
   std::string body;        // JSON for 200; otherwise a message.
   std::string order_id{};  // Of an order whose fate is unknown.
+  bool is_json = false;    // The body is, whatever the code.
 };
 
 // The answer for a refusal by the runtime or the exchange.

@@ -27,7 +27,7 @@ void check_folders(const Settings& settings, const sdk::Host& host) {
 }  // namespace
 
 boost::json::array check_plugins(const Loader& loader, const Selection& selection,
-                                 const Services& services) {
+                                 const Services& services, const std::string& replica) {
   boost::json::array plugins;
   std::set<std::string> checked_stems;
   const auto check_one = [&](std::int32_t kind, const std::string& name) {
@@ -40,6 +40,7 @@ boost::json::array check_plugins(const Loader& loader, const Selection& selectio
       case ACKLINE_KIND_CHAIN: std::ignore = HostedChain(loader, name); break;
       case ACKLINE_KIND_ENTRY: std::ignore = loader.entry(name); break;
       case ACKLINE_KIND_POLICY: std::ignore = loader.policy(name); break;
+      case ACKLINE_KIND_REPLICA: std::ignore = loader.replica(name); break;
       default: std::ignore = loader.exporter(name);
     }
     plugins.push_back(boost::json::object{{"name", module.stem},
@@ -62,6 +63,7 @@ boost::json::array check_plugins(const Loader& loader, const Selection& selectio
   check(ACKLINE_KIND_ENTRY, selection.entry);
   for (const std::string& name : selection.policies) check(ACKLINE_KIND_POLICY, name);
   for (const std::string& name : selection.telemetry) check(ACKLINE_KIND_TELEMETRY, name);
+  check(ACKLINE_KIND_REPLICA, replica);
   for (const auto& [stem, config] : loader.settings().by_module) check(Loader::any_kind, stem);
   if (first_failure) std::rethrow_exception(first_failure);
   return plugins;
@@ -70,7 +72,8 @@ boost::json::array check_plugins(const Loader& loader, const Selection& selectio
 boost::json::object check_config(const Settings& settings, const Services& services) {
   check_folders(settings, services.host());
   const Loader loader(plugin_settings(settings, {}), services.for_plugins());
-  return {{"plugins", check_plugins(loader, settings.selection, services)}};
+  return {
+      {"plugins", check_plugins(loader, settings.selection, services, settings.replica.plugin)}};
 }
 
 }  // namespace ackline::runtime

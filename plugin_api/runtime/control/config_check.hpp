@@ -12,7 +12,7 @@ namespace ackline::runtime {
 // Makes an instance of each plugin that is selected or has a section, and lists them. It throws the
 // first failure and logs the others, as one error has no room for several schemas' lists. Blocks.
 boost::json::array check_plugins(const Loader& loader, const Selection& selection,
-                                 const Services& services);
+                                 const Services& services, const std::string& replica = {});
 
 // As ackline_runtime_check. Blocks.
 boost::json::object check_config(const Settings& settings, const Services& services);

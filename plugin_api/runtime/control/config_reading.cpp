@@ -45,6 +45,8 @@ void compare_members(std::string_view kind, const Map& before, const Map& after,
 // Writing a default out is no change, so it goes by what was read.
 bool needs_restart(std::string_view key, const Settings& before, const Settings& after) {
   if (key.starts_with("journal")) return before.journal != after.journal;
+  if (key.starts_with("replica")) return before.replica != after.replica;
+  if (key.starts_with("plugins.replica_")) return !before.replica.plugin.empty();
   if (key == "control_socket") return before.control_socket != after.control_socket;
   if (key == "plugin_dir") return before.plugins.directory != after.plugins.directory;
   if (key == "threads") return before.threaded != after.threaded;

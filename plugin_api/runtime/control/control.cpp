@@ -2,8 +2,6 @@
 
 #include <boost/json/serialize.hpp>
 
-#include "control/status.hpp"
-
 namespace ackline::runtime {
 namespace {
 
@@ -13,13 +11,6 @@ using sdk::cat;
 
 constexpr std::size_t max_changes = 8;
 constexpr std::size_t max_halts = 256;
-
-object failure(ackline_status code, std::string_view error, std::string_view cause,
-               std::string_view impact, std::string_view next) {
-  return {{"done", true},   {"ok", false},    {"code", sdk::status_name(code)},
-          {"error", error}, {"cause", cause}, {"impact", impact},
-          {"next", next}};
-}
 
 // A record must fit the smallest log.
 std::string abridged(std::string_view text) {
@@ -58,17 +49,8 @@ void Control::begin_at_start(Operation operation, const std::function<Steps(Oper
   running.steps = change(running.operation);
 }
 
-std::string Control::refusal(const sdk::Error& error) {
-  return serialize(failure(error.code(), "cannot read the request", error.what(), "none",
-                           "correct the request"));
-}
-
-void Control::request(std::string_view json, std::uint32_t uid, Respond respond) {
-  Operation operation = read_operation(json);
-  if (operation.op == "status") {
-    const object result{{"done", true}, {"ok", true}, {"message", "status"}, {"status", status()}};
-    return respond(serialize(result), true);
-  }
+void Control::request(Operation operation, std::string_view json, std::uint32_t uid,
+                      Respond respond) {
   const bool halts = operation.op == "halt" || operation.op == "resume";
   Running& running = begin(halts ? halts_ : changes_, std::move(operation), std::move(respond));
   if (parts_.journal != nullptr) {
@@ -107,7 +89,9 @@ void Control::queue_change(Running& change) {
     }
     operation.progress("waiting, as " + cause);
   }
-  change.steps = (reloads ? reload : choose_plugin)(parts_, operation);
+  change.steps = (reloads                      ? reload
+                  : operation.op == "handover" ? hand_over
+                                               : choose_plugin)(parts_, operation);
 }
 
 bool Control::poll() {
@@ -155,19 +139,27 @@ void Control::finish(Queue& queue, Queue::iterator running, ackline_status statu
     ended.record->result = abridged(outcome);
     parts_.journal->put_control(*ended.record);
   }
-  object result{{"done", true}, {"ok", true}};
-  if (status == ACKLINE_OK) {
-    host.log(ACKLINE_LOG_INFO, outcome);
+  if (status != ACKLINE_OK) {
+    host.log(ACKLINE_LOG_ERROR, operation.error(), ": ", cause);
+    if (operation.impact.empty()) operation.impact = usual_impact(operation.kind);
   } else {
-    const bool has_begun = operation.result.contains("applied");
-    const std::string error = cat("cannot ", has_begun ? "complete " : "", operation.title());
-    host.log(ACKLINE_LOG_ERROR, error, ": ", cause);
-    result = failure(status, error, cause,
-                     operation.impact.empty() ? usual_impact(operation.kind) : operation.impact,
-                     operation.next.empty() ? "correct the cause, and try again" : operation.next);
+    host.log(ACKLINE_LOG_INFO, outcome);
+    if (operation.op == "handover" && !operation.dry_run) {
+      handover_ = {std::move(operation), std::move(ended.respond)};
+      return;
+    }
   }
-  result.insert(operation.result.begin(), operation.result.end());
-  ended.respond(serialize(result), true);
+  ended.respond(result_of(operation, status, cause), true);
+}
+
+void Control::abandon() {
+  for (Queue* queue : {&changes_, &halts_}) {
+    while (!queue->empty()) {
+      queue->front().operation.impact = "unknown; the side that is now active may not have it";
+      queue->front().operation.next = "see that side's status, and ask it again";
+      finish(*queue, queue->begin(), ACKLINE_ABORTED, "this side is no longer active");
+    }
+  }
 }
 
 std::string Control::usual_impact(std::string_view kind) {
@@ -188,12 +180,9 @@ std::string Control::usual_impact(std::string_view kind) {
   return "none on trading";
 }
 
-object Control::status() {
-  object status = describe_status(parts_, health_());
+void Control::describe(object& status) const {
   status["swaps"] = swaps_;
-  status["operation"] = nullptr;
   if (!changes_.empty()) status["operation"] = changes_.front().operation.title();
-  return status;
 }
 
 }  // namespace ackline::runtime

@@ -10,20 +10,27 @@ namespace ackline::runtime {
 
 class Control {
  public:
-  using Respond = std::function<void(std::string_view json, bool done)>;
+  // A handover that has nothing left to do but to give the journal up. Its result is still owed.
+  struct Handover {
+    Operation operation;
+    Respond respond;
+  };
 
   Control(const Parts& parts, std::function<ackline_health()> health, std::uint64_t last_id);
 
-  // Throws for a request that it cannot read. Every other outcome goes to respond.
-  void request(std::string_view json, std::uint32_t uid, Respond respond);
+  // For any operation but status. json is what it was read from.
+  void request(Operation operation, std::string_view json, std::uint32_t uid, Respond respond);
   // For an operation that a start needs. Only the log has its outcome.
   void begin_at_start(Operation operation, const std::function<Steps(Operation&)>& change);
   // Returns whether a change of plugins was under way.
   bool poll();
 
-  [[nodiscard]] boost::json::object status();
-  // The answer to a request that was refused before it began.
-  [[nodiscard]] static std::string refusal(const sdk::Error& error);
+  std::optional<Handover> take_handover() { return std::exchange(handover_, std::nullopt); }
+  // Fails every operation, as this side is no longer active.
+  void abandon();
+
+  // Adds its own keys.
+  void describe(boost::json::object& status) const;
 
  private:
   struct Running {
@@ -49,6 +56,7 @@ class Control {
   sdk::Metric reload_failed_;
   Queue changes_;  // The first is under way. The others are reloads that wait for it.
   Queue halts_;
+  std::optional<Handover> handover_;
 };
 
 }  // namespace ackline::runtime

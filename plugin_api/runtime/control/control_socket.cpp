@@ -43,27 +43,35 @@ void remove_stale(const sockaddr_un& address, const std::string& path) {
 
 }  // namespace
 
-ControlSocket::ControlSocket(const std::string& path, Services& services, Control& control)
+ControlSocket::ControlSocket(std::string path, Services& services, Request request)
     : services_(services),
-      control_(control),
-      name_(std::filesystem::path(path).filename()),
-      folder_(open(std::filesystem::absolute(path).parent_path().c_str(),
+      request_(std::move(request)),
+      path_(std::move(path)),
+      name_(std::filesystem::path(path_).filename()),
+      folder_(open(std::filesystem::absolute(path_).parent_path().c_str(),
                    O_PATH | O_DIRECTORY | O_CLOEXEC),
-              "open the folder of the control socket " + path),
-      listener_(socket(AF_UNIX, socket_type, 0), "make a socket") {
-  const std::string what = "listen on the control socket " + path;
+              "open the folder of the control socket " + path_) {}
+
+void ControlSocket::listen() {
+  if (listener_.get() >= 0) return;
+  const std::string what = "listen on the control socket " + path_;
+  FileDescriptor listener(socket(AF_UNIX, socket_type, 0), "make a socket");
   const sockaddr_un address = address_of(folder_, name_);
-  remove_stale(address, path);
-  checked(fchmod(listener_.get(), 0600), what);  // The file takes this mode as it is made.
-  checked(bind(listener_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), what);
-  checked(listen(listener_.get(), max_clients), what);
-  services.wakeup().watch(listener_.get(), EPOLLIN | EPOLLET);
+  remove_stale(address, path_);
+  checked(fchmod(listener.get(), 0600), what);  // The file takes this mode as it is made.
+  checked(bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), what);
+  checked(::listen(listener.get(), max_clients), what);
+  services_.wakeup().watch(listener.get(), EPOLLIN | EPOLLET);
+  listener_ = std::move(listener);
 }
 
-ControlSocket::~ControlSocket() { unlinkat(folder_.get(), name_.c_str(), 0); }
+void ControlSocket::stop_listening() noexcept {
+  if (listener_.get() >= 0) unlinkat(folder_.get(), name_.c_str(), 0);
+  listener_ = {};
+}
 
 void ControlSocket::poll(bool is_ready) {
-  if (is_ready) accept_clients();
+  if (is_ready && listener_.get() >= 0) accept_clients();
   if (clients_.empty()) return;
   const std::int64_t now_ns = services_.now().monotonic_ns;
   std::erase_if(clients_, [&](const std::shared_ptr<Client>& client) {
@@ -110,13 +118,13 @@ void ControlSocket::read(const std::shared_ptr<Client>& client) {
     socklen_t size = sizeof peer;
     checked(getsockopt(client->socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size),
             "learn who sent a control request");
-    control_.request(line, peer.uid,
-                     [this, weak = std::weak_ptr(client)](std::string_view json, bool done) {
-                       if (const std::shared_ptr<Client> waiting = weak.lock())
-                         respond(*waiting, json, done);
-                     });
+    request_(line, peer.uid,
+             [this, weak = std::weak_ptr(client)](std::string_view json, bool done) {
+               if (const std::shared_ptr<Client> waiting = weak.lock())
+                 respond(*waiting, json, done);
+             });
   } catch (const sdk::Error& error) {
-    respond(*client, Control::refusal(error), true);
+    respond(*client, refusal_of(error), true);
   }
 }
 

@@ -1,17 +1,24 @@
 // Serves control requests on a Unix socket that only its owner can open. It never blocks.
 #pragma once
 
-#include "control/control.hpp"
+#include "control/operation.hpp"
 
 namespace ackline::runtime {
 
 class ControlSocket {
  public:
-  ControlSocket(const std::string& path, Services& services, Control& control);
-  ~ControlSocket();
+  // It throws for a request that it cannot read.
+  using Request = std::function<void(std::string_view json, std::uint32_t uid, Respond respond)>;
+
+  ControlSocket(std::string path, Services& services, Request request);
+  ~ControlSocket() { stop_listening(); }
   ControlSocket(const ControlSocket&) = delete;
   ControlSocket& operator=(const ControlSocket&) = delete;
 
+  // Does nothing if it is listening already.
+  void listen();
+  // The clients that it has are still answered.
+  void stop_listening() noexcept;
   // is_ready: one of its descriptors is.
   void poll(bool is_ready);
 
@@ -30,7 +37,8 @@ class ControlSocket {
   void respond(Client& client, std::string_view json, bool done);
 
   Services& services_;
-  Control& control_;
+  Request request_;
+  std::string path_;
   std::string name_;
   FileDescriptor folder_;
   FileDescriptor listener_;

@@ -162,7 +162,7 @@ Steps halt(const Parts& parts, Operation& operation) {
     co_await parts.journal->sync(is_synced);
     if (!is_synced) {
       missing.push_back("it is not journaled, so a crash would lift it: " +
-                        parts.journal->failure());
+                        parts.journal->why_not_synced());
     }
   }
   const auto has_returned = [&orders](std::uint64_t call) { return !orders.is_under_way(call); };
@@ -224,7 +224,7 @@ Steps resume(const Parts& parts, Operation& operation) {
   if (is_synced) co_return;
   operation.impact = "the halt is lifted, but a crash would bring it back";
   operation.next = "see to the journal";
-  sdk::fail(ACKLINE_UNAVAILABLE, "it is not journaled: ", parts.journal->failure());
+  sdk::fail(ACKLINE_UNAVAILABLE, "it is not journaled: ", parts.journal->why_not_synced());
 }
 
 }  // namespace ackline::runtime

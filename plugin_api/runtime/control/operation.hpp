@@ -3,6 +3,7 @@
 
 #include <boost/json/object.hpp>
 
+#include "control/config_reading.hpp"
 #include "control/parts.hpp"
 
 namespace ackline::runtime {
@@ -31,6 +32,11 @@ struct Operation {
   [[nodiscard]] std::string title() const {
     return sdk::cat(op, kind.empty() ? "" : " ", kind, name.empty() ? "" : " ", name);
   }
+  // The headline of its failure.
+  [[nodiscard]] std::string error() const {
+    if (op == "handover") return "cannot hand over";
+    return sdk::cat("cannot ", result.contains("applied") ? "complete " : "", title());
+  }
   void conclude(const std::string& message) { result["message"] = message; }
   [[nodiscard]] std::string message() const {
     const boost::json::value* const text = result.if_contains("message");
@@ -42,12 +48,27 @@ struct Operation {
   }
 };
 
+// Takes an operation's progress, and last of all its result.
+using Respond = std::function<void(std::string_view json, bool done)>;
+
+// The result of one that has ended. cause is for a failure.
+[[nodiscard]] std::string result_of(const Operation& operation, ackline_status status,
+                                    std::string_view cause);
+// The answer to a request that was refused before it began.
+[[nodiscard]] std::string refusal_of(const sdk::Error& error);
+
 // Throws INVALID_ARGUMENT for a request that it cannot read.
 Operation read_operation(std::string_view json);
 
 // An operator's swap, add, promote, remove or retry, which also outlasts a restart.
 Steps choose_plugin(const Parts& parts, Operation& operation);
 Steps reload(const Parts& parts, Operation& operation);
+// Two parts of that, which a standby's reload has too.
+Steps read_for_reload(Services& services, const Settings& running, Operation& operation,
+                      std::optional<ConfigReading>& reading);
+void apply_disabled_metrics(Services& services, const Settings& running, const Settings& next);
+// Ends when a standby is ready and nothing is in flight. Its result names that one as "standby".
+Steps hand_over(const Parts& parts, Operation& operation);
 // These two take effect in their first step.
 Steps halt(const Parts& parts, Operation& operation);
 Steps resume(const Parts& parts, Operation& operation);

@@ -82,12 +82,7 @@ std::vector<Operation> policy_changes(const Policies& before, const Policies& af
 // Returns whether the journal has something new to keep.
 bool apply_settings(const Parts& parts, Settings next) {
   Settings& settings = parts.settings;
-  for (const std::string& name : settings.disabled_metrics) {
-    if (std::ranges::count(next.disabled_metrics, name) == 0)
-      parts.services.recorder().enable(name, true);
-  }
-  for (const std::string& name : next.disabled_metrics)
-    parts.services.recorder().enable(name, false);
+  apply_disabled_metrics(parts.services, settings, next);
   settings.disabled_metrics = std::move(next.disabled_metrics);
   settings.feeds.drain_ns = next.feeds.drain_ns;
   settings.feeds.swap_timeout_ns = next.feeds.swap_timeout_ns;
@@ -144,20 +139,33 @@ void report_accounts(const Parts& parts, ReloadReport& report) {
 
 }  // namespace
 
-Steps reload(const Parts& parts, Operation& operation) {
-  Services& services = parts.services;
-  const ackline_runtime_options& host = services.callbacks();
+Steps read_for_reload(Services& services, const Settings& running, Operation& operation,
+                      std::optional<ConfigReading>& reading) {
   operation.impact = "none; nothing has changed";
-  if (host.read_config == nullptr)
+  if (services.callbacks().read_config == nullptr)
     operation.refuse("this host gives no read_config", "restart it with the new config");
   operation.next = "correct the config, and try again with --dry-run";
-  std::optional<ConfigReading> reading;
-  co_await services.run_on_worker([&] { reading = read_config_again(services, parts.settings); });
+  co_await services.run_on_worker([&] { reading = read_config_again(services, running); });
   if (const auto& keys = reading->needs_restart; !keys.empty()) {
     operation.result["needs_restart"] = array(keys.begin(), keys.end());
     operation.refuse("a change of these needs a restart: " + first_few(keys),
                      "put them back and reload again, or restart");
   }
+}
+
+void apply_disabled_metrics(Services& services, const Settings& running, const Settings& next) {
+  for (const std::string& name : running.disabled_metrics) {
+    if (std::ranges::count(next.disabled_metrics, name) == 0)
+      services.recorder().enable(name, true);
+  }
+  for (const std::string& name : next.disabled_metrics) services.recorder().enable(name, false);
+}
+
+Steps reload(const Parts& parts, Operation& operation) {
+  Services& services = parts.services;
+  const ackline_runtime_options& host = services.callbacks();
+  std::optional<ConfigReading> reading;
+  co_await read_for_reload(services, parts.settings, operation, reading);
 
   const Loader loader = parts.loader_under(reading->settings);
   const Selection goal = parts.selection.chosen_under(reading->settings.selection);
@@ -191,6 +199,8 @@ Steps reload(const Parts& parts, Operation& operation) {
   }
 
   const bool must_sync = apply_settings(parts, std::move(reading->settings));
+  // So that a standby reads its config again too.
+  if (parts.journal != nullptr) parts.journal->put_setting("reloaded", cat(services.now().unix_ns));
   if (parts.orders != nullptr) policies = parts.orders->set_policies(std::move(policies));
   if (host.on_reload != nullptr) host.on_reload(host.context);
   services.discard(std::make_shared<Policies>(std::move(policies)));

@@ -117,6 +117,8 @@ void RosterKeeper::end_drainings() {
 }
 
 bool RosterKeeper::save() {
+  if (journal_ != nullptr && journal_->replica() != nullptr)
+    journal_->replica()->set_accounts(roster_.settings().listed);
   std::string roster = roster_.encode();
   if (journal_ == nullptr || roster == saved_) return false;
   saved_ = std::move(roster);

@@ -112,45 +112,52 @@ array describe_latency(const sdk::Host& host) {
 
 }  // namespace
 
-object describe_status(const Parts& sources, const ackline_health& health) {
+object blank_status(const Services& services, const Exporters& exporters,
+                    const ackline_health& health) {
   object status{{"version", ACKLINE_VERSION},
                 {"ready", health.ready != 0},
                 {"detail", view(health.detail)},
-                {"selection", sources.selection.from_journal() ? "journal" : "config"},
-                {"selection_detail", sources.selection.detail()}};
-  array feeds;
-  for (const Slot slot : sources.feeds.slots()) feeds.push_back(describe(sources.feeds, slot));
-  status["feeds"] = std::move(feeds);
-  status["chain"] = sources.orders != nullptr ? value(describe(*sources.orders)) : value();
-  status["entry"] = sources.entry != nullptr ? describe(*sources.entry) : value();
-  for (const char* key : {"policies", "halts", "draining", "former_symbols"}) status[key] = array();
+                {"selection", "config"},
+                {"selection_detail", ""}};
+  for (const char* key : {"feeds", "policies", "halts", "draining", "former_symbols", "telemetry"})
+    status[key] = array();
+  for (const char* key : {"chain", "entry", "journal", "parity", "recovery", "operation"})
+    status[key] = nullptr;
+  for (const char* key : {"gaps", "gaps_repaired", "gaps_left", "resyncs", "swaps"})
+    status[key] = 0;
+  for (const std::shared_ptr<Exporter>& exporter : exporters.list()) {
+    status["telemetry"].as_array().emplace_back(describe(exporter->module())).as_object()["url"] =
+        exporter->url();
+  }
+  status["latency"] = describe_latency(services.host());
+  return status;
+}
+
+void describe_parts(const Parts& sources, object& status) {
+  status["selection"] = sources.selection.from_journal() ? "journal" : "config";
+  status["selection_detail"] = sources.selection.detail();
+  for (const Slot slot : sources.feeds.slots())
+    status["feeds"].as_array().push_back(describe(sources.feeds, slot));
   if (sources.orders != nullptr) {
+    status["chain"] = describe(*sources.orders);
+    status["entry"] = describe(*sources.entry);
     status["policies"] = describe(sources.orders->policies());
     status["halts"] = sources.orders->halts().describe();
-    sources.roster->describe(status);
   }
-  array telemetry;
-  for (const std::shared_ptr<Exporter>& exporter : sources.exporters.list()) {
-    telemetry.emplace_back(describe(exporter->module())).as_object()["url"] = exporter->url();
+  if (sources.roster != nullptr) sources.roster->describe(status);
+  if (const Journal* const journal = sources.journal) {
+    status["journal"] = object{{"path", journal->path()},
+                               {"healthy", journal->healthy()},
+                               {"lag_bytes", journal->lag_bytes()},
+                               {"detail", journal->failure()}};
   }
-  status["telemetry"] = std::move(telemetry);
-  const Journal* const journal = sources.journal;
-  status["journal"] = journal == nullptr ? value()
-                                         : value(object{{"path", journal->path()},
-                                                        {"healthy", journal->healthy()},
-                                                        {"lag_bytes", journal->lag_bytes()},
-                                                        {"detail", journal->failure()}});
-  status["parity"] =
-      sources.feeds.parity() == nullptr ? value() : value(sources.feeds.parity()->report());
+  if (sources.feeds.parity() != nullptr) status["parity"] = sources.feeds.parity()->report();
   status["gaps"] = sources.feeds.gaps();
   status["gaps_repaired"] = sources.feeds.gaps_repaired();
   status["gaps_left"] = sources.feeds.gaps_left();
-  status["recovery"] = sources.recovery != nullptr
-                           ? value(describe(*sources.recovery, sources.settings.orders))
-                           : value();
-  status["resyncs"] = sources.recovery != nullptr ? sources.recovery->resyncs() : 0;
-  status["latency"] = describe_latency(sources.services.host());
-  return status;
+  if (sources.recovery == nullptr) return;
+  status["recovery"] = describe(*sources.recovery, sources.settings.orders);
+  status["resyncs"] = sources.recovery->resyncs();
 }
 
 }  // namespace ackline::runtime

@@ -2,7 +2,14 @@
 
 namespace ackline::runtime {
 
-bool start_feeds(FeedSet& feeds, const Loader& loader, const sdk::Host& host,
+LoadedFeeds load_feeds(const Loader& loader, const Selection& selection) {
+  LoadedFeeds loaded;
+  for (const std::string& name : selection.feeds) loaded.emplace(name, loader.feed(name));
+  if (!selection.shadow.empty()) loaded.emplace(selection.shadow, loader.feed(selection.shadow));
+  return loaded;
+}
+
+bool start_feeds(FeedSet& feeds, LoadedFeeds loaded, const Loader& loader, const sdk::Host& host,
                  const Selection& selection, const Cursor& cursor,
                  std::map<std::string, Latch>& latches) {
   if (selection.feeds.empty()) {
@@ -11,7 +18,9 @@ bool start_feeds(FeedSet& feeds, const Loader& loader, const sdk::Host& host,
     return true;
   }
   const auto add = [&](const std::string& name, Role role) {
-    std::unique_ptr<SupervisedFeed> feed = feeds.supervise(loader.feed(name));
+    const auto made = loaded.extract(name);
+    std::unique_ptr<SupervisedFeed> feed =
+        feeds.supervise(made ? std::move(made.mapped()) : loader.feed(name));
     if (const auto latch = latches.extract(name)) {
       feed->restore_latch(latch.mapped());
       host.log(ACKLINE_LOG_ERROR, "feed ", name, " is still latched: ", latch.mapped().message);

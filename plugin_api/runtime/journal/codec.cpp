@@ -73,6 +73,7 @@ void fields(Is<ChainNotes> auto& x, auto field) {
   field(25, x.other_terms);
   field(26, x.awaits_feed_unix_ns);
   field(27, x.created_unix_ns);
+  field(28, x.inherited);
 }
 
 void fields(Is<ackline_order> auto& x, auto field) {
@@ -243,6 +244,8 @@ SymbolMark read_mark(std::string_view bytes) {
 std::uint32_t crc32_of(std::string_view bytes) noexcept {
   return libdeflate_crc32(0, bytes.data(), bytes.size());
 }
+
+std::string_view body_of(std::string_view stored) { return unsealed(stored); }
 
 std::string with_checksum(std::string_view body) {
   std::string bytes;

@@ -20,6 +20,7 @@ struct ChainNotes {
   std::int64_t created_unix_ns = 0;
   bool other_terms = false;
   std::int64_t awaits_feed_unix_ns = 0;  // See EndedOrders::await_feed. 0 if it does not.
+  ackline_str inherited{};               // See InheritedReplaces.
 };
 
 // What only this process could use is left out: stamps, request ids and send states.
@@ -33,6 +34,7 @@ std::string encode(const RecoveryState& state);
 void append_body(std::string& out, const ackline_chain_record& record, const ChainNotes& notes);
 void append_body(std::string& out, const ackline_event& event);
 std::string with_checksum(std::string_view body);
+std::string_view body_of(std::string_view stored);
 std::string_view chain_id_in(std::string_view body);
 std::uint32_t crc32_of(std::string_view bytes) noexcept;
 

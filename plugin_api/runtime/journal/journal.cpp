@@ -7,6 +7,7 @@ namespace {
 
 // A write that takes this long is not coming soon, though nothing has failed.
 constexpr std::int64_t stall_ns = 2 * second_ns;
+constexpr std::int64_t doubt_wait_ns = 250 * millisecond_ns;
 constexpr std::int64_t history_wait_ns = 10 * second_ns;
 constexpr std::size_t max_backlog_bytes = 256 << 20;
 
@@ -20,16 +21,25 @@ std::size_t fingerprint_of(const ackline_chain_record& record, const ChainNotes&
 
 }  // namespace
 
-Journal::Journal(const JournalSettings& settings, Services& services, JournalContents& contents)
+Journal::Journal(const Settings& settings, Services& services, LogRun run,
+                 std::optional<Lease> lease, bool has_cursor)
     : services_(services),
-      path_(settings.path),
+      path_(settings.journal->path),
       polled_(services.now()),
-      run_(begin_run(settings, services, contents)),
+      run_(std::move(run)),
       writer_(run_.ring, run_.log.capacity_bytes() / 4),
-      follower_(settings, services, run_.ring, run_.log, *run_.file, run_.state),
+      follower_(*settings.journal, services, run_.ring, run_.log, *run_.file, run_.state,
+                lease ? std::function<void()>([this] { replica_->call(); }) : nullptr),
       copy_watch_{stall_ns},
       apply_watch_{LogFollower::apply_period_ns + stall_ns},
-      has_cursor_(!contents.cursor.empty()) {}
+      has_cursor_(has_cursor) {
+  if (lease) {
+    replica_ =
+        std::make_unique<ReplicaWriter>(services, settings, std::move(*lease), run_, follower_);
+    replica_->start();
+  }
+  follower_.start();
+}
 
 Journal::~Journal() {
   follower_.stop();
@@ -37,11 +47,13 @@ Journal::~Journal() {
   const ackline_status status = sdk::guard(&error, [this] {
     if (services_.threaded()) polled_ = {sdk::monotonic_ns(), sdk::unix_ns()};
     seal();
-    if (!catch_up() || !follower_.in_place()) {
+    const bool is_applied = catch_up();
+    const std::string replica_mark = replica_ ? replica_->finish().encode() : "";
+    if (!is_applied || !follower_.in_place()) {
       sdk::fail(ACKLINE_UNAVAILABLE,
                 follower_.failed() ? follower_.failure() : "another program holds the write lock");
     }
-    end_run(run_, polled_.unix_ns);
+    end_run(run_, replica_mark, polled_.unix_ns);
     if (frozen_) sdk::fail(ACKLINE_UNAVAILABLE, failure());
   });
   if (status == ACKLINE_OK) return;
@@ -99,7 +111,7 @@ void Journal::put_event(const ackline_event& event) {
 void Journal::put_cursor(std::string_view cursor) {
   put_bytes(RecordKind::cursor, cursor);
   // Without one, a start after a power cut could not replay the feed.
-  if (!std::exchange(has_cursor_, true)) follower_.sync_soon(expedite());
+  if (!std::exchange(has_cursor_, true)) sync_soon();
 }
 
 void Journal::put_cancel_all(std::string_view account, std::string_view symbol,
@@ -134,11 +146,18 @@ void Journal::put_values(RecordKind kind, std::initializer_list<std::uint64_t> n
 
 Journal::Ticket Journal::expedite() noexcept { return urgent_ = sealed_ + 1; }
 
-Steps Journal::sync(bool& is_synced) {
+Journal::Ticket Journal::sync_soon() noexcept {
   const Ticket ticket = expedite();
   follower_.sync_soon(ticket);
+  return ticket;
+}
+
+Steps Journal::sync(bool& is_synced) {
+  const Ticket ticket = sync_soon();
   while (follower_.applied_seals() < ticket && healthy()) co_await next_poll;
-  is_synced = follower_.applied_seals() >= ticket && follower_.in_place();
+  while (replica_ && !committed(ticket) && healthy() && replica_->is_leased()) co_await next_poll;
+  is_synced = follower_.applied_seals() >= ticket && follower_.in_place() &&
+              (!replica_ || committed(ticket));
 }
 
 void Journal::seal() {
@@ -175,6 +194,10 @@ bool Journal::StallWatch::is_stalled(std::uint64_t offset, std::uint64_t goal,
 void Journal::poll() {
   polled_ = services_.now();
   follower_.poll(polled_);
+  if (replica_) {
+    replica_->poll(polled_);
+    report_lease();
+  }
   constexpr std::size_t records_per_turn = 128;
   if (writer_.drain(records_per_turn)) services_.wake();
   note_trailing();
@@ -191,6 +214,52 @@ void Journal::poll() {
   if (is_healthy) return services_.host().log(ACKLINE_LOG_INFO, "the journal is writing again");
   services_.host().log(ACKLINE_LOG_ERROR, "the journal ", path_,
                        " cannot write, so new orders are refused: ", failure());
+}
+
+void Journal::report_lease() {
+  const bool is_leased = replica_->is_leased();
+  if (std::exchange(was_leased_, is_leased) == is_leased || replica_->is_replaced()) return;
+  if (is_leased) return services_.host().log(ACKLINE_LOG_INFO, "the lease is renewed");
+  services_.host().log(ACKLINE_LOG_ERROR,
+                       "the lease has run out, so new orders are refused: ", why_not_synced());
+}
+
+bool Journal::holds_every_call() noexcept {
+  if (!replica_) return false;
+  if (replica_->is_replaced()) return true;
+  if (replica_->is_leased() || replica_->has_failed()) {
+    in_doubt_since_ns_.reset();
+    return false;
+  }
+  const std::int64_t now_ns = services_.worker_now().monotonic_ns;
+  in_doubt_since_ns_ = in_doubt_since_ns_.value_or(now_ns);
+  return now_ns - *in_doubt_since_ns_ < doubt_wait_ns;
+}
+
+void Journal::attend_to_standbys(std::int64_t for_ns) {
+  const std::int64_t until_ns = services_.worker_now().monotonic_ns + for_ns;
+  follower_.attend_to_standby(until_ns);
+  if (replica_) replica_->attend_to_standbys(until_ns);
+}
+
+std::string Journal::why_not_synced() const {
+  if (!healthy() || !replica_) return failure();
+  const std::string cause = replica_->view().failure;
+  return cause.empty() ? "the replica has not answered" : cause;
+}
+
+std::uint64_t Journal::replica_lag_bytes() const noexcept {
+  const std::uint64_t replicated_offset = replica_->replicated_offset();
+  return run_.ring.head().written_offset - replicated_offset + writer_.backlog_bytes();
+}
+
+std::vector<StandbyReport> Journal::standbys() const {
+  std::vector<StandbyReport> reports;
+  if (replica_) reports = replica_->view().standbys;
+  // For a moment after a takeover, the report that is there is this side's own.
+  if (auto local = follower_.local_standby(); local && local->id != run_.standby_id)
+    reports.insert(reports.begin(), std::move(*local));
+  return reports;
 }
 
 bool Journal::backed_up() const noexcept { return writer_.backlog_bytes() > max_backlog_bytes; }

@@ -1,11 +1,12 @@
 // Takes changes from the owner thread, without blocking it. They go to the log at once, and from
-// there to SQLite.
+// there to SQLite and to the replica, if there is one.
 #pragma once
 
 #include "journal/codec.hpp"
 #include "journal/log_follower.hpp"
 #include "journal/log_run.hpp"
 #include "journal/log_writer.hpp"
+#include "journal/replica/writer.hpp"
 
 namespace ackline::runtime {
 
@@ -14,8 +15,9 @@ class Journal {
   // The number of a seal.
   using Ticket = std::uint64_t;
 
-  Journal(const JournalSettings& settings, Services& services, JournalContents& contents);
-  // Applies what is left, and removes the log.
+  Journal(const Settings& settings, Services& services, LogRun run, std::optional<Lease> lease,
+          bool has_cursor);
+  // Applies what is left, gives the lease up, and removes the log.
   ~Journal();
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
@@ -43,9 +45,11 @@ class Journal {
 
   // Returns the next seal's ticket, and asks for haste with all that comes before it.
   Ticket expedite() noexcept;
-  // Ends when the disk has all that was put so far, whatever the durability, or the journal has
-  // proved unable to write.
+  // Ends when the disk and the replica have all that was put so far, whatever the durability, or
+  // one has proved unable to take it. why_not_synced then says which.
   Steps sync(bool& is_synced);
+  // The same, with no wait.
+  Ticket sync_soon() noexcept;
   // A restart has all that was put since the last seal, or none of it.
   void seal();
   // Ends a call of the host's. Waking a worker costs a system call, which no command waits for.
@@ -60,6 +64,7 @@ class Journal {
 
   // Up to this one, changes have the durability that the config asks for.
   [[nodiscard]] Ticket last_committed() const noexcept {
+    if (replica_) return replica_->replicated_seals();  // It is sent only what has been copied.
     return follower_.needs_copy() ? follower_.copied_seals() : run_.ring.head().seals.load();
   }
   [[nodiscard]] bool committed(Ticket ticket) const noexcept { return last_committed() >= ticket; }
@@ -72,6 +77,21 @@ class Journal {
   // Of the changes that SQLite does not have yet.
   [[nodiscard]] std::uint64_t lag_bytes() const noexcept;
   [[nodiscard]] std::string failure() const;
+  [[nodiscard]] std::string why_not_synced() const;
+  // Null without one.
+  [[nodiscard]] ReplicaWriter* replica() const noexcept { return replica_.get(); }
+  [[nodiscard]] std::string_view why_not_leased() const noexcept {
+    return replica_ ? replica_->why_not_leased() : "";
+  }
+  [[nodiscard]] bool is_replaced() const noexcept { return replica_ && replica_->is_replaced(); }
+  // Whether not even a cancel may leave. A process that wakes from a freeze first gives the replica
+  // a moment to say whether it was replaced.
+  [[nodiscard]] bool holds_every_call() noexcept;
+  // Of the changes that the replica does not have yet.
+  [[nodiscard]] std::uint64_t replica_lag_bytes() const noexcept;
+  [[nodiscard]] std::vector<StandbyReport> standbys() const;
+  // Forgets their reports, and for that long reads new ones as they come.
+  void attend_to_standbys(std::int64_t for_ns);
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
 
   // Thread: any.
@@ -100,6 +120,7 @@ class Journal {
   void note_trailing() noexcept {
     run_.ring.head().trails_host.store(frozen_ || writer_.has_backlog(), std::memory_order_release);
   }
+  void report_lease();
   // For when the workers have no threads. True if SQLite then has all that was sealed.
   bool catch_up();
 
@@ -109,6 +130,7 @@ class Journal {
   LogRun run_;
   LogWriter writer_;
   LogFollower follower_;
+  std::unique_ptr<ReplicaWriter> replica_;
 
   std::atomic<Ticket> sealed_ = 0;
   Ticket urgent_ = 0;
@@ -118,6 +140,8 @@ class Journal {
   StallWatch apply_watch_;
   bool has_cursor_;
   bool was_healthy_ = true;
+  bool was_leased_ = true;
+  std::optional<std::int64_t> in_doubt_since_ns_;
   std::string refusal_;  // Why it froze, if it did so itself.
   std::atomic<bool> stalled_ = false;
   std::atomic<bool> frozen_ = false;

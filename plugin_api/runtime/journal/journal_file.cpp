@@ -1,8 +1,5 @@
 #include "journal/journal_file.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <filesystem>
 
 #include "journal/codec.hpp"
@@ -20,8 +17,8 @@ constexpr std::array migrations = std::to_array<const char*>({
 });
 constexpr std::int64_t application_id = 0x41434B4C;  // "ACKL"
 constexpr std::int64_t page_bytes = 4096;
-// Enough that executions replayed after a crash still find their chains.
-constexpr std::uint64_t kept_closed_chains = 16'384;
+// Of the commits that a standby can catch up on without reading every chain.
+constexpr std::int64_t kept_revisions = 256;
 // Checking a larger file whole would hold up a restart.
 constexpr std::uintmax_t whole_check_bytes = 256 << 20;
 
@@ -32,22 +29,13 @@ constexpr int reader_wait_ms = 250;
 
 std::string real_path(const std::string& path) { return std::filesystem::weakly_canonical(path); }
 
-std::pair<dev_t, ino_t> identity_of(const std::string& path) {
+}  // namespace
+
+FileIdentity identity_of(const std::string& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 ? std::pair(status.st_dev, status.st_ino)
-                                          : std::pair<dev_t, ino_t>();
+                                          : FileIdentity();
 }
-
-FileDescriptor lock_beside(const std::string& path) {
-  const std::string lock_path = real_path(path) + ".lock";
-  FileDescriptor lock(open(lock_path.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, 0600),
-                      "open " + lock_path);
-  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0)
-    fail(ACKLINE_FAILED_PRECONDITION, "another process is using it");
-  return lock;
-}
-
-}  // namespace
 
 struct JournalFile::Writes {
   const Database& database;
@@ -55,6 +43,9 @@ struct JournalFile::Writes {
   // OR spares SQLite a statement journal, which an upsert or a plain INSERT needs.
   Statement chain{database, "INSERT OR REPLACE INTO chains VALUES (?, ?, ?)"};
   Statement forget_chains{database, "DELETE FROM chains WHERE closed BETWEEN 1 AND ?"};
+  Statement changed{database, "INSERT INTO chain_changes VALUES (NULL, ?)"};
+  Statement forget_changes{database,
+                           "DELETE FROM chain_changes WHERE revision <= last_insert_rowid() - ?"};
   EventTables events{database};
   Statement cursor{database, "REPLACE INTO tokens VALUES ('cursor', ?)"};
   Statement setting{database, "REPLACE INTO settings VALUES (?, ?)"};
@@ -74,15 +65,13 @@ struct JournalFile::Writes {
   TimingTables timings{database};
 };
 
-JournalFile::JournalFile(const JournalSettings& settings, const Services& services)
-    : settings_(settings),
-      lock_(lock_beside(settings.path)),
-      lock_wait_ms_(services.threaded() ? Database::busy_timeout_ms : 0) {
+JournalFile::JournalFile(const JournalSettings& settings, const Services& services, bool is_checked)
+    : settings_(settings), lock_wait_ms_(services.threaded() ? Database::busy_timeout_ms : 0) {
   const Database& database =
       database_.emplace(settings.path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
   sqlite3_db_config(database.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   version_ = format_of(database);
-  if (version_ != 0) check_integrity();
+  if (version_ != 0 && !is_checked) check_integrity(database, settings.path);
   database.execute(cat("PRAGMA page_size = ", page_bytes,
                        "; PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384;",
                        "PRAGMA journal_size_limit = ", settings.wal_limit_bytes));
@@ -102,6 +91,8 @@ JournalFile::JournalFile(const JournalSettings& settings, const Services& servic
 
 JournalFile::~JournalFile() = default;
 
+std::int64_t JournalFile::latest_format() noexcept { return std::ssize(migrations); }
+
 std::int64_t JournalFile::format_of(const Database& database) {
   const std::int64_t version = Statement(database, "PRAGMA user_version").scalar();
   const bool blank =
@@ -117,9 +108,9 @@ std::int64_t JournalFile::format_of(const Database& database) {
   return version;
 }
 
-void JournalFile::check_integrity() {
-  const bool whole = std::filesystem::file_size(settings_.path) <= whole_check_bytes;
-  for (Statement check(*database_, whole ? "PRAGMA quick_check(1)" : "PRAGMA quick_check(chains)");
+void JournalFile::check_integrity(const Database& database, const std::string& path) {
+  const bool whole = std::filesystem::file_size(path) <= whole_check_bytes;
+  for (Statement check(database, whole ? "PRAGMA quick_check(1)" : "PRAGMA quick_check(chains)");
        check.step();) {
     if (check.bytes(0) != "ok") fail(ACKLINE_DATA_LOSS, check.bytes(0));
   }
@@ -159,14 +150,20 @@ bool JournalFile::transact(bool sync, Body body) {
   }
 }
 
-void JournalFile::restore(const JournalChanges& tail, const LogState& state,
-                          std::optional<std::int64_t> lost_since_unix_ns, std::int64_t now_unix_ns,
-                          JournalContents& contents) {
+JournalContents JournalFile::restore(const JournalChanges& tail, const LogState& state,
+                                     std::optional<std::int64_t> lost_since_unix_ns,
+                                     std::int64_t now_unix_ns,
+                                     const std::optional<ReadPoint>& since) {
+  JournalContents contents;
   const bool done = transact(true, [&] {
     last_closed_ = static_cast<std::uint64_t>(
-        Statement(*database_, "SELECT max(closed) FROM chains").scalar());
+        Statement(*database_, "SELECT max(closed) FROM chains WHERE closed IS NOT NULL").scalar());
     write(tail, state, now_unix_ns);
-    read(contents);
+    contents = read_contents(*database_, since);
+    contents.unconfirmed_events = read_unconfirmed_events(*database_);
+    // Earlier formats have it only for a host that confirms.
+    Statement(*database_, "INSERT OR IGNORE INTO settings VALUES ('confirmed', ?)")
+        .run(contents.last_sequence);
     contents.last_sequence = std::max(contents.last_sequence, state.last_sequence);
     if (!lost_since_unix_ns) return;
     RecoveryState& owed = contents.recovery_state;
@@ -180,6 +177,7 @@ void JournalFile::restore(const JournalChanges& tail, const LogState& state,
   if (!done) fail(ACKLINE_UNAVAILABLE, "another program holds the write lock");
   sqlite3_db_config(database_->get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   sqlite3_busy_timeout(database_->get(), lock_wait_ms_);
+  return contents;
 }
 
 bool JournalFile::commit(const JournalChanges& changes, const LogState& state,
@@ -187,55 +185,31 @@ bool JournalFile::commit(const JournalChanges& changes, const LogState& state,
   return transact(sync, [&] { write(changes, state, now_unix_ns); });
 }
 
-void JournalFile::read(JournalContents& contents) {
-  const Database& database = *database_;
-  // One query would sort every open chain for nothing.
-  for (const char* which : {"NOT NULL ORDER BY closed", "NULL"}) {
-    for (Statement rows(database, cat("SELECT record FROM chains WHERE closed IS ", which));
-         rows.step();) {
-      const DecodedChain intact(rows.bytes(0));
-      contents.chains.emplace_back(rows.bytes(0));
+void JournalFile::rebase(const JournalChanges& snapshot, const Rebase& joint,
+                         std::int64_t now_unix_ns) {
+  const LogState state = log_state();
+  const bool done = transact(false, [&] {
+    const Database& database = *database_;
+    const std::uint64_t agreed = std::min(joint.agreed_sequence, last_stored_sequence(database));
+    for (const char* sql :
+         {"DELETE FROM orders WHERE sequence > ?1 AND order_id IN (SELECT order_id FROM order_log "
+          "WHERE sequence > ?1)",
+          "DELETE FROM order_log WHERE sequence > ?", "DELETE FROM notes WHERE sequence > ?"}) {
+      Statement(database, sql).run(std::min(agreed, joint.floor_sequence));
     }
-  }
-  contents.has_dropped_chains = last_closed_ > kept_closed_chains;
-  for (Statement rows(database, "SELECT value FROM settings WHERE name = 'owed'"); rows.step();) {
-    contents.recovery_state = decode_recovery_state(rows.bytes(0));
-  }
-  for (Statement rows(database, "SELECT token FROM tokens WHERE name = 'cursor'"); rows.step();) {
-    contents.cursor = encode(decode_cursor(rows.bytes(0)));
-  }
-  for (Statement rows(database, "SELECT name, value FROM settings"); rows.step();) {
-    if (rows.bytes(0) == "selection") contents.selection = rows.bytes(1);
-    if (rows.bytes(0) == "halts") contents.halts = rows.bytes(1);
-    if (rows.bytes(0) == "roster") contents.roster = rows.bytes(1);
-  }
-  contents.last_control_id =
-      static_cast<std::uint64_t>(Statement(database, "SELECT max(id) FROM control_log").scalar());
-  for (Statement rows(database, "SELECT feed, code, message, records_file FROM latches");
-       rows.step();) {
-    contents.latches[std::string(rows.bytes(0))] = {static_cast<ackline_status>(rows.integer(1)),
-                                                    std::string(rows.bytes(2)),
-                                                    std::string(rows.bytes(3))};
-  }
-  for (Statement rows(database, "SELECT account, symbol, through_serial FROM cancel_alls");
-       rows.step();) {
-    contents.cancel_alls[{std::string(rows.bytes(0)), std::string(rows.bytes(1))}] =
-        static_cast<std::uint64_t>(rows.integer(2));
-  }
-  const std::string confirmed = "(SELECT value FROM settings WHERE name = 'confirmed')";
-  contents.last_sequence = static_cast<std::uint64_t>(
-      Statement(database, cat("SELECT max(coalesce(max(sequence), 0), coalesce(", confirmed,
-                              ", 0)) FROM order_log"))
-          .scalar());
-  for (Statement rows(database, "SELECT event FROM order_log WHERE sequence > " + confirmed);
-       rows.step();) {
-    const DecodedEvent intact(rows.bytes(0));
-    contents.unconfirmed_events.emplace_back(rows.bytes(0));
-  }
-  contents.has_events = Statement(database, "SELECT max(sequence) FROM order_log").scalar() != 0;
-  // Earlier formats have it only for a host that confirms.
-  Statement(database, "INSERT OR IGNORE INTO settings VALUES ('confirmed', ?)")
-      .run(contents.last_sequence);
+    // A replay must not pass over the events that lie between the two.
+    if (agreed < joint.floor_sequence)
+      Statement(database, "REPLACE INTO expired VALUES ('', ?)").run(joint.floor_sequence);
+    database.execute(
+        "DELETE FROM chains; DELETE FROM tokens; DELETE FROM latches; DELETE FROM cancel_alls;"
+        "DELETE FROM settings");
+    last_closed_ = joint.has_dropped_chains ? kept_closed_chains : 0;
+    write(snapshot, state, now_unix_ns);
+    // The jump has a reader start again.
+    database.execute(
+        "INSERT INTO chain_changes SELECT ifnull(max(revision), 0) + 2, '' FROM chain_changes");
+  });
+  if (!done) fail(ACKLINE_UNAVAILABLE, "another program holds the write lock");
 }
 
 void JournalFile::write(const JournalChanges& changes, const LogState& state,
@@ -245,6 +219,10 @@ void JournalFile::write(const JournalChanges& changes, const LogState& state,
     if (chain.kind != RecordKind::open_chain)
       closed = chain.kind == RecordKind::chain_awaiting_feed ? 0 : ++last_closed_;
     writes_->chain.run(chain.id, closed, Blob{chain.record});
+  }
+  if (!changes.chains.empty()) {
+    writes_->changed.run(Blob{encode_chain_ids(changes.chains)});
+    writes_->forget_changes.run(kept_revisions);
   }
   for (const auto& [scope, serial] : changes.cancel_alls)
     writes_->cancel_all.run(scope.first, scope.second, serial);

@@ -14,16 +14,21 @@ constexpr std::uint64_t max_batch_bytes = 8 << 20;
 }  // namespace
 
 LogFollower::LogFollower(const JournalSettings& settings, Services& services, LogRing& ring,
-                         LogFile& log, JournalFile& file, const LogState& state)
+                         LogFile& log, JournalFile& file, const LogState& state,
+                         std::function<void()> on_copied)
     : services_(services),
       ring_(ring),
       log_(log),
       file_(file),
+      path_(settings.path),
+      on_copied_(std::move(on_copied)),
       syncs_(settings.survives_power_loss),
       batch_bytes_(std::min(max_batch_bytes, log.capacity_bytes() / 4)),
       state_(state),
       copier_(services, "ackline-log", std::bind_front(&LogFollower::copy, this)),
-      applier_(services, "ackline-sqlite", std::bind_front(&LogFollower::apply_if_due, this)) {
+      applier_(services, "ackline-sqlite", std::bind_front(&LogFollower::apply_if_due, this)) {}
+
+void LogFollower::start() {
   copier_.start();
   applier_.start();
 }
@@ -84,12 +89,13 @@ Worker::Rest LogFollower::copy(const ackline_time& now) {
   }
   if (whole) copied_seals_ = seals;
   if (whole && std::exchange(owes_wake_, false)) services_.wake();
+  if (to != from && on_copied_) on_copied_();
   if (is_pressed()) applier_.call();
 
   if (to == from) return {copy_period_ns};
   const bool busy =
       now.monotonic_ns - std::exchange(copied_ns_, now.monotonic_ns) < 2 * copy_gather_ns;
-  if (busy && !needs_copy()) return {copy_gather_ns, false};
+  if (busy && !needs_copy() && !on_copied_) return {copy_gather_ns, false};
   return {copy_period_ns};
 }
 
@@ -103,13 +109,15 @@ bool LogFollower::is_pressed() const noexcept {
 
 Worker::Rest LogFollower::apply_if_due(const ackline_time& now) {
   check_files();
+  const bool attends = now.monotonic_ns < attends_until_ns_;
+  if (attends) services_.wake();
+  const std::int64_t rest_ns = attends ? StandbyReport::awaited_period_ns : file_check_period_ns;
   const std::int64_t wait_ns = applied_ns_ + apply_period_ns - now.monotonic_ns;
-  if (wait_ns > 0 && !is_pressed() && !applier_.failed())
-    return {std::min(wait_ns, file_check_period_ns)};
-  if (!apply(now)) return {file_check_period_ns};
+  if (wait_ns > 0 && !is_pressed() && !applier_.failed()) return {std::min(wait_ns, rest_ns)};
+  if (!apply(now)) return {rest_ns};
   applied_ns_ = now.monotonic_ns;
   if (is_pressed()) applier_.call();
-  return {file_check_period_ns};
+  return {rest_ns};
 }
 
 bool LogFollower::apply(const ackline_time& now) {
@@ -162,13 +170,27 @@ void LogFollower::check_files() {
         " has been deleted, so until a restart each order waits for the log's file");
   }
   std::string path = file_.displaced_file();
-  if (path.empty() == in_place_) return;
+  std::optional<StandbyReport> standby = Presence::read(path_);
   {
     const std::scoped_lock lock(mutex_);
+    local_standby_ = std::move(standby);
+    if (path.empty() == in_place_) return;
     in_place_ = path.empty();
     displaced_file_ = std::move(path);
   }
   services_.wake();
+}
+
+std::optional<StandbyReport> LogFollower::local_standby() const {
+  const std::scoped_lock lock(mutex_);
+  return local_standby_;
+}
+
+void LogFollower::attend_to_standby(std::int64_t until_ns) {
+  const std::scoped_lock lock(mutex_);
+  local_standby_.reset();
+  attends_until_ns_ = until_ns;
+  applier_.call();
 }
 
 std::string LogFollower::failure() const {

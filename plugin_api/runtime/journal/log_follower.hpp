@@ -7,6 +7,7 @@
 #include "journal/journal_file.hpp"
 #include "journal/log_file.hpp"
 #include "journal/log_ring.hpp"
+#include "journal/presence.hpp"
 #include "journal/worker.hpp"
 
 namespace ackline::runtime {
@@ -16,12 +17,14 @@ class LogFollower {
  public:
   static constexpr std::int64_t apply_period_ns = second_ns;
 
+  // on_copied may be empty. If not, orders wait for what it starts, so each copy is made at once.
   LogFollower(const JournalSettings& settings, Services& services, LogRing& ring, LogFile& log,
-              JournalFile& file, const LogState& state);
+              JournalFile& file, const LogState& state, std::function<void()> on_copied);
   ~LogFollower() { stop(); }
   LogFollower(const LogFollower&) = delete;
   LogFollower& operator=(const LogFollower&) = delete;
 
+  void start();
   void stop();
   // For the owner thread. With no threads, this is where the work is done.
   void poll(const ackline_time& now);
@@ -46,6 +49,8 @@ class LogFollower {
     return !in_place_ || copier_.failed() || applier_.failed();
   }
   [[nodiscard]] std::string failure() const;
+  [[nodiscard]] std::optional<StandbyReport> local_standby() const;
+  void attend_to_standby(std::int64_t until_ns);
 
  private:
   Worker::Rest copy(const ackline_time& now);
@@ -59,12 +64,15 @@ class LogFollower {
   LogRing& ring_;
   LogFile& log_;
   JournalFile& file_;
+  const std::string path_;
+  const std::function<void()> on_copied_;
   const bool syncs_;
   const std::uint64_t batch_bytes_;
 
   std::atomic<bool> wake_wanted_ = false;
   std::atomic<std::uint64_t> wanted_seals_ = 0;
   std::atomic<std::uint64_t> seals_to_sync_ = 0;
+  std::atomic<std::int64_t> attends_until_ns_ = INT64_MIN;
 
   // The copier's.
   bool owes_wake_ = false;
@@ -84,6 +92,7 @@ class LogFollower {
   mutable std::mutex mutex_;
   std::condition_variable progress_;
   std::string displaced_file_;
+  std::optional<StandbyReport> local_standby_;
 
   Worker copier_;
   Worker applier_;

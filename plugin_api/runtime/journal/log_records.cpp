@@ -112,6 +112,38 @@ std::vector<JournalChanges::Chain> last_states(const std::vector<Record>& record
   return chains;
 }
 
+// Appends the records of the whole groups.
+LogExtent frame(std::string_view bytes, LogPosition from, std::vector<Record>& records) {
+  LogExtent extent{.end = from};
+  const std::size_t before = records.size();
+  for (LogPosition next = from; bytes.size() >= sizeof(RecordHead);) {
+    RecordHead head{};
+    std::memcpy(&head, bytes.data(), sizeof head);
+    extent.damaged = head.number != next.number || head.size == 0;
+    const std::size_t size = sizeof head + head.size;
+    if (extent.damaged || size > bytes.size()) break;
+    const std::string_view whole = bytes.substr(0, size);
+    extent.damaged = head.checksum != crc32_of(whole.substr(sizeof head.checksum));
+    if (extent.damaged) break;
+
+    const auto kind = static_cast<RecordKind>(whole[sizeof head]);
+    records.push_back({kind, whole.substr(sizeof head + 1)});
+    bytes.remove_prefix(size);
+    next = {next.offset + size, next.number + 1};
+    if (kind == RecordKind::seal) ++extent.seals;
+    if (kind == RecordKind::seal || kind == RecordKind::split) extent.end = next;
+  }
+  records.resize(before + (extent.end.number - from.number));
+  return extent;
+}
+
+JournalChanges changes_of(const std::vector<Record>& records) {
+  JournalChanges changes;
+  for (const Record& record : records) take(record, changes);
+  changes.chains = last_states(records);
+  return changes;
+}
+
 }  // namespace
 
 void begin_record(std::string& record, RecordKind kind) {
@@ -134,29 +166,25 @@ void append_values(std::string& record, std::initializer_list<std::uint64_t> num
 }
 
 LogGroups read_groups(std::string_view bytes, LogPosition from) {
-  LogGroups groups{.changes = {}, .end = from};
   std::vector<Record> records;
-  for (LogPosition next = from; bytes.size() >= sizeof(RecordHead);) {
-    RecordHead head{};
-    std::memcpy(&head, bytes.data(), sizeof head);
-    groups.damaged = head.number != next.number || head.size == 0;
-    const std::size_t size = sizeof head + head.size;
-    if (groups.damaged || size > bytes.size()) break;
-    const std::string_view whole = bytes.substr(0, size);
-    groups.damaged = head.checksum != crc32_of(whole.substr(sizeof head.checksum));
-    if (groups.damaged) break;
+  const LogExtent extent = frame(bytes, from, records);
+  return {extent, changes_of(records)};
+}
 
-    const auto kind = static_cast<RecordKind>(whole[sizeof head]);
-    records.push_back({kind, whole.substr(sizeof head + 1)});
-    bytes.remove_prefix(size);
-    next = {next.offset + size, next.number + 1};
-    if (kind == RecordKind::seal) ++groups.seals;
-    if (kind == RecordKind::seal || kind == RecordKind::split) groups.end = next;
+LogExtent measure_groups(std::string_view bytes, LogPosition from) {
+  std::vector<Record> records;
+  return frame(bytes, from, records);
+}
+
+JournalChanges read_entries(std::span<const std::string> entries) {
+  std::vector<Record> records;
+  for (const std::string& entry : entries) {
+    RecordHead first{};
+    entry.copy(reinterpret_cast<char*>(&first), sizeof first);
+    if (frame(entry, {0, first.number}, records).end.offset != entry.size())
+      sdk::fail(ACKLINE_DATA_LOSS, "an entry of the replica is damaged");
   }
-  records.resize(groups.end.number - from.number);
-  for (const Record& record : records) take(record, groups.changes);
-  groups.changes.chains = last_states(records);
-  return groups;
+  return changes_of(records);
 }
 
 }  // namespace ackline::runtime

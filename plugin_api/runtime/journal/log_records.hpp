@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -87,15 +88,23 @@ void stamp_record(std::string& record, std::uint64_t number);
 void append_values(std::string& record, std::initializer_list<std::uint64_t> numbers,
                    std::initializer_list<std::string_view> texts = {});
 
-struct LogGroups {
-  JournalChanges changes;
+struct LogExtent {
   LogPosition end;  // After the last whole group.
   std::uint64_t seals = 0;
   bool damaged = false;  // It stopped at a wrong record, and not for want of bytes.
 };
 
+struct LogGroups : LogExtent {
+  JournalChanges changes;
+};
+
 // Reads up to the first record that is cut short, fails its checksum or is out of turn. Throws
 // DATA_LOSS at one that passes those checks and yet makes no sense.
 [[nodiscard]] LogGroups read_groups(std::string_view bytes, LogPosition from);
+// How far that would read.
+[[nodiscard]] LogExtent measure_groups(std::string_view bytes, LogPosition from);
+// What a replica's entries add up to. Each must be whole groups, of any run, or it throws
+// DATA_LOSS.
+[[nodiscard]] JournalChanges read_entries(std::span<const std::string> entries);
 
 }  // namespace ackline::runtime

@@ -18,7 +18,11 @@ std::string readable_path(const std::string& path) {
 
 }  // namespace
 
-UntouchedJournal::UntouchedJournal(const std::string& path)
+UntouchedJournal::UntouchedJournal(const std::string& path) : UntouchedJournal(path, MayBeBlank()) {
+  if (JournalFile::format_of(database_) == 0) sdk::fail(ACKLINE_FAILED_PRECONDITION, "it is empty");
+}
+
+UntouchedJournal::UntouchedJournal(const std::string& path, MayBeBlank)
     : path_(readable_path(path)),
       files_(files_at(path_)),
       modified_(std::filesystem::last_write_time(path_)),
@@ -26,7 +30,11 @@ UntouchedJournal::UntouchedJournal(const std::string& path)
   sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   // This keeps the WAL's index in memory. Under unix-none it locks nothing.
   if (files_ == Files::with_wal) database_.execute("PRAGMA locking_mode = EXCLUSIVE");
-  if (JournalFile::format_of(database_) == 0) sdk::fail(ACKLINE_FAILED_PRECONDITION, "it is empty");
+}
+
+bool UntouchedJournal::is_blank(const std::string& path) {
+  return !std::filesystem::exists(path) ||
+         JournalFile::format_of(UntouchedJournal(path, MayBeBlank()).database_) == 0;
 }
 
 UntouchedJournal::Files UntouchedJournal::files_at(const std::string& path) {

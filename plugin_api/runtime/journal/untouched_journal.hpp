@@ -13,6 +13,8 @@ class UntouchedJournal {
   // Throws FAILED_PRECONDITION unless it is a journal that this release can read.
   explicit UntouchedJournal(const std::string& path);
 
+  // Missing, or with nothing in it yet. Throws as the constructor does at any other file.
+  [[nodiscard]] static bool is_blank(const std::string& path);
   [[nodiscard]] static bool may_be_in_use(const std::string& path);
 
   [[nodiscard]] const Database& database() const noexcept { return database_; }
@@ -23,6 +25,9 @@ class UntouchedJournal {
  private:
   enum class Files : std::uint8_t { alone, with_wal, with_wal_and_shm };
 
+  struct MayBeBlank {};
+
+  UntouchedJournal(const std::string& path, MayBeBlank);
   static Files files_at(const std::string& path);
   static std::string uri_of(const std::string& path, Files files);
 

@@ -124,6 +124,11 @@ ackline_status HostedChain::restore_record(const ackline_chain_record& stored,
   return import_record(sdk::RestartedRecord(stored, now_unix_ns).get(), error);
 }
 
+void HostedChain::drop_record(std::string_view chain_id) {
+  sdk::ErrorSlot error;
+  error.check(api_.drop_record(instance_.get(), sdk::str(chain_id), &error));
+}
+
 std::string HostedChain::awaiting_exchange_id(std::string_view clord_id) const {
   std::string chain_id;
   for (const std::string_view id :

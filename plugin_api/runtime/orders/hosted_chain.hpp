@@ -60,6 +60,8 @@ class HostedChain {
   ackline_status import_record(const ackline_chain_record& record, sdk::ErrorSlot& error);
   ackline_status restore_record(const ackline_chain_record& stored, std::int64_t now_unix_ns,
                                 sdk::ErrorSlot& error);
+  [[nodiscard]] bool can_drop() const noexcept { return api_.drop_record != nullptr; }
+  void drop_record(std::string_view chain_id);
 
   // Calls visit(const ackline_chain_record&), which may return false to stop, and passes on what
   // it throws.

@@ -5,6 +5,7 @@
 #include <boost/multi_index/ranked_index.hpp>
 #include <boost/multi_index_container.hpp>
 
+#include "feeds/feed_progress.hpp"
 #include "support/by_text.hpp"
 #include "support/inline_id.hpp"
 #include "support/sharded.hpp"
@@ -20,6 +21,15 @@ bool awaits_answer(const ackline_chain_record& record) noexcept {
 }
 
 }  // namespace
+
+void OpenOrders::Facts::estimate_creation(const ackline_chain_record& record) {
+  if (created_after_unix_ns != 0 || record.version_count == 0) return;
+  const ackline_version& oldest = *record.versions;
+  if (sdk::view(oldest.order_id) != sdk::view(record.chain_id)) return;
+  const std::int64_t earlier_unix_ns = std::min(oldest.received_unix_ns, record.transact_unix_ns);
+  created_after_unix_ns =
+      std::max<std::int64_t>(earlier_unix_ns - FeedProgress::other_clock_slack_ns, 0);
+}
 
 struct OpenOrders::Table {
   struct Row {  // NOLINT(bugprone-exception-escape): as InlineId.
@@ -63,15 +73,12 @@ OpenOrders::Change OpenOrders::follow(const ackline_chain_record& record) {
   const auto* const known = table_->by_id.find(sdk::view(record.chain_id));
   const bool was_open = known != nullptr;
   auto row = was_open ? *known : rows.end();
-  if (was_open && row->facts.awaits_answer) --awaiting_count_;
-  if (was_open && row->facts.missing) --missing_count_;
   if (sdk::has_ended(record.state)) {
-    if (was_open) {
-      table_->by_id.erase(row->chain_id());
-      rows.erase(row);
-    }
+    if (was_open) drop(row->chain_id());
     return {nullptr, was_open};
   }
+  if (was_open && row->facts.awaits_answer) --awaiting_count_;
+  if (was_open && row->facts.missing) --missing_count_;
   const std::int64_t received_unix_ns =
       record.version_count == 0 ? 0 : sdk::standing_version(record).received_unix_ns;
   if (!was_open) {
@@ -90,6 +97,16 @@ OpenOrders::Change OpenOrders::follow(const ackline_chain_record& record) {
   row->facts.awaits_answer = awaits_answer(record);
   if (row->facts.awaits_answer) ++awaiting_count_;
   return {&row->facts, was_open};
+}
+
+void OpenOrders::drop(std::string_view chain_id) {
+  const auto* const known = table_->by_id.find(chain_id);
+  if (known == nullptr) return;
+  const auto row = *known;
+  if (row->facts.awaits_answer) --awaiting_count_;
+  if (row->facts.missing) --missing_count_;
+  table_->by_id.erase(chain_id);
+  table_->rows.erase(row);
 }
 
 OpenOrders::Facts* OpenOrders::find(std::string_view chain_id) const {

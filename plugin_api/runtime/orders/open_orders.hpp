@@ -27,6 +27,9 @@ class OpenOrders {
     std::uint32_t cancel_calls = 0;            // Waiting or outstanding.
     std::int64_t cancel_returned_unix_ns = 0;  // By the chain's clock.
 
+    // Failing a date from before it was sent, the earlier of two clocks dates an order that is
+    // known.
+    void estimate_creation(const ackline_chain_record& record);
     // A search may round the time.
     [[nodiscard]] TimeSpan created() const noexcept {
       if (created_unix_ns <= second_ns || created_unix_ns > INT64_MAX / 2)
@@ -51,6 +54,7 @@ class OpenOrders {
   OpenOrders& operator=(const OpenOrders&) = delete;
 
   Change follow(const ackline_chain_record& record);
+  void drop(std::string_view chain_id);
   // Null unless it is open.
   [[nodiscard]] Facts* find(std::string_view chain_id) const;
 

@@ -67,13 +67,18 @@ void OrderManager::advance() {
 }
 
 bool OrderManager::take_step() {
+  if (journal_ != nullptr && journal_->holds_every_call()) return false;
   const std::int64_t now_ns = services_.now().monotonic_ns;
-  const bool can_commit = (journal_ == nullptr || journal_->healthy()) && latch_.code == ACKLINE_OK;
+  const bool can_write = (journal_ == nullptr || journal_->healthy()) && latch_.code == ACKLINE_OK;
+  const bool can_commit = can_write && (journal_ == nullptr || journal_->why_not_leased().empty());
   // With no commit to come, every deadline is as good as past.
   if (const auto late = dispatch_.take_late(can_commit ? now_ns : INT64_MAX / 2)) {
     late_metric_.record(1);
     if (!can_commit || (journal_ != nullptr && !journal_->committed(late->ticket))) {
-      refuse_unsent(*late->command, ACKLINE_UNAVAILABLE, "never sent: the journal cannot write");
+      refuse_unsent(*late->command, ACKLINE_UNAVAILABLE,
+                    can_write && journal_->replica() != nullptr
+                        ? "never sent: the replica did not take it in time"
+                        : "never sent: the journal cannot write");
     } else {
       refuse_unsent(*late->command, ACKLINE_RESOURCE_EXHAUSTED,
                     "never sent: it could not leave for the exchange in time");
@@ -105,7 +110,7 @@ bool OrderManager::take_step() {
 // An account has at most one of these waiting, so a cancel-all of any size takes the memory of one
 // window of calls, and holds up the account's own requests for one call.
 bool OrderManager::cancel_next_standing() {
-  if (standing_.count() == 0) return false;
+  if (standing_.count() == 0 || leaving_ == Leaving::closed) return false;
   std::vector<std::string_view> accounts = standing_.accounts();
   std::ranges::rotate(accounts, std::ranges::upper_bound(accounts, last_standing_account_));
   for (const std::string_view account : accounts) {

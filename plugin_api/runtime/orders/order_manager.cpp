@@ -20,12 +20,11 @@ constexpr bool makes_version(std::int32_t request_kind) noexcept {
 
 }  // namespace
 
-OrderManager::OrderManager(Services& services, const Roster& roster, Journal* journal,
-                           Stopwatch* stopwatch, Counters& counters, const FeedSet& feeds,
-                           OrderEntry& entry, std::unique_ptr<HostedChain> chain)
+OrderManager::OrderManager(Services& services, const Roster& roster, Stopwatch* stopwatch,
+                           Counters& counters, const FeedSet& feeds, OrderEntry& entry,
+                           std::unique_ptr<HostedChain> chain)
     : services_(services),
       roster_(roster),
-      journal_(journal),
       stopwatch_(stopwatch),
       counters_(counters),
       feeds_(feeds),
@@ -63,6 +62,13 @@ OrderManager::OrderManager(Services& services, const Roster& roster, Journal* jo
                                 "1 once the chain cannot be trusted, until a restart");
   halted_metric_ = host.metric(ACKLINE_METRIC_COUNTER, "ackline_halted_requests_total",
                                "Places and replaces refused or withdrawn because of a halt");
+  stale_metric_ = host.metric(ACKLINE_METRIC_COUNTER, "ackline_stale_replaces_total",
+                              "Orders canceled because a replaced side's replace landed late");
+  // An earlier active spell has left its own values in these.
+  for (const sdk::Metric* gauge :
+       {&waiting_metric_, &standing_metric_, &standing_refused_metric_, &latched_metric_}) {
+    gauge->record(0);
+  }
   chain_->serve(this);
 }
 
@@ -74,6 +80,9 @@ std::int64_t OrderManager::chain_time() {
 ackline_status OrderManager::submit(const ackline_request& request, std::string_view not_ready,
                                     ackline_error* error) {
   if (makes_version(request.kind) && !not_ready.empty())
+    return sdk::report(error, ACKLINE_UNAVAILABLE, not_ready);
+  // A cancel-all is journaled, so the successor finishes it.
+  if (leaving_ == Leaving::closed && request.kind == ACKLINE_REQUEST_CANCEL)
     return sdk::report(error, ACKLINE_UNAVAILABLE, not_ready);
   sdk::ErrorSlot failure;
   Refusal refusal = check_request(request);
@@ -244,9 +253,23 @@ void OrderManager::on_event(const ackline_event& given) {
   restated_ = restated_ || event.type == ACKLINE_EVENT_RESTATED;
   if (event.stamp.session != 0 && arrival_monotonic_ns_ != 0) record_ack(event);
   if (journal_ != nullptr) journal_->put_event(event);
+  if (inherited_.shows_stale_replace(event)) cancel_stale(*event.order);
   if (stopwatch_ != nullptr) stopwatch_->answered(event, report_, now_.monotonic_ns);
   outputs_.hold(event);
   if (!chain_->is_in_call()) on_call_end();
+}
+
+// The chain's change follows, and so journals the flag.
+void OrderManager::cancel_stale(const ackline_order& order) {
+  const std::string_view chain_id = view(order.chain_id);
+  services_.host().log(ACKLINE_LOG_ERROR, "canceling order ", chain_id, ": the replace ",
+                       order.order_id, ", from before a takeover, has changed it too late");
+  stale_metric_.record(1);
+  standing_.flag_one(chain_id);
+  withdraw_later(
+      view(order.account),
+      [chain_id](const ackline_command& unsent) { return view(unsent.chain_id) == chain_id; },
+      canceled_first);
 }
 
 // The host learns of a change only once the log has the whole of it.
@@ -273,7 +296,7 @@ void OrderManager::on_reply(const ackline_reply& reply) {
 }
 
 ackline_status OrderManager::on_exposure(const ackline_exposure& exposure) {
-  return outputs_.pass(exposure);
+  return has_stood_by_ ? ACKLINE_OK : outputs_.pass(exposure);
 }
 
 // The chain may have moved on where the host or the journal has not. If the journal followed it,

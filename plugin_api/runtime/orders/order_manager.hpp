@@ -3,7 +3,8 @@
 //   order_checks.cpp    what a request must pass first: the roster, halts and policies
 //   order_commands.cpp  commands, from the chain through dispatch to their return
 //   order_reports.cpp   executions and search results, on their way to the chain
-//   order_records.cpp   the chains' records: restored, indexed, journaled and queried
+//   order_records.cpp   the chains' records: indexed, journaled and queried
+//   order_restore.cpp   the journal's chains, at a start and as a standby follows them
 #pragma once
 
 #include <ackline/sdk/records.hpp>
@@ -18,6 +19,7 @@
 #include "orders/halts.hpp"
 #include "orders/held_outputs.hpp"
 #include "orders/hosted_chain.hpp"
+#include "orders/inherited_replaces.hpp"
 #include "orders/open_orders.hpp"
 #include "orders/order_entry.hpp"
 #include "orders/policies.hpp"
@@ -43,14 +45,24 @@ struct Counters {
 
 class OrderManager final : HostedChain::Listener, public RecoveryTarget {
  public:
-  // journal and stopwatch may be null.
-  OrderManager(Services& services, const Roster& roster, Journal* journal, Stopwatch* stopwatch,
-               Counters& counters, const FeedSet& feeds, OrderEntry& entry,
-               std::unique_ptr<HostedChain> chain);
+  // How far a handover has come. Cancels are taken until the last stage.
+  enum class Leaving : std::uint8_t { no, draining, closed };
+
+  // stopwatch may be null. Until activate, it only restores.
+  OrderManager(Services& services, const Roster& roster, Stopwatch* stopwatch, Counters& counters,
+               const FeedSet& feeds, OrderEntry& entry, std::unique_ptr<HostedChain> chain);
   OrderManager(const OrderManager&) = delete;
   OrderManager& operator=(const OrderManager&) = delete;
 
-  void restore(const JournalContents& stored);
+  // Takes the whole journal, or what has changed since the last call. Unless it is the last, it
+  // goes in slices, and keeps aside the chains whose waits must start at the takeover.
+  Steps restore(const JournalContents& stored, bool is_last, bool has_replica);
+  // If not, it can restore only once, and that must be the last.
+  [[nodiscard]] bool can_follow() const noexcept { return chain_->can_drop(); }
+  // journal may be null.
+  void activate(Journal* journal);
+  void set_leaving(Leaving stage) noexcept { leaving_ = stage; }
+  [[nodiscard]] Leaving leaving() const noexcept { return leaving_; }
   void seed(const ackline_chain_record& record);
   // Moves every chain to the successor, between two events. On failure nothing has changed.
   // Returns how many are open, and leaves the retired plugin in successor.
@@ -128,6 +140,10 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
     return dispatch_.has_left(command_id);
   }
   [[nodiscard]] std::size_t commands_outstanding() const noexcept { return calls_.size(); }
+  [[nodiscard]] bool has_place_or_replace_outstanding() const {
+    return std::ranges::any_of(
+        calls_, [](const auto& call) { return call.second.kind != ACKLINE_COMMAND_CANCEL; });
+  }
   [[nodiscard]] std::size_t commands_waiting() const noexcept { return dispatch_.waiting(); }
 
  private:
@@ -182,6 +198,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   void reply_ok(std::uint64_t request_id);
   void announce_refusal(const ackline_request& place, std::int32_t reject_reason,
                         std::string_view text);
+  void cancel_stale(const ackline_order& order);
   void record_ack(const ackline_event& event) const;
 
   // order_checks.cpp
@@ -218,7 +235,6 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
 
   // order_records.cpp
   void check_account(const ackline_chain_record& record) const;
-  void restore_chain(const DecodedChain& stored);
   [[nodiscard]] OrderSummary summarize(const ackline_chain_record& record) const;
   void note_open(const ackline_chain_record& record, const OpenOrders::Change& change,
                  ChainNotes& notes);
@@ -226,10 +242,15 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   std::int32_t pass_to_host(const ackline_chain_record& record, ackline_record_visitor visit,
                             void* context) const;
 
+  // order_restore.cpp
+  void restore_chain(const DecodedChain& stored, bool has_replica);
+  void drop_chain(std::string_view chain_id);
+  void drop_ended_namesakes(const ackline_chain_record& record);
+
   Services& services_;
   const Roster& roster_;
   const OrderSettings& settings_ = roster_.settings();
-  Journal* journal_;
+  Journal* journal_ = nullptr;
   Stopwatch* stopwatch_;
   Counters& counters_;
   const FeedSet& feeds_;
@@ -242,6 +263,10 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   StandingCancels standing_;
   OpenOrders open_;
   EndedOrders ended_;
+  InheritedReplaces inherited_;
+  std::map<std::string, std::string, std::less<>> kept_aside_;  // Stored records, by chain id.
+  bool has_stood_by_ = false;  // Until activate. The host gets no exposure meanwhile.
+  Leaving leaving_ = Leaving::no;
   boost::unordered_flat_map<std::uint64_t, Call> calls_;
   boost::unordered_flat_map<std::uint64_t, Admission> admissions_;  // By request id.
   std::deque<Withdrawn> withdrawn_;
@@ -275,6 +300,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   sdk::Metric standing_refused_metric_;
   sdk::Metric latched_metric_;
   sdk::Metric halted_metric_;
+  sdk::Metric stale_metric_;
 };
 
 }  // namespace ackline::runtime

@@ -1,4 +1,4 @@
-// The chains' records: restored, indexed, journaled, queried and handed over.
+// The chains' records: indexed, journaled, queried and handed over.
 #include "orders/order_manager.hpp"
 #include "support/invariant.hpp"
 
@@ -8,16 +8,6 @@ namespace {
 using sdk::view;
 
 constexpr std::size_t released_per_tick = 512;
-
-// Failing a date from before it was sent, the earlier of two clocks dates an order that is known.
-void estimate_creation(const ackline_chain_record& record, OpenOrders::Facts& facts) {
-  if (facts.created_after_unix_ns != 0 || record.version_count == 0) return;
-  const ackline_version& oldest = *record.versions;
-  if (view(oldest.order_id) != view(record.chain_id)) return;
-  const std::int64_t earlier_unix_ns = std::min(oldest.received_unix_ns, record.transact_unix_ns);
-  facts.created_after_unix_ns =
-      std::max<std::int64_t>(earlier_unix_ns - FeedProgress::other_clock_slack_ns, 0);
-}
 
 // A host sees and seeds a standing cancel in the record's cancel_wanted. The runtime keeps those
 // cancels itself, so the flag is added on the way to the host, and taken off on the way from it.
@@ -35,62 +25,6 @@ void OrderManager::check_account(const ackline_chain_record& record) const {
   sdk::fail(ACKLINE_FAILED_PRECONDITION, "order ", record.chain_id, " is open, but its account ",
             record.account,
             " is not among the configured accounts. To remove one, reload a running host");
-}
-
-void OrderManager::restore(const JournalContents& stored) {
-  halts_.restore(stored.halts);
-  note_halts();
-  for (const Halt& halt : halts_.list())
-    services_.host().log(ACKLINE_LOG_WARN, "trading is still halted: ", halt.title());
-  standing_.restore(stored.cancel_alls);
-  // The journal remembers for longer than the chain does, so a late report of a forgotten order can
-  // leave it there twice. The open one counts, so it goes first.
-  std::deque<DecodedChain> closed;
-  for (const std::string& bytes : stored.chains) {
-    DecodedChain& chain = closed.emplace_back(bytes);
-    restored_unix_ns_ = std::max(restored_unix_ns_, chain.record.transact_unix_ns);
-    if (sdk::has_ended(chain.record.state)) continue;
-    restore_chain(chain);
-    closed.pop_back();
-  }
-  for (const DecodedChain& chain : closed) {
-    if (stored.has_dropped_chains && forgotten_unix_ns_ == 0 &&
-        chain.notes.awaits_feed_unix_ns == 0) {
-      forgotten_unix_ns_ = chain.record.transact_unix_ns;
-    }
-    restore_chain(chain);
-  }
-}
-
-void OrderManager::restore_chain(const DecodedChain& stored) {
-  const ackline_chain_record& record = stored.record;
-  const ChainNotes& notes = stored.notes;
-  check_account(record);
-  // A restart loses every connection. In format 1 the chain itself kept a standing cancel.
-  const bool flagged = notes.cancel_stands || record.owner != 0 || record.cancel_wanted != 0;
-  const bool ended = sdk::has_ended(record.state);
-  sdk::ErrorSlot error;
-  const ackline_status status = chain_->restore_record(record, chain_time(), error);
-  if (ended && status == ACKLINE_ALREADY_EXISTS) return;
-  error.check(status);
-  if (!ended || sdk::is_presumed_rejected(record)) {
-    standing_.restore(record, {notes.serial, flagged});
-    standing_.follow(record, now_.monotonic_ns);
-  }
-  if (!ended) {
-    OpenOrders::Facts& facts = *open_.follow(record).facts;
-    facts.created_after_unix_ns = notes.created_after_unix_ns;
-    facts.created_unix_ns = notes.created_unix_ns;
-    facts.other_terms = notes.other_terms;
-    facts.restored = true;
-    estimate_creation(record, facts);
-  } else if (notes.awaits_feed_unix_ns != 0) {
-    ended_.await_feed(record, encode(record), notes.awaits_feed_unix_ns);
-  } else {
-    ended_.note(
-        view(sdk::is_presumed_rejected(record) ? record.chain_id : record.exchange_order_id));
-    ended_.advance(view(record.symbol), record.transact_unix_ns);
-  }
 }
 
 void OrderManager::seed(const ackline_chain_record& record) {
@@ -130,6 +64,7 @@ void OrderManager::on_changed(const ackline_chain_record& record) {
           "a chain has at least one version");
   const StandingCancels::Mark mark = standing_.follow(record, now_.monotonic_ns);
   ChainNotes notes{mark.serial, mark.flagged};
+  notes.inherited = sdk::str(inherited_.follow(record));
   if (const OpenOrders::Change change = open_.follow(record); change.facts != nullptr) {
     note_open(record, change, notes);
   } else {
@@ -147,7 +82,7 @@ void OrderManager::note_open(const ackline_chain_record& record, const OpenOrder
         feeds_.progress().earliest_creation_unix_ns(view(record.symbol), now_.monotonic_ns);
   if (report_ != nullptr && report_->create_unix_ns != 0)
     facts.created_unix_ns = report_->create_unix_ns;
-  estimate_creation(record, facts);
+  facts.estimate_creation(record);
   facts.other_terms = facts.other_terms || foreign_terms_;
   notes.created_after_unix_ns = facts.created_after_unix_ns;
   notes.created_unix_ns = facts.created_unix_ns;

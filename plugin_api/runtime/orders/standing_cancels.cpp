@@ -123,14 +123,29 @@ void StandingCancels::put_off(Order& order, std::int64_t now_ns) {
 }
 
 void StandingCancels::restore(Marks cancel_alls) {
-  restored_cancel_alls_ = std::move(cancel_alls);
-  for (const auto& [scope, serial] : restored_cancel_alls_) {
-    if (serial == and_late_finds) {
-      flag(scope.first, scope.second, 0);
-    } else {
-      last_serial_ = std::max(last_serial_, serial);
+  for (const auto& [scope, serial] : cancel_alls) {
+    if (serial != and_late_finds) last_serial_ = std::max(last_serial_, serial);
+    const auto known = restored_cancel_alls_.find(scope);
+    if (known != restored_cancel_alls_.end() && known->second == serial) continue;
+    for (auto& [symbol, book] : entry_of(accounts_, scope.first).books) {
+      if (scope.second.empty() || symbol == scope.second) flag(book, 0);
     }
   }
+  restored_cancel_alls_ = std::move(cancel_alls);
+}
+
+void StandingCancels::end_restore() {
+  for (const auto& [scope, serial] : restored_cancel_alls_) {
+    if (serial == and_late_finds) flag(scope.first, scope.second, 0);
+  }
+}
+
+void StandingCancels::forget(std::string_view chain_id) {
+  if (Order* const order = find(chain_id)) drop(*order);
+}
+
+void StandingCancels::flag_one(std::string_view chain_id) {
+  if (Order* const order = find(chain_id)) flag(*order);
 }
 
 void StandingCancels::restore(const ackline_chain_record& record, Mark mark) {

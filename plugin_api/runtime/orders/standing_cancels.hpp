@@ -33,8 +33,11 @@ class StandingCancels {
   StandingCancels(const StandingCancels&) = delete;
   StandingCancels& operator=(const StandingCancels&) = delete;
 
-  // Before any chain is restored.
+  // Before the chains that were stored with them. One that is new flags those restored earlier.
   void restore(Marks cancel_alls);
+  // After the last chain: has those cancel-alls go on that were flagging what a recovery finds.
+  void end_restore();
+  void forget(std::string_view chain_id);
   // Flags it if it had been flagged, or if a cancel-all came after it. That takes effect with
   // follow.
   void restore(const ackline_chain_record& record, Mark mark);
@@ -44,6 +47,7 @@ class StandingCancels {
   // Flags the account's orders, narrowed by symbol and owner where they are set, at a cost that
   // does not grow with them. Returns how many were not flagged before.
   std::size_t flag(std::string_view account, std::string_view symbol, std::uint64_t owner);
+  void flag_one(std::string_view chain_id);
   // While the chains may lack orders that the exchange has, a cancel-all flags those that turn up.
   // Returns the symbols, empty for all, of the cancel-alls that now stop doing so.
   std::vector<std::string_view> set_recovering(std::string_view account, bool recovering);

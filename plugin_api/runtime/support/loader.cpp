@@ -131,6 +131,7 @@ const ackline_plugin& describe(const std::string& path, const sdk::Host& host) {
     case ACKLINE_KIND_TELEMETRY: check_api<ackline_telemetry_api>(plugin->api, path); break;
     case ACKLINE_KIND_ENTRY: check_api<ackline_entry_api>(plugin->api, path); break;
     case ACKLINE_KIND_POLICY: check_api<ackline_policy_api>(plugin->api, path); break;
+    case ACKLINE_KIND_REPLICA: check_api<ackline_replica_api>(plugin->api, path); break;
     default: fail(ACKLINE_FAILED_PRECONDITION, path, " is of unknown kind ", plugin->kind);
   }
   return *plugin;
@@ -187,6 +188,7 @@ std::string_view kind_name(std::int32_t kind) noexcept {
     case ACKLINE_KIND_TELEMETRY: return "telemetry";
     case ACKLINE_KIND_ENTRY: return "entry";
     case ACKLINE_KIND_POLICY: return "policy";
+    case ACKLINE_KIND_REPLICA: return "replica";
     default: return "plugin";
   }
 }
@@ -277,6 +279,10 @@ EntryInstance Loader::entry(const std::string& name) const {
 
 PolicyInstance Loader::policy(const std::string& name) const {
   return create<ackline_policy_api, ackline_policy>(ACKLINE_KIND_POLICY, name);
+}
+
+ReplicaInstance Loader::replica(const std::string& name) const {
+  return create<ackline_replica_api, ackline_replica>(ACKLINE_KIND_REPLICA, name);
 }
 
 ExporterInstance Loader::exporter(const std::string& name) const {

@@ -4,6 +4,7 @@
 #include <ackline/chain.h>
 #include <ackline/entry.h>
 #include <ackline/policy.h>
+#include <ackline/replica.h>
 #include <ackline/telemetry.h>
 
 #include <ackline/sdk/error.hpp>
@@ -46,6 +47,7 @@ using FeedInstance = Instance<ackline_feed_api, ackline_feed>;
 using ChainInstance = Instance<ackline_chain_api, ackline_chain>;
 using EntryInstance = Instance<ackline_entry_api, ackline_entry>;
 using PolicyInstance = Instance<ackline_policy_api, ackline_policy>;
+using ReplicaInstance = Instance<ackline_replica_api, ackline_replica>;
 using ExporterInstance = Instance<ackline_telemetry_api, ackline_telemetry>;
 
 [[nodiscard]] std::string_view kind_name(std::int32_t kind) noexcept;
@@ -65,6 +67,7 @@ class Loader {
   [[nodiscard]] ChainInstance chain(const std::string& name, const ackline_chain_sink& sink) const;
   [[nodiscard]] EntryInstance entry(const std::string& name) const;
   [[nodiscard]] PolicyInstance policy(const std::string& name) const;
+  [[nodiscard]] ReplicaInstance replica(const std::string& name) const;
   [[nodiscard]] ExporterInstance exporter(const std::string& name) const;
 
   // Of the config that an instance would get now, and of the files that it names.

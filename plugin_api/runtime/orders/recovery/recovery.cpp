@@ -29,7 +29,7 @@ Recovery::Recovery(Services& services, const OrderSettings& settings, RecoveryTa
           "Checks of every open order against the exchange, the one at the start too")),
       state_(stored.recovery_state),
       restored_gap_(state_.repair),
-      journal_is_new_(journal != nullptr && stored.chains.empty() && !stored.has_events &&
+      journal_is_new_(journal != nullptr && !stored.has_chains && !stored.has_events &&
                       state_.reconciled_accounts.empty()) {
   find_unreconciled();
   if (state_.complete_unix_ns == 0) state_.complete_unix_ns = orders.restored_unix_ns();

@@ -9,6 +9,7 @@
 //   void tick(now_unix_ns);
 //   void visit(const ackline_chain_query&, ackline_record_visitor, void* context);
 //   void import_record(const ackline_chain_record&);     also serves restore_record
+//   void drop_record(std::string_view chain_id);         optional
 #pragma once
 
 #include <ackline/chain.h>
@@ -17,6 +18,20 @@
 #include <ackline/sdk/restart.hpp>
 
 namespace ackline::sdk {
+namespace detail {
+
+template <class Chains>
+constexpr decltype(ackline_chain_api::drop_record) drop_record_of() {
+  if constexpr (requires(Chains chains) { chains.drop_record(std::string_view()); }) {
+    return [](ackline_chain* chain, ackline_str chain_id, ackline_error* error) {
+      return guard(error, [&] { self<Chains>(chain).drop_record(view(chain_id)); });
+    };
+  } else {
+    return nullptr;
+  }
+}
+
+}  // namespace detail
 
 template <class Chains>
 inline constexpr ackline_chain_api chain_api{
@@ -99,6 +114,7 @@ inline constexpr ackline_chain_api chain_api{
             detail::self<Chains>(chain).import_record(restarted.get());
           });
         },
+    .drop_record = detail::drop_record_of<Chains>(),
 };
 
 }  // namespace ackline::sdk

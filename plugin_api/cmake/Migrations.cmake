@@ -1,0 +1,11 @@
+# Writes migrations.inc in the current build folder: the folder's SQL files, in order, as literals.
+function(ackline_embed_migrations folder)
+  file(GLOB migrations CONFIGURE_DEPENDS ${folder}/*.sql)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})
+  set(migration_literals "")
+  foreach(migration IN LISTS migrations)
+    file(READ ${migration} sql)
+    string(APPEND migration_literals "R\"sql(${sql})sql\",\n")
+  endforeach()
+  file(CONFIGURE OUTPUT migrations.inc CONTENT "@migration_literals@" @ONLY)
+endfunction()

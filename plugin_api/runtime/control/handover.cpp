@@ -1,0 +1,95 @@
+// A handover, up to the moment when the journal can be given up.
+#include "control/operation.hpp"
+
+namespace ackline::runtime {
+namespace {
+
+using sdk::cat;
+
+// A standby that has just said that it is warm may not have been heard yet.
+constexpr std::int64_t first_report_wait_ns = 300 * millisecond_ns;
+constexpr std::int64_t next_report_wait_ns = second_ns;
+// What is still unanswered after this, the successor settles.
+constexpr std::int64_t answer_wait_ns = 500 * millisecond_ns;
+
+// One on this machine comes first.
+std::optional<StandbyReport> warm_standby(const Journal& journal, std::string_view id = {}) {
+  for (StandbyReport& report : journal.standbys()) {
+    if (report.warm && (id.empty() || report.id == id)) return std::move(report);
+  }
+  return std::nullopt;
+}
+
+template <class Holds>
+Steps wait_until(const Services& services, std::int64_t most_ns, Holds holds) {
+  const std::int64_t until_ns = services.now().monotonic_ns + most_ns;
+  while (!holds() && services.now().monotonic_ns < until_ns) co_await next_poll;
+}
+
+Steps sync_or_refuse(Journal& journal, Operation& operation) {
+  bool is_synced = false;
+  co_await journal.sync(is_synced);
+  if (is_synced && journal.why_not_leased().empty()) co_return;
+  operation.refuse("a standby cannot be given all that this side has: " + journal.why_not_synced(),
+                   "correct that; or stop this side, and the standby takes over with what it has");
+}
+
+// A report can outlive its standby, so only a new one shows that it is there.
+Steps await_standby(const Parts& parts, Operation& operation) {
+  Journal& journal = *parts.journal;
+  journal.attend_to_standbys(first_report_wait_ns + next_report_wait_ns);
+  co_await wait_until(parts.services, first_report_wait_ns,
+                      [&journal] { return warm_standby(journal).has_value(); });
+  std::optional<StandbyReport> first = warm_standby(journal);
+  if (!first) {
+    std::string cause = "there is no warm standby";
+    for (const StandbyReport& report : journal.standbys())
+      cause += cat("; ", report.id, ": ", report.detail);
+    operation.refuse(cause, "start one with ackline serve --standby, and wait for its line");
+  }
+  operation.result["standby"] = first->id;
+  // While orders still flow, so that little is left for the pause.
+  co_await sync_or_refuse(journal, operation);
+  const auto has_answered = [&] {
+    const std::optional<StandbyReport> latest = warm_standby(journal, first->id);
+    return latest && latest->beat > first->beat;
+  };
+  co_await wait_until(parts.services, next_report_wait_ns, has_answered);
+  if (!has_answered())
+    operation.refuse(cat("the standby ", first->id, " has fallen silent or behind"),
+                     "read its log");
+}
+
+Steps finish_in_flight(const Parts& parts, Operation& operation) {
+  OrderManager& orders = *parts.orders;
+  orders.set_leaving(OrderManager::Leaving::draining);
+  co_await wait_until(parts.services, parts.settings.orders.answer_timeout_ns,
+                      [&orders] { return !orders.has_place_or_replace_outstanding(); });
+  orders.set_leaving(OrderManager::Leaving::closed);
+  co_await wait_until(parts.services, answer_wait_ns, [&orders] {
+    return orders.commands_outstanding() == 0 && orders.open().awaiting_count() == 0;
+  });
+  if (parts.journal->healthy() && parts.journal->why_not_leased().empty()) co_return;
+  orders.set_leaving(OrderManager::Leaving::no);
+  operation.refuse(parts.journal->why_not_synced(), "correct that, and try again");
+}
+
+}  // namespace
+
+Steps hand_over(const Parts& parts, Operation& operation) {
+  operation.impact = "none; this side is still active";
+  if (parts.journal == nullptr)
+    operation.refuse("there is no standby without a journal", "add \"journal\" to the config");
+  co_await await_standby(parts, operation);
+  const std::string standby(operation.result.at("standby").as_string());
+  if (operation.dry_run) {
+    operation.conclude(
+        cat("dry run: it would hand over to ", standby, ", and nothing has changed"));
+    co_return;
+  }
+  operation.progress(cat("the standby ", standby, " is warm; finishing what is in flight"));
+  if (parts.orders != nullptr) co_await finish_in_flight(parts, operation);
+  operation.conclude("handing over to " + standby);
+}
+
+}  // namespace ackline::runtime

@@ -1,0 +1,17 @@
+// This machine's name.
+#pragma once
+
+#include <unistd.h>
+
+#include <array>
+#include <string>
+
+namespace ackline::runtime {
+
+[[nodiscard]] inline std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+}  // namespace ackline::runtime
