@@ -32,7 +32,11 @@ Trading::Trading(const Shared& shared, const JournalContents& stored, bool stand
     other_accounts_ =
         accounts_difference(names_of(settings_.orders.listed), listed_accounts(setup.roster));
   loader_.emplace(plugin_settings(settings_, roster_->draining()), services_.for_plugins());
-  loaded_feeds_ = load_feeds(*loader_, selection());
+  loaded_feeds_ = load_feeds(feeds_, *loader_, selection());
+  // Or their series would say that they are unhealthy.
+  for (const auto& [name, feed] : loaded_feeds_) {
+    if (stands_by) feed->record_retired();
+  }
   if (!selection().chain.empty()) load_order_plugins();
 }
 
@@ -50,6 +54,7 @@ void Trading::load_order_plugins() {
 }
 
 Steps Trading::restore(const JournalContents& stored, bool is_last) {
+  if (!is_last) followed_cursor_ = decode_cursor(stored.cursor);
   if (orders_) {
     co_await orders_->restore(stored, is_last, !settings_.replica.plugin.empty());
   } else if (stored.has_chains) {
@@ -59,6 +64,8 @@ Steps Trading::restore(const JournalContents& stored, bool is_last) {
 }
 
 std::string Trading::stand_by() {
+  if (const auto feed = loaded_feeds_.find(followed_cursor_.feed); feed != loaded_feeds_.end())
+    feed->second->prepare(followed_cursor_.token);
   if (!entry_) return {};
   entry_->poll(1, [](const ackline_completion&) {});
   if (entry_->latch()) return "its order entry has failed: " + entry_->latch()->message;

@@ -90,8 +90,8 @@ class Trading final : FeedSet::Listener {
   std::optional<Loader> loader_;  // Of the start.
   std::optional<CursorKeeper> cursor_keeper_;
   std::optional<SelectionStore> selection_;
-  LoadedFeeds loaded_feeds_;  // Until it is active.
   FeedSet feeds_;
+  LoadedFeeds loaded_feeds_;  // Until it is active.
   // These four are set if the config names a chain, and the last two only once it is active.
   std::optional<OrderEntry> entry_;
   std::optional<OrderManager> orders_;
@@ -99,6 +99,7 @@ class Trading final : FeedSet::Listener {
   std::optional<RosterKeeper> roster_keeper_;
   std::optional<Control> control_;
 
+  Cursor followed_cursor_;
   std::string other_accounts_;  // How the config's differ from the active side's.
   std::vector<std::string> unconfirmed_events_;
   std::string not_ready_;         // Fit for clients.

@@ -56,6 +56,37 @@ void Bus::resume(const Token& token) {
   for (const Position& position : token.positions) add(position);
 }
 
+void Bus::move_on_to(const Token& token) {
+  const auto leads_to = [](const Position& from, const Position& to) {
+    return from.partition == to.partition && from.origin == to.origin && from.open.empty() &&
+           from.emit <= to.fetch();
+  };
+  if (token.topic_hash != topic_hash_ ||
+      !std::ranges::equal(this->token().positions, token.positions, leads_to)) {
+    return resume(token);
+  }
+  for (const Position& position : token.positions) {
+    Partition& partition = partitions_.at(position.partition);
+    partition.at = position;
+    partition.next = std::max(partition.next, window_start(position));
+    partition.has_moved = partition.last_reread.has_value();
+    if (partition.has_moved && partition.last_reread->offset < window_start(position))
+      forget_windows(partition);
+  }
+}
+
+void Bus::forget_windows(Partition& partition) {
+  record_ids_.forget_before(partition.at.partition, INT64_MAX);
+  split_ids_.forget_before(partition.at.partition, INT64_MAX);
+  partition.last_reread.reset();
+  partition.has_moved = false;
+}
+
+std::int64_t Bus::window_start(const Position& position) const noexcept {
+  return std::min(position.fetch(),
+                  std::max(position.origin, position.emit - options_.dedup_window_records));
+}
+
 Token Bus::token() const {
   Token token{topic_hash_};
   token.positions.reserve(partitions_.size());
@@ -66,8 +97,7 @@ Token Bus::token() const {
 Bus::Partition& Bus::add(const Position& position) {
   Partition& partition = partitions_[position.partition];
   partition.at = position;
-  partition.next = std::min(
-      position.fetch(), std::max(position.origin, position.emit - options_.dedup_window_records));
+  partition.next = window_start(position);
   partition.repositioned =
       host_.metric(ACKLINE_METRIC_COUNTER, "ep3_kafka_partition_repositioned_total",
                    "Times that a partition's position could not be served, and was moved",
@@ -127,7 +157,8 @@ std::int64_t Bus::start_offset(std::int32_t number) const {
   // With no last record to look for, it reads one, so that the next token has one.
   const std::int64_t last =
       partition.unverified ? partition.at.last->offset : partition.at.emit - 1;
-  return std::max(partition.extent.oldest, std::min(partition.next, last));
+  const std::int64_t next = partition.has_moved ? partition.last_reread->offset : partition.next;
+  return std::max(partition.extent.oldest, std::min(next, last));
 }
 
 void Bus::verify(Partition& partition, Position::Mark found) {
@@ -152,6 +183,10 @@ bool Bus::accept(const Record& record) {
   Position& at = partition.at;
   const Position::Mark mark = mark_of(record);
   verify(partition, mark);
+  if (partition.has_moved && record.offset >= partition.last_reread->offset) {
+    if (mark != *partition.last_reread) forget_windows(partition);
+    partition.has_moved = false;
+  }
   bool has_batch = false;
   // A fetch can begin before the offset that was asked for.
   if (record.offset >= partition.next) {
@@ -160,6 +195,7 @@ bool Bus::accept(const Record& record) {
     try {
       if (record.offset < at.emit) {
         reread(partition, record);
+        partition.last_reread = mark;
       } else {
         has_batch = deliver(partition, record);
         at.emit = record.offset + 1;

@@ -33,6 +33,9 @@ class Bus {
 
   // Its own latest token keeps the dedup windows and buffers. Any other has them read again.
   void resume(const Token& token);
+  // For a bus that has only reread, and delivered nothing: a later token of the same subscription
+  // keeps the windows too, so that only the records between the two need be read.
+  void move_on_to(const Token& token);
   [[nodiscard]] Token token() const;
 
   [[nodiscard]] bool knows(std::int32_t partition) const { return partitions_.contains(partition); }
@@ -75,11 +78,17 @@ class Bus {
     Extent extent;
     std::int64_t next = 0;    // The windows and buffers cover the records before it.
     bool unverified = false;  // at.last has yet to be found again.
+    // The last record that was reread. After a move it must be found again, or the topic may be
+    // another than the windows are of.
+    std::optional<Position::Mark> last_reread;
+    bool has_moved = false;
     std::map<std::int64_t, SplitMessage> splits;
     sdk::Metric repositioned;
   };
 
   Partition& add(const Position& position);
+  [[nodiscard]] std::int64_t window_start(const Position& position) const noexcept;
+  void forget_windows(Partition& partition);
   void verify(Partition& partition, Position::Mark found);
   void reread(Partition& partition, const Record& record);
   bool deliver(Partition& partition, const Record& record);

@@ -2,7 +2,6 @@
 #include "feed_kafka/dedup_rebuild.hpp"
 
 #include "feed_kafka/client.hpp"
-#include "feed_kafka/closing.hpp"
 
 namespace ackline::kafka {
 namespace {
@@ -11,8 +10,10 @@ constexpr std::int64_t fewest_records_worth_a_handle = 2000;
 constexpr std::chrono::seconds longest_rebuild{2};
 constexpr int pause_step_ms = 10, longest_pause_ms = 500;
 
+}  // namespace
+
 // No more than some 2,000 batches fit a response, so it unpacks to under 400 MiB.
-class BulkReader {
+class DedupRebuild::BulkReader {
  public:
   BulkReader(const Settings& settings, const sdk::Host& host)
       : host_(host),
@@ -26,7 +27,7 @@ class BulkReader {
   DetachableHost& host() noexcept { return host_; }
 
   void start(const std::map<std::int32_t, std::int64_t>& offsets, Clock::time_point deadline) {
-    handle_.query_leaders(deadline);
+    if (!std::exchange(has_started_, true)) handle_.query_leaders(deadline);
     for (const auto& [partition, offset] : offsets) client_.start_reading(partition, offset);
   }
 
@@ -48,7 +49,10 @@ class BulkReader {
   DetachableHost host_;
   Handle handle_;
   Client client_;
+  bool has_started_ = false;
 };
+
+namespace {
 
 // Where to begin, in each partition whose position its leader can certainly serve.
 std::map<std::int32_t, std::int64_t> plan_rebuild(
@@ -71,21 +75,42 @@ std::map<std::int32_t, std::int64_t> plan_rebuild(
 
 }  // namespace
 
-void rebuild_dedup_windows(bus::Bus& bus, std::span<const bus::Responses::Offsets> answers,
-                           const Settings& settings, const sdk::Host& host) {
-  std::map<std::int32_t, std::int64_t> unread = plan_rebuild(bus, answers);
-  if (unread.empty()) return;
+DedupRebuild::DedupRebuild(const Settings& settings, const sdk::Host& host)
+    : settings_(settings), host_(host) {}
+
+DedupRebuild::~DedupRebuild() = default;
+
+void DedupRebuild::keep_up(bus::Bus& bus) {
+  std::map<std::int32_t, std::int64_t> starts;
+  for (const bus::Position& at : bus.token().positions) {
+    const std::int64_t start = bus.start_offset(at.partition);
+    if (start + 1 < at.emit) starts[at.partition] = start;
+  }
+  if (!read(bus, std::move(starts))) reader_.reset();
+}
+
+void DedupRebuild::finish(bus::Bus& bus, std::span<const bus::Responses::Offsets> answers) {
+  try {
+    read(bus, plan_rebuild(bus, answers));
+  } catch (...) {
+    reader_.reset();
+    throw;
+  }
+  reader_.reset();
+}
+
+bool DedupRebuild::read(bus::Bus& bus, std::map<std::int32_t, std::int64_t> unread) {
+  if (unread.empty()) return true;
   const Clock::time_point deadline = Clock::now() + longest_rebuild;
-  std::unique_ptr<BulkReader, CloseInBoundedTime> reader;
   const ackline_status opened = sdk::guard(nullptr, [&] {
-    reader.reset(new BulkReader(settings, host));
-    reader->start(unread, deadline);
+    if (!reader_) reader_.reset(new BulkReader(settings_, host_));
+    reader_->start(unread, deadline);
   });
   while (opened == ACKLINE_OK && !unread.empty() && Clock::now() < deadline) {
     using Kind = Client::Event::Kind;
-    const Client::Event event = reader->next();
+    const Client::Event event = reader_->next();
     const bus::Record& record = event.record;
-    if (event.kind != Kind::record && event.kind != Kind::end_of_partition) return;
+    if (event.kind != Kind::record && event.kind != Kind::end_of_partition) break;
     if (!unread.contains(record.partition)) continue;
     const std::int64_t emit = bus.position(record.partition).emit;
     if (event.kind == Kind::record && record.offset < emit) {
@@ -93,8 +118,9 @@ void rebuild_dedup_windows(bus::Bus& bus, std::span<const bus::Responses::Offset
       if (record.offset + 1 < emit) continue;
     }
     unread.erase(record.partition);
-    reader->stop(record.partition);
+    reader_->stop(record.partition);
   }
+  return unread.empty();
 }
 
 }  // namespace ackline::kafka

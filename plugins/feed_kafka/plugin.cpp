@@ -28,13 +28,7 @@ class KafkaFeed {
 
   void start(std::string_view token_bytes) {
     stop();
-    bus::Token token = token_bytes.empty() ? bus::Token{} : bus::decode_token(token_bytes);
-    const std::uint32_t topic_hash = bus::hash_topic(settings_.topic);
-    if (token.topic_hash != 0 && token.topic_hash != topic_hash) {
-      sdk::fail(ACKLINE_FAILED_PRECONDITION, "the resume token is for another topic than ",
-                settings_.topic);
-    }
-    token.topic_hash = topic_hash;
+    bus::Token token = read_token(token_bytes);
 
     // A token fixes the start, so partitions whose leaders do not answer can join later.
     using Need = Connection::Need;
@@ -46,13 +40,20 @@ class KafkaFeed {
       const auto partition = static_cast<std::int32_t>(token.positions.size());
       token.positions.push_back({partition, extent.edge, extent.edge});
     }
-    bus_.resume(token);
+    has_position_ ? bus_.resume(token) : bus_.move_on_to(token);
     stream_ = {};
     has_position_ = true;
     connection_ = std::move(connection);
     // The first poll reports a failure from here on.
     sdk::guard(nullptr, [&] { keeping_failure([&] { subscribe(watermarks); }); });
     host_.wake();
+  }
+
+  // Rebuilding the dedup windows is most of a start.
+  void prepare(std::string_view token_bytes) {
+    if (has_position_) return;
+    bus_.move_on_to(read_token(token_bytes));
+    rebuild_.keep_up(bus_);
   }
 
   void stop() {
@@ -134,6 +135,17 @@ class KafkaFeed {
     Handle::check(settings_);
   }
 
+  [[nodiscard]] bus::Token read_token(std::string_view bytes) const {
+    bus::Token token = bytes.empty() ? bus::Token{} : bus::decode_token(bytes);
+    const std::uint32_t topic_hash = bus::hash_topic(settings_.topic);
+    if (token.topic_hash != 0 && token.topic_hash != topic_hash) {
+      sdk::fail(ACKLINE_FAILED_PRECONDITION, "the resume token is for another topic than ",
+                settings_.topic);
+    }
+    token.topic_hash = topic_hash;
+    return token;
+  }
+
   // Whatever the step throws ends the stream.
   template <class Step>
   std::invoke_result_t<Step> keeping_failure(const Step& step) {
@@ -154,7 +166,7 @@ class KafkaFeed {
     if (const auto gap = bus_.fit_to(watermarks.leaders.size())) {
       throw sdk::Error(ACKLINE_OUT_OF_RANGE, *gap);
     }
-    rebuild_dedup_windows(bus_, watermarks.responses.offsets, settings_, host_);
+    rebuild_.finish(bus_, watermarks.responses.offsets);
     const std::int64_t now_ns = sdk::monotonic_ns();
     const bus::Subscription::Timing timing{ns(settings_.stale_after), ns(settings_.fetch_wait)};
     subscription_.emplace(bus_, watermarks.leaders, timing, now_ns);
@@ -217,6 +229,7 @@ class KafkaFeed {
   ep3::Synthesizer synthesizer_;
   Settings settings_;
   bus::Bus bus_;
+  DedupRebuild rebuild_{settings_, host_};
   bool has_position_ = false;
   Stream stream_;
   std::optional<bus::Subscription> subscription_;  // Until a failure or a stop.

@@ -27,16 +27,17 @@ set_source_files_properties(relay/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION
 
 add_executable(ackline-bench
   acks.cpp bus.cpp c_api.cpp chain.cpp heap.cpp local_host.cpp main.cpp record.cpp replaces.cpp
-  report.cpp restart.cpp rivals.cpp run.cpp state.cpp synthesis.cpp writes.cpp)
+  report.cpp restart.cpp rivals.cpp run.cpp state.cpp synthesis.cpp takeover.cpp writes.cpp)
 target_compile_definitions(ackline-bench PRIVATE
-  ACKLINE_START_KAFKA="${PROJECT_SOURCE_DIR}/tests/support/start-kafka")
+  ACKLINE_START_KAFKA="${PROJECT_SOURCE_DIR}/tests/support/start-kafka"
+  ACKLINE_START_POSTGRES="${PROJECT_SOURCE_DIR}/tests/support/start-postgres")
 target_link_libraries(ackline-bench PRIVATE
   ackline_control_client ackline_ep3 ackline_reference_synthesis ackline_rig ackline_runtime
   ackline_sim_server CLI11::CLI11 prometheus-cpp::core ${CMAKE_DL_LIBS})
 add_dependencies(ackline-bench ackline_product ackline-relay feed_local)
 
 # Nothing in these is timed.
-set_source_files_properties(main.cpp report.cpp restart.cpp run.cpp state.cpp
+set_source_files_properties(main.cpp report.cpp restart.cpp run.cpp state.cpp takeover.cpp
   PROPERTIES COMPILE_OPTIONS -O1)
 # Inlined beside its callers, the counting allocator could be optimised away.
 set_source_files_properties(heap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

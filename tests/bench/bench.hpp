@@ -105,6 +105,9 @@ Figures measure_journal_writes(Run& run);
 Figures measure_swaps(Run& run);
 Figures measure_throughput(Run& run);
 Figures measure_restart(Run& run);
+Figures measure_takeovers(Run& run);
+Figures measure_replica_takeovers(Run& run);
+Figures measure_replica_acks(Run& run);
 
 // Gives the broker's compiler work to learn from, so that it does not compile during a row.
 void warm_up(const Run& run, const std::string& brokers);

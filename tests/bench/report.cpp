@@ -25,6 +25,7 @@ bool is_met(const Row& row, const Figure& figure) {
   switch (row.goal) {
     case Goal::ratio: return figure.ours <= row.limit * figure.baseline.value();
     case Goal::under: return figure.ours < row.limit;
+    case Goal::none: return true;
     case Goal::at_least: break;
   }
   return figure.ours >= row.limit;
@@ -34,6 +35,7 @@ std::string goal_text(const Row& row) {
   switch (row.goal) {
     case Goal::ratio: return "ratio <= " + rounded(row.limit);
     case Goal::under: return "< " + rounded(row.limit);
+    case Goal::none: return "none";
     case Goal::at_least: break;
   }
   return ">= " + rounded(row.limit);
@@ -80,7 +82,10 @@ std::string as_table(const std::vector<Result>& results) {
   for (const auto& [row, figure] : results) {
     line(row->name, rounded(figure.ours), figure.baseline ? rounded(*figure.baseline) : "-",
          row->unit, figure.baseline ? rounded(figure.ours / *figure.baseline) : "-",
-         cat(goal_text(*row), is_met(*row, figure) ? ": met" : ": MISSED",
+         cat(goal_text(*row),
+             row->goal == Goal::none ? ""
+             : is_met(*row, figure)  ? ": met"
+                                     : ": MISSED",
              row->modelled ? " (rests on the modelled delay)" : ""));
     for (const Detail& detail : figure.details) {
       table << "    " << detail.name << ' ' << rounded(detail.value) << '\n';

@@ -10,7 +10,8 @@ namespace ackline::bench {
 enum class Goal : std::uint8_t {
   ratio,  // Ours over the baseline is at most the limit.
   under,  // The limit is an aim for ours alone.
-  at_least
+  at_least,
+  none  // It is only shown beside its baseline.
 };
 
 struct Row {
@@ -44,6 +45,11 @@ inline constexpr std::array rows{
     Row{"ack_p99", measure_acks, "ms", Goal::ratio, 0.05, true},
     Row{"gateway_share_p99", measure_acks, "us", Goal::under, 250},
     Row{"restart", measure_restart, "s", Goal::under, 2},
+    Row{"handover", measure_takeovers, "ms", Goal::under, 250},
+    Row{"failover", measure_takeovers, "ms", Goal::under, 1000},
+    Row{"handover_replica", measure_replica_takeovers, "ms", Goal::under, 250},
+    Row{"failover_replica", measure_replica_takeovers, "ms", Goal::under, 5000},
+    Row{"ack_p50_replica", measure_replica_acks, "ms", Goal::none, 0},
     Row{"journal_bytes", measure_journal_writes, "KB", Goal::under, 8},
     Row{"ack_p50", measure_rivals, "ms", Goal::ratio, 1.15},
     Row{"ack_p99_relay", measure_rivals, "ms", Goal::ratio, 1.5},

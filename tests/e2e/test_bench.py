@@ -27,6 +27,7 @@ BESIDE_A_BASELINE = AT_TWO_RATES | {
     "record",
     "swap_p99",
     "longest_turn",
+    "ack_p50_replica",
 }
 BESIDE_AN_AIM = {
     "chain_rate",
@@ -37,6 +38,10 @@ BESIDE_AN_AIM = {
     "gateway_share_p99",
     "throughput",
     "restart",
+    "handover",
+    "failover",
+    "handover_replica",
+    "failover_replica",
     "api_throughput",
     "journal_bytes",
     "overload_rate",

@@ -6,46 +6,15 @@ import time
 import pytest
 import websocket
 
-from support.gateway import terms
+from support.gateway import Follower, await_live, terms
 from support.load import Load
 from support.processes import wait_for
-
-
-def position(session):
-    """Where it would resume from, or None if it has heard nothing that says."""
-    return next((each["seq"] for each in reversed(session.messages) if "seq" in each), None)
-
-
-def await_live(session):
-    session.wait(lambda: any(m.get("t") == "h" and "seq" in m for m in session.messages), "live")
-
-
-class Follower:
-    """One client's events, over however many sessions it takes."""
-
-    def __init__(self, site):
-        self.client = site.client()
-        self.earlier = []
-        self.after = "latest"
-        self.session = self.client.session(after=self.after)
-        await_live(self.session)
-
-    def drop(self):
-        self.session.close()
-        self.earlier += self.session.events
-        self.after = self.after if position(self.session) is None else position(self.session)
-
-    def resume(self):
-        self.session = self.client.session(after=self.after)
-
-    def events(self):
-        return self.earlier + self.session.events
 
 
 def test_a_client_that_drops_at_random_has_the_events_of_one_that_stayed(start_site):
     site = start_site()
     draw = random.Random(5)
-    dropping, staying = Follower(site), Follower(site)
+    dropping, staying = Follower(site.client()), Follower(site.client())
     heard_live = []
     for life in range(3):
         with Load(site) as load:

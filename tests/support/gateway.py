@@ -172,6 +172,40 @@ class Session:
         self.socket.shutdown()
 
 
+def position(session: Session) -> Optional[int]:
+    """Where it would resume from, or None if it has heard nothing that says."""
+    return next((each["seq"] for each in reversed(session.messages) if "seq" in each), None)
+
+
+def await_live(session: Session) -> None:
+    session.wait(lambda: any(m.get("t") == "h" and "seq" in m for m in session.messages), "live")
+
+
+class Follower:
+    """One client's events, over however many sessions it takes."""
+
+    def __init__(self, client: "Client", **query: Any) -> None:
+        self.client = client
+        self.query = query
+        self.earlier: list[Json] = []
+        self.after: Union[int, str] = "latest"
+        self.resume()
+        await_live(self.session)
+
+    def drop(self) -> None:
+        self.session.close()
+        self.earlier += self.session.events
+        self.after = self.after if (last := position(self.session)) is None else last
+
+    def resume(self, gateway: Optional["Gateway"] = None) -> None:
+        """On another gateway, it goes on with the token that it has."""
+        self.client.gateway = gateway or self.client.gateway
+        self.session = self.client.session(after=self.after, **self.query)
+
+    def events(self) -> list[Json]:
+        return self.earlier + self.session.events
+
+
 class Client:
     """One key's token, for REST calls and for opening sessions."""
 
@@ -214,24 +248,28 @@ class Gateway:
         env: Environment = None,
         wait: bool = True,
         program: Sequence[Any] = (ACKLINE,),
+        standby: bool = False,
     ) -> None:
         self.program = program
         self.config_path = config_path
         self.env = env
         self.sessions: list[Session] = []
-        self.start(wait)
+        self.start(wait, standby)
 
-    def start(self, wait: bool = True) -> None:
+    def start(self, wait: bool = True, standby: bool = False) -> None:
         """Without wait, `url` is the config's, and `metrics_url` unset until wait_ready."""
         self.config: Json = json.loads(self.config_path.read_text())
         self.url = f"http://{self.config['gateway']['listen']}"
         self.process = Process(
-            [*self.program, "serve", "--config", self.config_path],
+            [*self.program, "serve", "--config", self.config_path, *["--standby"] * standby],
             self.config_path.with_suffix(".log"),
             self.env,
         )
         if wait:
-            self.wait_ready()
+            self.wait_warm() if standby else self.wait_ready()
+
+    def wait_warm(self) -> None:
+        assert self.process.read_json() == {"standby": True}
 
     def wait_ready(self) -> None:
         ready = self.process.read_json()
@@ -264,6 +302,10 @@ class Gateway:
         """The JSON result of `ackline ctl`."""
         command = (ACKLINE, "ctl", "--config", self.config_path, *arguments, "--json")
         return json.loads(run(*command, status=status).stdout)
+
+    def ctl_in_background(self, *arguments: str) -> Process:
+        command = (ACKLINE, "ctl", "--config", self.config_path, *arguments)
+        return Process(command, self.config_path.with_name("ctl.log"))
 
     def order_log(self, after_sequence: int = 0) -> list[Json]:
         path = self.config_path.parent / self.config["journal"]["path"]

@@ -6,19 +6,9 @@ namespace {
 
 using sdk::cat;
 
-// A standby that has just said that it is warm may not have been heard yet.
-constexpr std::int64_t first_report_wait_ns = 300 * millisecond_ns;
-constexpr std::int64_t next_report_wait_ns = second_ns;
+constexpr std::int64_t report_wait_ns = second_ns;
 // What is still unanswered after this, the successor settles.
 constexpr std::int64_t answer_wait_ns = 500 * millisecond_ns;
-
-// One on this machine comes first.
-std::optional<StandbyReport> warm_standby(const Journal& journal, std::string_view id = {}) {
-  for (StandbyReport& report : journal.standbys()) {
-    if (report.warm && (id.empty() || report.id == id)) return std::move(report);
-  }
-  return std::nullopt;
-}
 
 template <class Holds>
 Steps wait_until(const Services& services, std::int64_t most_ns, Holds holds) {
@@ -34,30 +24,29 @@ Steps sync_or_refuse(Journal& journal, Operation& operation) {
                    "correct that; or stop this side, and the standby takes over with what it has");
 }
 
-// A report can outlive its standby, so only a new one shows that it is there.
+// A report can outlive its standby, so only a second one shows that it is there. One on this
+// machine comes first.
 Steps await_standby(const Parts& parts, Operation& operation) {
   Journal& journal = *parts.journal;
-  journal.attend_to_standbys(first_report_wait_ns + next_report_wait_ns);
-  co_await wait_until(parts.services, first_report_wait_ns,
-                      [&journal] { return warm_standby(journal).has_value(); });
-  std::optional<StandbyReport> first = warm_standby(journal);
-  if (!first) {
-    std::string cause = "there is no warm standby";
-    for (const StandbyReport& report : journal.standbys())
-      cause += cat("; ", report.id, ": ", report.detail);
-    operation.refuse(cause, "start one with ackline serve --standby, and wait for its line");
-  }
-  operation.result["standby"] = first->id;
+  std::map<std::string, std::uint64_t> first_beats;
+  const auto has_answered = [&] {
+    for (const StandbyReport& report : journal.standbys()) {
+      if (!report.warm || report.beat == first_beats.emplace(report.id, report.beat).first->second)
+        continue;
+      operation.result["standby"] = report.id;
+      return true;
+    }
+    return false;
+  };
+  journal.attend_to_standbys(report_wait_ns);
   // While orders still flow, so that little is left for the pause.
   co_await sync_or_refuse(journal, operation);
-  const auto has_answered = [&] {
-    const std::optional<StandbyReport> latest = warm_standby(journal, first->id);
-    return latest && latest->beat > first->beat;
-  };
-  co_await wait_until(parts.services, next_report_wait_ns, has_answered);
-  if (!has_answered())
-    operation.refuse(cat("the standby ", first->id, " has fallen silent or behind"),
-                     "read its log");
+  co_await wait_until(parts.services, report_wait_ns, has_answered);
+  if (operation.result.contains("standby")) co_return;
+  std::string cause = "there is no warm standby";
+  for (const StandbyReport& report : journal.standbys())
+    cause += cat("; ", report.id, ": ", report.warm ? "it has fallen silent" : report.detail);
+  operation.refuse(cause, "start one with ackline serve --standby, and wait for its line");
 }
 
 Steps finish_in_flight(const Parts& parts, Operation& operation) {
@@ -66,8 +55,10 @@ Steps finish_in_flight(const Parts& parts, Operation& operation) {
   co_await wait_until(parts.services, parts.settings.orders.answer_timeout_ns,
                       [&orders] { return !orders.has_place_or_replace_outstanding(); });
   orders.set_leaving(OrderManager::Leaving::closed);
-  co_await wait_until(parts.services, answer_wait_ns, [&orders] {
-    return orders.commands_outstanding() == 0 && orders.open().awaiting_count() == 0;
+  const std::int64_t now_unix_ns = parts.services.steady_unix_ns(parts.services.now());
+  const std::size_t late_already = orders.overdue(now_unix_ns - answer_wait_ns).size();
+  co_await wait_until(parts.services, answer_wait_ns, [&] {
+    return orders.commands_outstanding() == 0 && orders.open().awaiting_count() <= late_already;
   });
   if (parts.journal->healthy() && parts.journal->why_not_leased().empty()) co_return;
   orders.set_leaving(OrderManager::Leaving::no);

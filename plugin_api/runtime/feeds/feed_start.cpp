@@ -2,10 +2,11 @@
 
 namespace ackline::runtime {
 
-LoadedFeeds load_feeds(const Loader& loader, const Selection& selection) {
+LoadedFeeds load_feeds(const FeedSet& feeds, const Loader& loader, const Selection& selection) {
+  std::vector<std::string> names = selection.feeds;
+  if (!selection.shadow.empty()) names.push_back(selection.shadow);
   LoadedFeeds loaded;
-  for (const std::string& name : selection.feeds) loaded.emplace(name, loader.feed(name));
-  if (!selection.shadow.empty()) loaded.emplace(selection.shadow, loader.feed(selection.shadow));
+  for (const std::string& name : names) loaded.emplace(name, feeds.supervise(loader.feed(name)));
   return loaded;
 }
 
@@ -20,7 +21,7 @@ bool start_feeds(FeedSet& feeds, LoadedFeeds loaded, const Loader& loader, const
   const auto add = [&](const std::string& name, Role role) {
     const auto made = loaded.extract(name);
     std::unique_ptr<SupervisedFeed> feed =
-        feeds.supervise(made ? std::move(made.mapped()) : loader.feed(name));
+        made ? std::move(made.mapped()) : feeds.supervise(loader.feed(name));
     if (const auto latch = latches.extract(name)) {
       feed->restore_latch(latch.mapped());
       host.log(ACKLINE_LOG_ERROR, "feed ", name, " is still latched: ", latch.mapped().message);

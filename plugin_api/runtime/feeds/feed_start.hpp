@@ -7,11 +7,12 @@
 
 namespace ackline::runtime {
 
-// Instances that are made and not started, by name.
-using LoadedFeeds = std::multimap<std::string, FeedInstance>;
+// Those that are made and not started, by name.
+using LoadedFeeds = std::multimap<std::string, std::unique_ptr<SupervisedFeed>>;
 
 // Blocks.
-[[nodiscard]] LoadedFeeds load_feeds(const Loader& loader, const Selection& selection);
+[[nodiscard]] LoadedFeeds load_feeds(const FeedSet& feeds, const Loader& loader,
+                                     const Selection& selection);
 
 // Takes from latches those of the feeds that it adds. Returns false if the cursor belongs to a feed
 // that is not selected: that feed then runs first, and must be swapped for the selected ones.

@@ -66,6 +66,12 @@ void SupervisedFeed::restore_latch(Latch latch) {
   latch_ = std::move(latch);
 }
 
+void SupervisedFeed::prepare(const std::string& token) {
+  if (optional_.prepare == nullptr || token == prepared_token_ || (job_ && !job_->done())) return;
+  prepared_token_ = token;
+  job_.emplace(services_, [this, token] { optional_.prepare(instance_.get(), sdk::str(token)); });
+}
+
 void SupervisedFeed::resume_from(std::string token) {
   token_ = std::move(token);
   stopped_offsets_ = offsets_of(token_);

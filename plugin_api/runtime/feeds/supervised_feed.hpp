@@ -32,6 +32,8 @@ class SupervisedFeed {
   // Stops it for a reason found further on, as if its own poll had failed.
   void halt(ackline_status code, const std::string& message, std::int64_t now_ns);
 
+  // On a standby: see feed.h. It does nothing if the last call has not ended, or had that token.
+  void prepare(const std::string& token);
   // Before it starts: where from, and whether at all.
   void resume_from(std::string token);
   void restore_latch(Latch latch);
@@ -105,6 +107,7 @@ class SupervisedFeed {
 
   State state_ = State::waiting;
   std::string token_;
+  std::string prepared_token_;
   std::optional<Failure> failure_;
   std::optional<Latch> latch_;
   std::string detail_ = "it has not connected yet";

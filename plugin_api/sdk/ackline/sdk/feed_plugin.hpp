@@ -15,6 +15,10 @@
 //
 //   std::vector<std::int64_t> bus_offsets(std::string_view token);
 //   std::string token_at(std::span<const std::int64_t> offsets);
+//
+// And one whose start is slow:
+//
+//   void prepare(std::string_view token);
 #pragma once
 
 #include <ackline/feed.h>
@@ -36,6 +40,16 @@ constexpr decltype(ackline_feed_api::bus_offsets) bus_offsets_of() {
         count = offsets.size();
       });
       return count;
+    };
+  }
+  return nullptr;
+}
+
+template <class Feed>
+constexpr decltype(ackline_feed_api::prepare) prepare_of() {
+  if constexpr (requires { &Feed::prepare; }) {
+    return [](ackline_feed* feed, ackline_str token) {
+      guard(nullptr, [&] { self<Feed>(feed).prepare(view(token)); });
     };
   }
   return nullptr;
@@ -101,6 +115,7 @@ inline constexpr ackline_feed_api feed_api{
         },
     .bus_offsets = detail::bus_offsets_of<Feed>(),
     .token_at = detail::token_at_of<Feed>(),
+    .prepare = detail::prepare_of<Feed>(),
 };
 
 }  // namespace ackline::sdk

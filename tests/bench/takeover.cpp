@@ -1,0 +1,126 @@
+// A standby's takeover of a large book, and what a replica adds to an ack.
+#include "bench/bidder.hpp"
+
+#include <ackline/sdk/config.hpp>
+
+#include <csignal>
+
+namespace ackline::bench {
+namespace {
+
+using boost::json::object;
+
+class Postgres {
+ public:
+  explicit Postgres(const Run& run)
+      : process_({ACKLINE_START_POSTGRES}, run.scratch / "start-postgres.log"),
+        url_(rig::text_at(sdk::parse_object(process_.read_line(), "start-postgres's line"),
+                          "url")) {}
+  Postgres(const Postgres&) = delete;
+  Postgres& operator=(const Postgres&) = delete;
+  ~Postgres() { process_.stop(SIGTERM); }  // So that it removes its data.
+
+  [[nodiscard]] rig::StackOptions added_to(rig::StackOptions options) const {
+    options.edit_config = [this, edit = options.edit_config](object& config) {
+      if (edit) edit(config);
+      config["replica"] = "postgres";
+      config["plugins"].as_object()["replica_postgres"] = object{{"url", url_}, {"name", "bench"}};
+    };
+    return options;
+  }
+
+ private:
+  rig::ChildProcess process_;
+  std::string url_;
+};
+
+// It starts with an empty disk, and shares no file or port with the active side.
+void start_remote_standby(rig::Stack& stack, const std::string& name) {
+  stack.start_standby([&name](object& config) {
+    config["journal"].as_object()["path"] = name + ".db";
+    config["control_socket"] = name + ".sock";
+    config["gateway"].as_object()["listen"] = "127.0.0.1:0";
+    config["plugins"].as_object()["telemetry_prometheus"] = object{{"listen", "127.0.0.1:0"}};
+  });
+}
+
+// From the request or the signal, in a burst of places, to the first ack from the other side.
+double takeover_ms(rig::Stack& stack, bool kills) {
+  Bidder burst(stack);
+  burst.place(2'000, 200);
+  const std::int64_t start_ns = monotonic_ns();
+  if (kills) {
+    stack.gateway().stop(SIGKILL);
+  } else if (const object result = cli::control(stack.control_socket(), {{"op", "handover"}});
+             !cli::succeeded(result)) {
+    sdk::fail(ACKLINE_INTERNAL, cli::operator_error(result));
+  }
+  stack.await_takeover();
+  Bidder(stack).place(1);
+  const double span_ms = to_ms(monotonic_ns() - start_ns);
+  check_book(stack);
+  return span_ms;
+}
+
+template <class StartStandby>
+Figures measure_both(Run& run, const rig::StackOptions& options, const std::string& suffix,
+                     StartStandby start_standby) {
+  const std::size_t open_orders = run.full_or_quick(100'000U, 2'000U);
+  rig::Stack stack(options);
+  Bidder(stack).place(open_orders);
+  std::vector<double> handover_ms, killed_ms;
+  for (int round = 0; round < run.full_or_quick(10, 2); ++round) {
+    start_standby(stack, sdk::cat("side", round));
+    (round % 2 == 0 ? handover_ms : killed_ms).push_back(takeover_ms(stack, round % 2 != 0));
+  }
+  const auto slowest = [&](const std::string& name, const std::vector<double>& spans_ms) {
+    return Figure{name + suffix,
+                  quantile(spans_ms, 1),
+                  std::nullopt,
+                  {count_of("open_orders", open_orders), {"p50_ms", median(spans_ms)}}};
+  };
+  return {slowest("handover", handover_ms), slowest("failover", killed_ms)};
+}
+
+}  // namespace
+
+Figures measure_takeovers(Run& run) {
+  return measure_both(run, at_search_rate(run), "",
+                      [](rig::Stack& stack, const std::string&) { stack.start_standby(); });
+}
+
+Figures measure_replica_takeovers(Run& run) {
+  const rig::StackOptions options = at_search_rate(run);
+  const Postgres postgres(run);
+  return measure_both(run, postgres.added_to(options), "_replica", start_remote_standby);
+}
+
+// A simulator needs the topic to itself, so the two gateways run one after the other.
+Figures measure_replica_acks(Run& run) {
+  constexpr std::int64_t orders_per_second = 1'000;
+  const rig::StackOptions plain = on_real_broker(run);
+  const Postgres postgres(run);
+  const auto trade = [&run](rig::Stack& stack, std::vector<double>& ack_ms) {
+    rig::Trader trader(stack, 1);
+    trader.reserve(100'000);
+    trader.trade_orders(run.full_or_quick(2'000U, 200U), orders_per_second);
+    trader.trade_orders(run.full_or_quick(10'000U, 500U), orders_per_second, &ack_ms);
+    audit(trader);
+  };
+  std::vector<double> ours_ms, baseline_ms;
+  {
+    rig::Stack stack(plain);
+    trade(stack, baseline_ms);
+  }
+  rig::Stack stack(postgres.added_to(plain));
+  start_remote_standby(stack, "standby");
+  trade(stack, ours_ms);
+  return {{"ack_p50_replica",
+           median(ours_ms),
+           median(baseline_ms),
+           {count_of("orders", ours_ms.size()),
+            {"p99_ms", quantile(ours_ms, 0.99)},
+            {"baseline_p99_ms", quantile(baseline_ms, 0.99)}}}};
+}
+
+}  // namespace ackline::bench
