@@ -41,7 +41,11 @@ Frontend::Frontend(boost::asio::io_context& io, Settings settings, ackline_runti
       sessions(settings_, series),
       handler(settings_, runtime, sessions, executors),
       router(settings_, keys_, handler, sessions, series, executors, std::move(readiness)),
-      server(io, {settings_, router, handler, sessions, series}) {}
+      server(io, {settings_, router, handler, sessions, series}) {
+  // The runtime reported these as it started, before there was a ledger.
+  visit_chains(runtime, chain_query(ACKLINE_SELECT_OPEN, {}),
+               [this](const ackline_chain_record& record) { reserve_margin(record); });
+}
 
 void Frontend::activate() {
   const boost::json::object status = runtime_status(runtime_);
@@ -50,17 +54,20 @@ void Frontend::activate() {
         each.at("price_scale").as_int64(), each.at("quantity_scale").as_int64()};
   }
   sessions.start_after(runtime_health(runtime_).sequence);
-  ledger.clear(status.at("chain").at("open_chains").to_number<std::size_t>());
   handler.activate();
-  // The runtime has reported the exposures, but a former symbol's scales were not known then.
-  visit_chains(
-      runtime_, chain_query(ACKLINE_SELECT_ALL, {}), [this](const ackline_chain_record& record) {
-        handler.note_ids(record);
-        if (sdk::has_ended(record.state)) return;
-        std::ignore =
-            ledger.apply({sizeof(ackline_exposure), record.side, 0, record.chain_id, record.account,
-                          record.symbol, record.exposure_price_scaled, record.exposure_qty_scaled});
-      });
+  visit_chains(runtime_, chain_query(ACKLINE_SELECT_ALL, {}),
+               [this](const ackline_chain_record& record) {
+                 handler.note_ids(record);
+                 // Its scales were not known until now.
+                 if (settings_.former_symbols.contains(sdk::view(record.symbol)))
+                   reserve_margin(record);
+               });
+}
+
+void Frontend::reserve_margin(const ackline_chain_record& record) {
+  std::ignore =
+      ledger.apply({sizeof(ackline_exposure), record.side, 0, record.chain_id, record.account,
+                    record.symbol, record.exposure_price_scaled, record.exposure_qty_scaled});
 }
 
 void Frontend::deactivate() {

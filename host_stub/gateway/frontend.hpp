@@ -13,6 +13,8 @@ class Frontend {
   Authenticator keys_{settings_};
   bool any_draining_ = false;
 
+  void reserve_margin(const ackline_chain_record& record);
+
  public:
   Frontend(boost::asio::io_context& io, Settings settings, ackline_runtime* runtime,
            const Executors& executors, std::function<Readiness()> readiness);

@@ -104,8 +104,7 @@ class Gateway {
     options.on_exposure = [](void* context, const ackline_exposure* exposure) -> ackline_status {
       bool taken = false;
       guard_callback(context, [&](Gateway& self) {
-        // On becoming active, it reads them all from the chains.
-        taken = !self.frontend_ || !self.is_active() || self.frontend_->ledger.apply(*exposure);
+        taken = !self.frontend_ || self.frontend_->ledger.apply(*exposure);
       });
       return taken ? ACKLINE_OK : ACKLINE_FAILED_PRECONDITION;
     };

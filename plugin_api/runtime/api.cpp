@@ -121,8 +121,8 @@ ackline_status ackline_runtime_visit_chains(ackline_runtime* runtime,
                                             ackline_record_visitor visit, void* context,
                                             ackline_error* error) {
   return as_owner(runtime, error, [&](Runtime& self) {
-    self.active().need_orders().visit_chains(sdk::whole(query, "ackline_chain_query"),
-                                             need(visit, "the visitor"), context);
+    self.visit_chains(sdk::whole(query, "ackline_chain_query"), need(visit, "the visitor"),
+                      context);
   });
 }
 

@@ -115,6 +115,11 @@ Trading& Runtime::active() {
   return *trading_;
 }
 
+void Runtime::visit_chains(const ackline_chain_query& query, ackline_record_visitor visit,
+                           void* context) {
+  if (trading_) trading_->need_orders().visit_chains(query, visit, context);
+}
+
 // The successor settles the calls of an active spell that has ended.
 void Runtime::complete(const ackline_completion& completion) {
   if (completion.command_id == 0 || completion.command_id > last_former_command_id_)
@@ -176,7 +181,7 @@ ackline_health Runtime::health() {
 
 boost::json::object Runtime::status() {
   boost::json::object status = blank_status(services_, outlets_.exporters(), health());
-  if (trading_) trading_->describe(status);
+  if (trading_ && !handover_) trading_->describe(status);
   describe_role(status);
   return status;
 }

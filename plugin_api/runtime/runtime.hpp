@@ -27,6 +27,7 @@ class Runtime {
   void control(std::uint64_t control_id, std::string_view json);
   [[nodiscard]] boost::json::object status();
   [[nodiscard]] ackline_health health();
+  void visit_chains(const ackline_chain_query& query, ackline_record_visitor visit, void* context);
   // For the other calls. Throws UNAVAILABLE unless this side is active.
   [[nodiscard]] Trading& active();
   // Ends each of those calls.
@@ -75,6 +76,7 @@ class Runtime {
 
   // runtime_roles.cpp
   void start(const ackline_runtime_options& options);
+  void drop_trading();
   void stand_by(bool ticked);
   Steps apply(Standby::Update update);
   Steps reload_standby();
@@ -98,8 +100,6 @@ class Runtime {
   std::unique_ptr<Journal> journal_;    // While it is active, and until the next poll after that.
   std::optional<Standby> standby_;
   std::unique_ptr<Trading> trading_;  // A standby may be without.
-  std::unique_ptr<Trading>
-      closed_;  // During a handover, freeing it would only hold the successor up.
   Steps applying_;
 
   std::int32_t role_ = 0;  // 0 during the start.

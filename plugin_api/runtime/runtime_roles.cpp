@@ -46,8 +46,7 @@ void Runtime::start(const ackline_runtime_options& options) {
 }
 
 void Runtime::build(const JournalContents& stored, bool stands_by) {
-  closed_.reset();
-  trading_.reset();
+  drop_trading();
   trading_ =
       std::make_unique<Trading>(Trading::Shared{services_, settings_, outlets_.exporters(),
                                                 counters_, stopwatch_ ? &*stopwatch_ : nullptr},
@@ -57,6 +56,11 @@ void Runtime::build(const JournalContents& stored, bool stands_by) {
     services_.host().log(ACKLINE_LOG_WARN, "chain ", trading_->selection().chain,
                          " has no drop_record, so a takeover will first load every order");
   }
+}
+
+void Runtime::drop_trading() {
+  if (trading_ && trading_->orders() != nullptr) trading_->orders()->release_margin();
+  trading_.reset();
 }
 
 void Runtime::stand_by(bool ticked) {
@@ -75,7 +79,7 @@ void Runtime::stand_by(bool ticked) {
   if (is_active()) return;
   if (handover_) follow_handover();
   if (!standby_) return;
-  if (ticked && trading_) standby_->set_unfit(trading_->stand_by());
+  if (ticked && trading_ && !handover_) standby_->set_unfit(trading_->stand_by());
   role_ = standby_->holds_lock() ? ACKLINE_ROLE_STANDBY : ACKLINE_ROLE_LOCAL_STANDBY;
   if (standby_->holds_lock()) outlets_.keep_open();
 }
@@ -99,7 +103,7 @@ Steps Runtime::apply(Standby::Update update) {
   } catch (const sdk::Error& error) {
     failure = sdk::cat("it cannot load what the active side runs: ", error.what());
     services_.host().log(ACKLINE_LOG_ERROR, "this standby will not take over, as ", failure);
-    trading_.reset();
+    drop_trading();
   }
   if (trading_) standby_->set_unfit(trading_->stand_by());
   standby_->note_applied(update, std::move(failure));
@@ -127,7 +131,7 @@ Steps Runtime::reload_standby() {
     operation.conclude(
         (operation.dry_run ? "dry run: the config passes its check; " : "reloaded; ") + changes);
     if (!operation.dry_run) {
-      trading_.reset();
+      drop_trading();
       apply_disabled_metrics(services_, settings_, reading->settings);
       settings_ = std::move(reading->settings);
       const ackline_runtime_options& host = services_.callbacks();
@@ -188,12 +192,11 @@ void Runtime::become_standby() {
   if (handover_) {
     yield = {std::string(handover_->operation.result.at("standby").as_string()),
              journal_->replica() != nullptr ? journal_->replica()->epoch() : 0};
-    close();
-    closed_ = std::move(trading_);
+    close();  // Freeing the chains now would only hold the successor up.
     yield->until_ns = services_.worker_now().monotonic_ns + successor_wait_ns;
   } else {
     trading_->close();
-    trading_.reset();  // With the calls that its entry plugin has yet to make.
+    drop_trading();  // With the calls that its entry plugin has yet to make.
     const std::scoped_lock lock(journal_mutex_);
     journal_.reset();
   }
@@ -208,6 +211,7 @@ void Runtime::follow_handover() {
   if (!standby_->is_succeeded()) {
     const std::string cause = "the standby has not taken over";
     services_.host().log(ACKLINE_LOG_ERROR, cause, ", so this side tries to take its place again");
+    drop_trading();
     operation.result.erase("message");
     operation.impact = "clients were dropped, and no side has taken orders since";
     operation.next = "read the standby's log, and see with ackline ctl status which side is active";

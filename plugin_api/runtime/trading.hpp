@@ -50,7 +50,9 @@ class Trading final : FeedSet::Listener {
   // Ends each of those calls: what it changed goes to the journal as one.
   void end_call();
 
-  // Throws if the config names no chain.
+  // Null if the config names no chain.
+  [[nodiscard]] OrderManager* orders() noexcept { return orders_ ? &*orders_ : nullptr; }
+  // Throws then.
   [[nodiscard]] OrderManager& need_orders();
   void describe(boost::json::object& status);
   [[nodiscard]] const Loader& loader() const noexcept { return *loader_; }

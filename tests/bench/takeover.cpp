@@ -44,22 +44,28 @@ void start_remote_standby(rig::Stack& stack, const std::string& name) {
   });
 }
 
-// From the request or the signal, in a burst of places, to the first ack from the other side.
-double takeover_ms(rig::Stack& stack, bool kills) {
+struct Spans {
+  std::vector<double> whole_ms;  // From the request or the signal to the other side's first ack.
+  std::vector<double> pause_ms;  // The part of that in which no order was taken.
+};
+
+void take_over_in_a_burst(rig::Stack& stack, bool kills, Spans& spans) {
   Bidder burst(stack);
   burst.place(2'000, 200);
   const std::int64_t start_ns = monotonic_ns();
+  std::int64_t paused_ns = start_ns;
   if (kills) {
     stack.gateway().stop(SIGKILL);
-  } else if (const object result = cli::control(stack.control_socket(), {{"op", "handover"}});
-             !cli::succeeded(result)) {
-    sdk::fail(ACKLINE_INTERNAL, cli::operator_error(result));
+  } else {
+    const object result = cli::control(stack.control_socket(), {{"op", "handover"}},
+                                       [&](std::string_view) { paused_ns = monotonic_ns(); });
+    if (!cli::succeeded(result)) sdk::fail(ACKLINE_INTERNAL, cli::operator_error(result));
   }
   stack.await_takeover();
   Bidder(stack).place(1);
-  const double span_ms = to_ms(monotonic_ns() - start_ns);
+  spans.whole_ms.push_back(to_ms(monotonic_ns() - start_ns));
+  spans.pause_ms.push_back(to_ms(monotonic_ns() - paused_ns));
   check_book(stack);
-  return span_ms;
 }
 
 template <class StartStandby>
@@ -68,18 +74,21 @@ Figures measure_both(Run& run, const rig::StackOptions& options, const std::stri
   const std::size_t open_orders = run.full_or_quick(100'000U, 2'000U);
   rig::Stack stack(options);
   Bidder(stack).place(open_orders);
-  std::vector<double> handover_ms, killed_ms;
+  Spans handovers, failovers;
   for (int round = 0; round < run.full_or_quick(10, 2); ++round) {
     start_standby(stack, sdk::cat("side", round));
-    (round % 2 == 0 ? handover_ms : killed_ms).push_back(takeover_ms(stack, round % 2 != 0));
+    const bool kills = round % 2 != 0;
+    take_over_in_a_burst(stack, kills, kills ? failovers : handovers);
   }
-  const auto slowest = [&](const std::string& name, const std::vector<double>& spans_ms) {
+  const auto slowest = [&](const std::string& name, const Spans& spans) {
     return Figure{name + suffix,
-                  quantile(spans_ms, 1),
+                  quantile(spans.whole_ms, 1),
                   std::nullopt,
-                  {count_of("open_orders", open_orders), {"p50_ms", median(spans_ms)}}};
+                  {count_of("open_orders", open_orders),
+                   {"p50_ms", median(spans.whole_ms)},
+                   {"longest_pause_ms", quantile(spans.pause_ms, 1)}}};
   };
-  return {slowest("handover", handover_ms), slowest("failover", killed_ms)};
+  return {slowest("handover", handovers), slowest("failover", failovers)};
 }
 
 }  // namespace

@@ -39,6 +39,10 @@ target_link_libraries(scripted_entry PRIVATE Ackline::sdk)
 target_include_directories(scripted_entry PRIVATE ${PROJECT_SOURCE_DIR}/plugin_api/runtime)
 stage_plugin(scripted_entry entry_scripted)
 stage_plugin(scripted_entry entry_other)
+ackline_add_plugin(scripted_replica replica_module.cpp)
+target_compile_options(scripted_replica PRIVATE -O0)
+target_link_libraries(scripted_replica PRIVATE Ackline::sdk)
+stage_plugin(scripted_replica replica_scripted)
 stage_plugin(chain_pipelined chain_pipelined)
 stage_plugin(chain_depth1 chain_depth1)
 ackline_add_plugin(policy_lot_size ${PROJECT_SOURCE_DIR}/examples/lot_size_policy/policy_lot_size.cpp)
@@ -51,7 +55,8 @@ endforeach()
 
 find_package(SQLite3 REQUIRED)
 add_library(ackline_simulation STATIC bus.cpp config_file.cpp control_checks.cpp disk.cpp
-  dispatch_checks.cpp entry_plugins.cpp feed_checks.cpp host.cpp ledger.cpp order_entry.cpp run.cpp)
+  dispatch_checks.cpp entry_plugins.cpp feed_checks.cpp host.cpp ledger.cpp order_entry.cpp
+  pair_ledger.cpp pair_run.cpp replica_model.cpp run.cpp side.cpp)
 target_compile_definitions(ackline_simulation PRIVATE SIMULATION_PLUGIN_DIR="${plugin_dir}")
 target_compile_options(ackline_simulation PRIVATE -O1)
 target_link_libraries(ackline_simulation PUBLIC

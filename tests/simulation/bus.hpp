@@ -56,7 +56,7 @@ class Bus final : public FeedSource {
   [[nodiscard]] bool has_just_failed(Transport transport) const;
   [[nodiscard]] int out_of_range_count() const { return out_of_range_count_; }
 
-  std::function<void(const ackline_execution&)> on_show;
+  std::function<void(const ackline_execution&)> on_show = [](const ackline_execution&) {};
 
   // For the test of the checks themselves: both transports skip every event with a fill.
   bool loses_fills = false;

@@ -12,8 +12,6 @@
 
 namespace ackline::simulation {
 
-using Problems = std::vector<std::string>;
-
 class Ledger {
  public:
   Ledger(Timeline& timeline, Bus& bus, const sim::History& truth, const Limits& limits)

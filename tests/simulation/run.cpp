@@ -19,11 +19,6 @@ constexpr std::int64_t longest_fault_ns = 1'500 * ms;
 constexpr std::int64_t longest_delay_ns = 12'000 * ms;
 constexpr std::int64_t time_to_settle_ns = 120'000 * ms;
 
-std::filesystem::path scratch_directory() {
-  const char* given = std::getenv("TMPDIR");
-  return cat(given != nullptr ? given : "/dev/shm", "/ackline-simulation-", getpid());
-}
-
 std::string draw_config(Timeline& timeline, FeedSource& source, const Limits& limits) {
   const std::string feed = cat(R"({"source":)", std::bit_cast<std::int64_t>(&source), '}');
   std::string config = R"({"threads":false,"plugin_dir":")" SIMULATION_PLUGIN_DIR R"(",)";
@@ -364,6 +359,11 @@ class Run {
 };
 
 }  // namespace
+
+std::filesystem::path scratch_directory() {
+  const char* given = std::getenv("TMPDIR");
+  return cat(given != nullptr ? given : "/dev/shm", "/ackline-simulation-", getpid());
+}
 
 Problems run(const RunOptions& options, Tally& tally) { return Run(options, tally).play(); }
 

@@ -2,6 +2,8 @@
 // operator swaps plugins. Then the faults stop, and the books must come to agree.
 #pragma once
 
+#include <filesystem>
+
 #include "ledger.hpp"
 
 namespace ackline::simulation {
@@ -14,5 +16,10 @@ struct RunOptions {
 
 // Returns the promises that were broken, and adds what happened to the tally.
 Problems run(const RunOptions& options, Tally& tally);
+// The same with two sides, which take turns at being the active one.
+Problems run_pair(const RunOptions& options, Tally& tally);
+
+// Of this process.
+std::filesystem::path scratch_directory();
 
 }  // namespace ackline::simulation

@@ -1,5 +1,5 @@
-// ACKLINE_SEEDS=N runs N seeds in place of 1,000. ACKLINE_SEED=N runs that one and prints its
-// story.
+// ACKLINE_SEEDS=N runs N seeds in place of the usual number. ACKLINE_SEED=N runs that one and
+// prints its story.
 #include <gmock/gmock.h>
 
 #include "run.hpp"
@@ -14,24 +14,44 @@ std::uint64_t setting(const char* name, std::uint64_t fallback) {
   return value != nullptr ? std::stoull(value) : fallback;
 }
 
-class Simulation : public testing::TestWithParam<int> {};
+class Simulation : public testing::TestWithParam<int> {
+ protected:
+  // Runs this shard's seeds. Returns whether they passed, and were enough to meet every fault.
+  static bool run_seeds(decltype(run) play, std::uint64_t usual_count, Tally& tally) {
+    const std::uint64_t only = setting("ACKLINE_SEED", 0);
+    const std::uint64_t last = only != 0 ? only : setting("ACKLINE_SEEDS", usual_count);
+    int failures = 0;
+    for (std::uint64_t seed = std::max<std::uint64_t>(only, 1); seed <= last && failures < 10;
+         ++seed) {
+      if (static_cast<int>(seed % shards) != GetParam()) continue;
+      const Problems problems = play({.seed = seed, .traced = only != 0}, tally);
+      if (problems.empty()) continue;
+      ++failures;
+      ADD_FAILURE() << "ACKLINE_SEED=" << seed << ' ' << testing::PrintToString(problems);
+    }
+    if (only != 0 || last < usual_count || HasFailure()) return false;
+    for (const auto& [what, count] : tally) std::cout << count << ' ' << what << '\n';
+    return true;
+  }
+};
+
+TEST_P(Simulation, EveryPairKeepsEveryPromise) {
+  Tally tally;
+  if (!run_seeds(run_pair, 400, tally)) return;
+  for (const char* what :
+       {"has taken over", "was replaced", "handed over", "has the replica's snapshot",
+        "lease has run out", "kill", "lost machine", "freeze", "partition", "replica's restart",
+        "write from an old epoch", "write whose answer was lost", "write that landed late",
+        "call that landed after a takeover", "late place adopted",
+        "replace that landed after its refusal", "too late", "is filled again", "resumed client"}) {
+    EXPECT_GT(tally[what], 0) << "no run had: " << what;
+  }
+  EXPECT_LT(tally["client that could not resume"] * 10, tally["resumed client"]);
+}
 
 TEST_P(Simulation, EveryRunKeepsEveryPromise) {
-  const std::uint64_t only = setting("ACKLINE_SEED", 0);
-  const std::uint64_t last = only != 0 ? only : setting("ACKLINE_SEEDS", 1'000);
   Tally tally;
-  int failures = 0;
-  for (std::uint64_t seed = std::max<std::uint64_t>(only, 1); seed <= last && failures < 10;
-       ++seed) {
-    if (static_cast<int>(seed % shards) != GetParam()) continue;
-    const Problems problems = run({.seed = seed, .traced = only != 0}, tally);
-    if (problems.empty()) continue;
-    ++failures;
-    ADD_FAILURE() << "ACKLINE_SEED=" << seed << ' ' << testing::PrintToString(problems);
-  }
-  if (only != 0 || last < 1'000 || HasFailure()) return;
-
-  for (const auto& [what, count] : tally) std::cout << count << ' ' << what << '\n';
+  if (!run_seeds(run, 1'000, tally)) return;
   for (const char* what : {"fill",
                            "refused RPC",
                            "unsent RPC",
@@ -116,6 +136,7 @@ TEST(SimulationChecks, ASeedGivesTheSameRunAgain) {
     Tally first;
     Tally second;
     EXPECT_EQ(run({.seed = seed}, first), run({.seed = seed}, second));
+    EXPECT_EQ(run_pair({.seed = seed}, first), run_pair({.seed = seed}, second));
     EXPECT_EQ(first, second) << seed;
   }
 }

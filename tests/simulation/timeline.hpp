@@ -16,6 +16,9 @@ inline constexpr std::int64_t minute = 60'000 * ms;
 
 inline std::string text(ackline_str value) { return std::string(sdk::view(value)); }
 
+// Promises that were broken, in words.
+using Problems = std::vector<std::string>;
+
 // How often each thing happened, by name.
 using Tally = std::map<std::string, int, std::less<>>;
 

@@ -16,12 +16,6 @@ class Ledger {
   // Puts the exposure in place of the chain's last. False, with nothing changed, if it may be
   // refused and would raise the account past its limit.
   [[nodiscard]] bool apply(const ackline_exposure& exposure);
-  // Forgets every exposure, and makes room for that many.
-  void clear(std::size_t expected_chains) {
-    totals_.clear();
-    chains_.clear();
-    chains_.reserve(expected_chains);
-  }
 
   [[nodiscard]] Int128 reserved_billionths(const Account& account) const {
     const auto total = totals_.find(account.exchange_account);

@@ -29,10 +29,14 @@ std::string spell(__uint128_t ulid) {
   return id;
 }
 
-constexpr bool is_base32(char letter) noexcept {
-  return (letter >= '0' && letter <= '9') || (letter >= 'A' && letter <= 'Z' && letter != 'I' &&
-                                              letter != 'L' && letter != 'O' && letter != 'U');
-}
+// A table, as a takeover reads every open order's id, and their letters defeat branch prediction.
+constexpr auto base32_letters = [] {
+  std::array<bool, 256> letters{};
+  for (const char letter : base32) letters.at(static_cast<unsigned char>(letter)) = true;
+  return letters;
+}();
+
+constexpr bool is_base32(unsigned char letter) noexcept { return base32_letters[letter]; }
 
 }  // namespace
 

@@ -86,9 +86,8 @@ typedef struct ackline_runtime_options {
   /* While another side is active, stand by and take over from it. It needs a journal. */
   uint8_t standby;
   /* The role has changed since ackline_runtime_create, and no other callback follows in this poll.
-   * Before ACTIVE, on_exposure has had each open chain's. Out of ACTIVE, the host drops its
-   * clients, cancels nothing and forgets its margin; no request that is outstanding gets its reply.
-   */
+   * Out of ACTIVE, the host drops its clients and cancels nothing; no request that is outstanding
+   * gets its reply. on_exposure goes on in every role, so a standby's margin is warm too. */
   void (*on_role)(void* context, int32_t role);
 } ackline_runtime_options;
 

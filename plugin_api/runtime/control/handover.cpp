@@ -16,10 +16,8 @@ Steps wait_until(const Services& services, std::int64_t most_ns, Holds holds) {
   while (!holds() && services.now().monotonic_ns < until_ns) co_await next_poll;
 }
 
-Steps sync_or_refuse(Journal& journal, Operation& operation) {
-  bool is_synced = false;
-  co_await journal.sync(is_synced);
-  if (is_synced && journal.why_not_leased().empty()) co_return;
+void check_journal(const Journal& journal, Operation& operation) {
+  if (journal.healthy() && journal.why_not_leased().empty()) return;
   operation.refuse("a standby cannot be given all that this side has: " + journal.why_not_synced(),
                    "correct that; or stop this side, and the standby takes over with what it has");
 }
@@ -38,9 +36,11 @@ Steps await_standby(const Parts& parts, Operation& operation) {
     }
     return false;
   };
+  const bool has_local_standby = std::ranges::any_of(journal.standbys(), &StandbyReport::is_local);
   journal.attend_to_standbys(report_wait_ns);
-  // While orders still flow, so that little is left for the pause.
-  co_await sync_or_refuse(journal, operation);
+  // A standby on this machine reads SQLite, so the less that is left for the pause the better.
+  if (bool is_synced = false; has_local_standby) co_await journal.sync(is_synced);
+  check_journal(journal, operation);
   co_await wait_until(parts.services, report_wait_ns, has_answered);
   if (operation.result.contains("standby")) co_return;
   std::string cause = "there is no warm standby";
@@ -60,9 +60,9 @@ Steps finish_in_flight(const Parts& parts, Operation& operation) {
   co_await wait_until(parts.services, answer_wait_ns, [&] {
     return orders.commands_outstanding() == 0 && orders.open().awaiting_count() <= late_already;
   });
-  if (parts.journal->healthy() && parts.journal->why_not_leased().empty()) co_return;
-  orders.set_leaving(OrderManager::Leaving::no);
-  operation.refuse(parts.journal->why_not_synced(), "correct that, and try again");
+  orders.set_leaving(OrderManager::Leaving::no);  // In case it is refused.
+  check_journal(*parts.journal, operation);
+  orders.set_leaving(OrderManager::Leaving::closed);
 }
 
 }  // namespace

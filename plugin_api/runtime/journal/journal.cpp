@@ -47,9 +47,10 @@ Journal::~Journal() {
   const ackline_status status = sdk::guard(&error, [this] {
     if (services_.threaded()) polled_ = {sdk::monotonic_ns(), sdk::unix_ns()};
     seal();
-    const bool is_applied = catch_up();
+    // A standby need not wait for SQLite, unless the log has no room without it.
+    if (replica_ && (writer_.has_backlog() || !follower_.copy_all(polled_))) catch_up();
     const std::string replica_mark = replica_ ? replica_->finish().encode() : "";
-    if (!is_applied || !follower_.in_place()) {
+    if (!catch_up() || !follower_.in_place()) {
       sdk::fail(ACKLINE_UNAVAILABLE,
                 follower_.failed() ? follower_.failure() : "another program holds the write lock");
     }

@@ -53,6 +53,11 @@ bool LogFollower::take_turns(const ackline_time& now) {
   return progress() != before;
 }
 
+bool LogFollower::copy_all(const ackline_time& now) {
+  copier_.take_turn(now);
+  return ring_.head().copied_offset == ring_.head().written_offset;
+}
+
 void LogFollower::copy_now(bool wake_owner) noexcept {
   if (wake_owner) wake_wanted_ = true;
   copier_.call();

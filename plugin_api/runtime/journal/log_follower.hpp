@@ -30,6 +30,8 @@ class LogFollower {
   void poll(const ackline_time& now);
   // For when it has no threads. Copies and applies what it can, and says whether that was anything.
   bool take_turns(const ackline_time& now);
+  // The same, but it only copies. Says whether the log's file then has all that the ring has.
+  bool copy_all(const ackline_time& now);
 
   // Has the ring copied now, and the owner woken after that if it asks.
   void copy_now(bool wake_owner) noexcept;

@@ -296,7 +296,7 @@ void OrderManager::on_reply(const ackline_reply& reply) {
 }
 
 ackline_status OrderManager::on_exposure(const ackline_exposure& exposure) {
-  return has_stood_by_ ? ACKLINE_OK : outputs_.pass(exposure);
+  return outputs_.pass(exposure);
 }
 
 // The chain may have moved on where the host or the journal has not. If the journal followed it,

@@ -61,6 +61,8 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   [[nodiscard]] bool can_follow() const noexcept { return chain_->can_drop(); }
   // journal may be null.
   void activate(Journal* journal);
+  // Before it is thrown away: tells the host that no chain is exposed.
+  void release_margin();
   void set_leaving(Leaving stage) noexcept { leaving_ = stage; }
   [[nodiscard]] Leaving leaving() const noexcept { return leaving_; }
   void seed(const ackline_chain_record& record);
@@ -244,6 +246,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
 
   // order_restore.cpp
   void restore_chain(const DecodedChain& stored, bool has_replica);
+  void release_margin(const ackline_chain_record& record);
   void drop_chain(std::string_view chain_id);
   void drop_ended_namesakes(const ackline_chain_record& record);
 
@@ -265,7 +268,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   EndedOrders ended_;
   InheritedReplaces inherited_;
   std::map<std::string, std::string, std::less<>> kept_aside_;  // Stored records, by chain id.
-  bool has_stood_by_ = false;  // Until activate. The host gets no exposure meanwhile.
+  bool has_stood_by_ = false;
   Leaving leaving_ = Leaving::no;
   boost::unordered_flat_map<std::uint64_t, Call> calls_;
   boost::unordered_flat_map<std::uint64_t, Admission> admissions_;  // By request id.

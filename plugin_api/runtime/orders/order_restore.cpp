@@ -69,15 +69,23 @@ void OrderManager::activate(Journal* journal) {
   note_halts();
   for (const Halt& halt : halts_.list())
     services_.host().log(ACKLINE_LOG_WARN, "trading is still halted: ", halt.title());
-  if (!std::exchange(has_stood_by_, false)) return;
-  chain_->each(selecting(ACKLINE_SELECT_OPEN), [this](const ackline_chain_record& record) {
-    outputs_.pass(ackline_exposure{sizeof(ackline_exposure), record.side, 0, record.chain_id,
-                                   record.account, record.symbol, record.exposure_price_scaled,
-                                   record.exposure_qty_scaled});
-  });
+}
+
+void OrderManager::release_margin(const ackline_chain_record& record) {
+  if (record.exposure_qty_scaled == 0) return;
+  outputs_.pass(ackline_exposure{sizeof(ackline_exposure), record.side, 0, record.chain_id,
+                                 record.account, record.symbol, 0, 0});
+}
+
+void OrderManager::release_margin() {
+  chain_->each(selecting(ACKLINE_SELECT_OPEN),
+               [this](const ackline_chain_record& record) { release_margin(record); });
 }
 
 void OrderManager::drop_chain(std::string_view chain_id) {
+  chain_->with(chain_id, [&](const ackline_chain_record& record) {
+    if (view(record.chain_id) == chain_id) release_margin(record);
+  });
   chain_->drop_record(chain_id);
   standing_.forget(chain_id);
   open_.drop(chain_id);

@@ -76,7 +76,8 @@ bool ReplicaReader::is_own_claim() const noexcept {
 bool ReplicaReader::is_ahead() const noexcept {
   const Manifest& manifest = head_.manifest;
   if (head_.epoch == 0 || mark_.epoch > head_.epoch) return true;
-  if (mark_.base != 0) return mark_.base == manifest.base && read_revision_ > head_.revision;
+  if (mark_.base != 0)
+    return manifest.base == 0 || (mark_.base == manifest.base && read_revision_ > head_.revision);
   const bool wrote_last = mark_.epoch == head_.epoch || (is_own_claim() && manifest.base == 0);
   return wrote_last && (!lost_tail_ || manifest.base == 0);
 }

@@ -280,7 +280,7 @@ ReplicaMark ReplicaWriter::finish() {
       is_sent = manifest_.released = pending_->log.empty();
       pending_->has_manifest = true;
     }
-    if (replaced_ || needs_base_) return;
+    if (replaced_ || needs_base_ || shipped_.offset < run_.ring.head().sealed_offset) return;
     mark.base = manifest_.base;
     mark.revision = revision_;
   });
