@@ -1,5 +1,6 @@
 # Prometheus rules for an Ackline gateway scraped as job "ackline". The lag and ack limits are
-# starting points: set them from your own traffic.
+# starting points: set them from your own traffic. With several gateways, give the targets of each
+# one and of its standbys a label that they alone share, such as deployment="desk-1".
 groups:
   - name: ackline
     rules:
@@ -10,7 +11,7 @@ groups:
         annotations:
           summary: "Prometheus cannot scrape {{ $labels.instance }}"
       - alert: AcklineNotReady
-        expr: ackline_ready == 0
+        expr: ackline_ready == 0 unless ackline_active == 0
         for: 30s
         labels: {severity: page}
         annotations:
@@ -130,3 +131,41 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: "A client could not be given the events that it had missed"
+      - alert: AcklineNoActiveSide
+        expr: max without (instance) (ackline_active) == 0
+        for: 15s
+        labels: {severity: page}
+        annotations:
+          summary: "Only standbys answer, so no side takes orders or cancels"
+      - alert: AcklineStandbyMissing
+        expr: ackline_standbys_warm == 0 and ackline_standby_expected == 1
+        for: 1m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} knows of no standby that could take over"
+      - alert: AcklineStandbyLagging
+        expr: ackline_standby_lag_seconds > 2
+        for: 1m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The standby is {{ $value | humanizeDuration }} behind, which lengthens a takeover"
+      - alert: AcklineLeaseLost
+        expr: ackline_lease_lost == 1
+        labels: {severity: page}
+        annotations:
+          summary: "The replica does not answer, so places and replaces are refused"
+      - alert: AcklineTakeover
+        expr: increase(ackline_takeovers_total[15m]) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} has taken over"
+      - alert: AcklineReplaced
+        expr: increase(ackline_replaced_total[15m]) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.instance }} was frozen or cut off, and is now a standby"
+      - alert: AcklineStaleReplace
+        expr: increase(ackline_stale_replaces_total[15m]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "An order was canceled, as a replaced side's call had changed it"

@@ -222,6 +222,73 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 10m
         exp_samples: [{labels: '{alertname="AcklineResumeRefused"}', value: 1}]
+  - name: AcklineNoActiveSide fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_active{instance="a"}'
+        values: 0x44
+      - series: 'ackline_ready{instance="a"}'
+        values: 0x44
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineNoActiveSide"}', value: 1}]
+  - name: AcklineStandbyMissing fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_standbys_warm'
+        values: 1x4 0x40
+      - series: 'ackline_standby_expected'
+        values: 1x44
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineStandbyMissing"}', value: 1}]
+  - name: AcklineStandbyLagging fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_standby_lag_seconds'
+        values: 0x4 2.5x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineStandbyLagging"}', value: 1}]
+  - name: AcklineLeaseLost fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_lease_lost'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineLeaseLost"}', value: 1}]
+  - name: AcklineTakeover fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_takeovers_total'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineTakeover"}', value: 1}]
+  - name: AcklineReplaced fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_replaced_total'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineReplaced"}', value: 1}]
+  - name: AcklineStaleReplace fires alone
+    interval: 15s
+    input_series:
+      - series: 'ackline_stale_replaces_total'
+        values: 0x4 1x40
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="AcklineStaleReplace"}', value: 1}]
   - name: a healthy gateway with brief blips fires nothing
     interval: 15s
     input_series:
@@ -269,6 +336,18 @@ tests:
         values: 0+3x44
       - series: 'og_ws_resumes_total{result="served"}'
         values: 0+1x44
+      - series: 'ackline_active{instance="a"}'
+        values: 1x44
+      - series: 'ackline_active{instance="b"}'
+        values: 0x44
+      - series: 'ackline_ready{instance="b"}'
+        values: 0x44
+      - series: 'ackline_standbys_warm'
+        values: 0x44
+      - series: 'ackline_standby_expected'
+        values: 0x44
+      - series: 'ackline_standby_lag_seconds'
+        values: 1x44
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 10m

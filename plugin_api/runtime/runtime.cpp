@@ -35,8 +35,7 @@ Runtime::Gauges::Gauges(const sdk::Host& host, const Settings& settings) {
       gauge("ackline_standby_lag_seconds", "How far behind the best standby's chains are");
   takeovers = host.metric(ACKLINE_METRIC_COUNTER, "ackline_takeovers_total",
                           "Times this side has gone from standby to active");
-  if (settings.replica.plugin.empty()) return;
-  lease_held = gauge("ackline_lease_held", "1 while this side can be sure that it has the lease");
+  lease_lost = gauge("ackline_lease_lost", "1 while the active side cannot be sure of its lease");
   replica_lag_bytes =
       gauge("ackline_replica_lag_bytes", "Of the log that the replica has yet to take");
   replaced = host.metric(ACKLINE_METRIC_COUNTER, "ackline_replaced_total",
@@ -99,7 +98,7 @@ void Runtime::tick() {
   gauges_.journal_healthy.record(journal == nullptr || journal->healthy() ? 1 : 0);
   gauges_.journal_lag_bytes.record(journal != nullptr ? static_cast<double>(journal->lag_bytes())
                                                       : 0);
-  gauges_.lease_held.record(replica != nullptr && replica->is_leased() ? 1 : 0);
+  gauges_.lease_lost.record(replica != nullptr && !replica->is_leased() ? 1 : 0);
   gauges_.replica_lag_bytes.record(
       replica != nullptr ? static_cast<double>(journal->replica_lag_bytes()) : 0);
 }

@@ -54,7 +54,7 @@ class Runtime {
   struct Gauges {
     Gauges(const sdk::Host& host, const Settings& settings);
     sdk::Metric ready, active, journal_healthy, journal_lag_bytes, standbys, standby_expected,
-        standby_lag_seconds, takeovers, lease_held, replica_lag_bytes, replaced;
+        standby_lag_seconds, takeovers, lease_lost, replica_lag_bytes, replaced;
   };
   // A standby's reload waits until it can build itself again.
   struct WaitingReload {

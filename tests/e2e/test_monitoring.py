@@ -6,7 +6,9 @@ import re
 from contextlib import suppress
 from urllib.parse import urlencode
 
+from support.failovers import Clients, Pair
 from support.gateway import fetch, price_at, terms
+from support.postgres import Postgres
 from support.processes import SOURCE_DIR, Process, free_ports, run, wait_for
 from support.telemetry import DIRECT, Answer, Collector
 
@@ -30,8 +32,9 @@ def dashboard_queries():
     ]
 
 
-def start_prometheus(directory, metrics_url, cleanup, relabeling=()):
-    scrape = {"job_name": "ackline", "static_configs": [{"targets": [metrics_url.split("/")[2]]}]}
+def start_prometheus(directory, gateways, cleanup, relabeling=()):
+    targets = [each.config["plugins"]["telemetry_prometheus"]["listen"] for each in gateways]
+    scrape = {"job_name": "ackline", "static_configs": [{"targets": targets}]}
     scrape["metric_relabel_configs"] = relabeling
     config = {
         "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"},
@@ -81,10 +84,10 @@ def test_prometheus_scrapes_a_rollout_and_every_query_has_data(simulator, start_
     gateway = start_gateway(
         simulator.write_config(lambda config: config.update(policies=["limits"]))
     )
-    query = start_prometheus(simulator.directory, gateway.metrics_url, cleanup)
+    query = start_prometheus(simulator.directory, [gateway], cleanup)
     (simulator.directory / "3").mkdir()
     query_3 = start_prometheus(
-        simulator.directory / "3", gateway.metrics_url, cleanup, AS_PROMETHEUS_3
+        simulator.directory / "3", [gateway], cleanup, AS_PROMETHEUS_3
     )
     session = gateway.session(simulator.accounts[0])
     gateway.ctl("add", "feed", "dropcopy")
@@ -109,6 +112,25 @@ def test_prometheus_scrapes_a_rollout_and_every_query_has_data(simulator, start_
     simulator.control("poison", damage="corrupt")
     session.place(simulator.symbols[0])
     wait_for(lambda: query('ALERTS{alertname="AcklineFeedLatched",feed="kafka"}'), "the alert")
+
+
+def test_a_pair_counts_once_and_alerts_only_of_its_failover(simulator, cleanup):
+    pair = Pair(simulator, cleanup.enter_context(Postgres()), cleanup)
+    query = start_prometheus(simulator.directory, [pair.active, pair.standby], cleanup)
+    wait_for(lambda: len(query("ackline_ready")) == 2, "the first scrapes")
+    clients = Clients(simulator, pair.active)
+    pair.black_hole(clients)
+    clients.check()
+    open_orders = pair.active.ctl("status")["chain"]["open_chains"]
+    ready, _, counted = dashboard_queries()[:3]
+    wait_for(lambda: query(f"({ready}) == 1") and query(f"({counted}) == {open_orders}"))
+
+    def alerts():
+        return {each["metric"]["alertname"] for each in query("ALERTS")} - {"AcklineAckSlow"}
+
+    wait_for(lambda: alerts() == {"AcklineTakeover", "AcklineReplaced"})
+    pair.standby.kill()
+    wait_for(lambda: "AcklineStandbyMissing" in alerts())
 
 
 def test_orders_flow_past_a_stuck_collector_and_every_series_is_documented(

@@ -18,6 +18,7 @@ PLUGINS = [
     "feed_dropcopy.so",
     "feed_kafka.so",
     "policy_limits.so",
+    "replica_postgres.so",
     "telemetry_otlp.so",
     "telemetry_prometheus.so",
 ]
@@ -50,7 +51,7 @@ def files_under(root):
 @pytest.mark.parametrize("compiler", ["cc -xc -std=c11", "c++ -xc++ -std=c++11"])
 def test_each_public_header_compiles_alone(installed, compiler):
     headers = sorted(installed.glob("include/ackline/*.h"))
-    assert len(headers) == 9
+    assert len(headers) == 10
     strict = "-Wall -Wextra -Wpedantic -Wconversion -Werror -fsyntax-only"
     run(*compiler.split(), *strict.split(), *headers)
 

@@ -110,7 +110,7 @@ def test_without_postgres_only_places_stop_and_they_resume_by_themselves(start_p
     site.house("sell")
     session.event("f", filled)
     assert "not journaled" in site.gateway.ctl("halt", "account", "U2", status=1)["cause"]
-    assert site.gateway.metrics().total("ackline_lease_held") == 0
+    assert site.gateway.metrics().total("ackline_lease_lost") == 1
     time.sleep(1.5)  # Past the standby's wait too.
     postgres.start()
     wait_for(site.gateway.is_ready, "trading to resume")

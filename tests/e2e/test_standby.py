@@ -1,5 +1,6 @@
 """A standby on the active side's own machine and config."""
 
+import fcntl
 import signal
 import sqlite3
 from contextlib import closing
@@ -8,7 +9,7 @@ import pytest
 
 from support.failovers import Clients
 from support.gateway import terms
-from support.processes import ACKLINE, run, wait_for
+from support.processes import ACKLINE, SOURCE_DIR, run, wait_for
 
 
 @pytest.fixture
@@ -166,3 +167,22 @@ def test_a_standby_with_no_active_side_starts_as_one(simulator, start_gateway):
     gateway = start_gateway(simulator.config_path, standby=True, wait=False)
     gateway.wait_ready()
     gateway.session(simulator.accounts[0]).rest(simulator.symbols[0])
+
+
+def test_a_standby_beside_the_first_release_touches_nothing_until_that_stops(
+    simulator, start_gateway
+):
+    path = simulator.directory / "journal.db"
+    path.write_bytes((SOURCE_DIR / "tests/released/0.1.0/journal.db").read_bytes())
+    with closing(sqlite3.connect(path)) as journal:  # They are of another exchange.
+        journal.executescript("DELETE FROM chains; DELETE FROM tokens; DELETE FROM settings")
+    stored = path.read_bytes()
+    with open(f"{path}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        standby = start_gateway(simulator.config_path, standby=True)
+        wait_for(lambda: "writes format 1" in standby.process.log(), "the warning")
+        assert path.read_bytes() == stored
+    standby.wait_ready()
+    standby.session(simulator.accounts[0]).rest(simulator.symbols[0])
+    with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as journal:
+        assert journal.execute("SELECT 1 FROM order_log WHERE event_id = 'fillP0'").fetchone()

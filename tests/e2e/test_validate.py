@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.postgres import Postgres
 from support.processes import ACKLINE, BUILD_DIR, PLUGIN_DIR, run
 
 BROKEN = BUILD_DIR / "tests/plugins/broken_plugin.so"
@@ -34,6 +35,15 @@ def test_a_shipped_plugin_passes(name):
     assert "ok    lifecycle" in output and "passes all" in output
 
 
+def test_a_replica_passes_on_its_example_and_must_refuse_a_stale_write(tmp_path):
+    assert problems(PLUGIN_DIR / "replica_postgres.so", status=0) == {}
+    config = tmp_path / "replica.json"
+    with Postgres() as server:
+        config.write_text(json.dumps({"url": server.url(server.create_database()), "name": "v"}))
+        env = wrapping("replica_postgres", "hides_conflicts")
+        assert list(problems(BROKEN, "--plugin-config", config, status=1, env=env)) == ["store"]
+
+
 def test_a_policy_must_give_a_verdict_on_any_terms():
     assert "ok    verdicts" in run(ACKLINE, "validate", PLUGIN_DIR / "policy_limits.so").stdout
     found = problems(BUILD_DIR / "tests/simulation/plugins/policy_broken.so", status=1)
@@ -45,6 +55,7 @@ def test_a_policy_must_give_a_verdict_on_any_terms():
     [
         (CHAIN, "later_minor"),
         (CHAIN, "no_restore"),
+        (CHAIN, "no_drop"),
         (FEED, "none"),
         (ENTRY, "none"),
         (EXPORTER, "none"),
@@ -75,6 +86,7 @@ def test_the_wrapper_itself_is_sound(plugin, defect):
         (CHAIN, "loses_stamps", "state round trip", "cancel_stamp.session"),
         (CHAIN, "restores_unchanged", "restart", "a restart changed chain CANCELING's"),
         (CHAIN, "forgets_at_restart", "restart", "a restart lost chain A's"),
+        (CHAIN, "never_drops", "following", "dropping every chain"),
         (CHAIN, "takes_junk_state", "junk state", "not refused"),
         (FEED, "takes_junk_tokens", "junk tokens", "not refused"),
         (FEED, "hides_failures", "lifecycle", "a poll before start"),

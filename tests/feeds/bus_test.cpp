@@ -55,6 +55,29 @@ TEST_F(KafkaBus, EachMessageComesOnce) {
   }
 }
 
+TEST_F(KafkaBus, AStandbyKeepsItsWindowsOnlyWhileTheTopicIsTheOneThatItRead) {
+  const auto token_after = [this](const char* script) {
+    Reader active = reader();
+    active.read({log_of(script)});
+    return active.token();
+  };
+  const auto taking_over = [&](const char* at_takeover, const char* later) {
+    Reader standby = reader(token_after("a b c"));
+    EXPECT_EQ(standby.read({log_of("a b c")}), "");
+    standby.bus.move_on_to(bus::decode_token(token_after(at_takeover)));
+    const Topic topic{log_of(later)};
+    standby.attach(topic);
+    const std::int64_t start = standby.bus.start_offset(0);
+    return sdk::cat(start, ": ", standby.read(topic));
+  };
+  EXPECT_EQ(taking_over("a b c d e", "a b c d e a d f"), "2: f");
+  EXPECT_EQ(taking_over("a b c A1", "a b c A1 A2 A3 A. b"), "2: A");
+  // The active side has moved on to a recreated topic, whose ids begin again.
+  EXPECT_EQ(taking_over("v w x y", "v w x y a y"), "2: a");
+  // An earlier token has them read again.
+  EXPECT_EQ(taking_over("a", "a b c a"), "0: b c");
+}
+
 TEST_F(KafkaBus, ARecordWithNoIdIsNeverADuplicate) {
   const Published record{{}, message("a")};
   EXPECT_EQ(reader().read({{{record, record}}}), "a a");

@@ -1,4 +1,5 @@
-// Any bytes as the journal's log: as they are, and as the bodies of records with right checksums.
+// Any bytes as the journal's log and as a replica's entry: as they are, and as the bodies of
+// records with right checksums.
 #include "fuzz.hpp"
 #include "journal/codec.hpp"
 #include "journal/log_records.hpp"
@@ -30,6 +31,11 @@ void read_log(const std::string& log, bool is_framed) {
   fuzz::require(!again.damaged && again.end.number == groups.end.number &&
                 again.seals == groups.seals && again.changes.events == groups.changes.events &&
                 again.changes.cursor == groups.changes.cursor);
+  const LogExtent extent = measure_groups(log, {});
+  fuzz::require(extent.end.offset == groups.end.offset && extent.seals == groups.seals);
+  const std::string whole = log.substr(0, groups.end.offset);
+  fuzz::require(read_entries({&whole, 1}).events == groups.changes.events);
+  fuzz::accepts(ACKLINE_DATA_LOSS, [&] { std::ignore = read_entries({&log, 1}); });
   for (const JournalChanges::Chain& chain : groups.changes.chains)
     fuzz::require(sdk::view(DecodedChain(chain.record).record.chain_id) == chain.id);
   for (const std::string& event : groups.changes.events) const DecodedEvent decoded(event);

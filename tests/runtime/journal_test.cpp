@@ -96,7 +96,7 @@ TEST(Journal, OneFromRelease010OpensWhole) {
   host.configure(R"({"shadow":"dropcopy"})");
   fs::copy_file(ACKLINE_SOURCE_DIR "/tests/released/0.1.0/journal.db", host.journal_path());
   ASSERT_EQ(host.start(), "");
-  EXPECT_EQ(host.sql("PRAGMA user_version"), "5 ");
+  EXPECT_EQ(host.sql("PRAGMA user_version"), "6 ");
   EXPECT_EQ(host.sql("PRAGMA integrity_check"), "ok ");
   EXPECT_EQ(history(host, [](auto& query) { query.has_cid = 1, query.cid = UINT64_MAX; }),
             "O0 of 1");

@@ -1,6 +1,7 @@
 /* Wraps the sound plugin at $WRAPPED_PLUGIN and gives it the one defect named in $PLUGIN_DEFECT. */
 #include <ackline/chain.h>
 #include <ackline/entry.h>
+#include <ackline/replica.h>
 #include <ackline/telemetry.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -14,6 +15,7 @@ static const ackline_feed_api* feed;
 static const ackline_chain_api* chain;
 static const ackline_telemetry_api* exporter;
 static const ackline_entry_api* order_entry;
+static const ackline_replica_api* replica;
 static const ackline_str no_keys = {"{}", 2};
 
 static int has(const char* defect) {
@@ -66,6 +68,16 @@ static ackline_status chain_restore(ackline_chain* self, const ackline_chain_rec
   if (has("restores_unchanged")) return chain->import_record(self, record, error);
   if (has("forgets_at_restart")) return ACKLINE_OK;
   return chain->restore_record(self, record, now, error);
+}
+
+static ackline_status chain_drop(ackline_chain* self, ackline_str chain_id, ackline_error* error) {
+  return has("never_drops") ? ACKLINE_OK : chain->drop_record(self, chain_id, error);
+}
+
+static ackline_status replica_write(ackline_replica* self, const ackline_replica_write* write,
+                                    ackline_error* error) {
+  const ackline_status status = replica->write(self, write, error);
+  return has("hides_conflicts") && status == ACKLINE_ABORTED ? ACKLINE_OK : status;
 }
 
 static ackline_status feed_start(ackline_feed* self, ackline_str token, ackline_error* error) {
@@ -167,6 +179,12 @@ static const void* wrap(const ackline_plugin* sound) {
   static ackline_chain_api chain_api;
   static ackline_telemetry_api telemetry_api;
   static ackline_entry_api entry_api;
+  static ackline_replica_api replica_api;
+  if (sound->kind == ACKLINE_KIND_REPLICA) {
+    replica_api = *(replica = sound->api);
+    replica_api.write = replica_write;
+    return &replica_api;
+  }
   if (sound->kind == ACKLINE_KIND_ENTRY) {
     entry_api = *(order_entry = sound->api);
     entry_api.create = entry_create;
@@ -195,6 +213,7 @@ static const void* wrap(const ackline_plugin* sound) {
   chain_api.apply_execution = chain_apply;
   chain_api.import_record = chain_import;
   chain_api.restore_record = has("no_restore") ? NULL : chain_restore;
+  chain_api.drop_record = has("no_drop") ? NULL : chain_drop;
   if (has("null_function")) chain_api.tick = NULL;
   if (has("short_table")) chain_api.struct_size = offsetof(ackline_chain_api, import_record);
   return &chain_api;

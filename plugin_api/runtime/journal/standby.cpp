@@ -214,8 +214,11 @@ void Standby::follow_files(const ackline_time& now) {
   }
   if (format == 0) return;
   shared_.current_ns = now.monotonic_ns;
+  if (!shared_.caveat.empty()) return;
   shared_.caveat = sdk::cat("the active side writes format ", format,
                             ", which cannot be followed, so the takeover will be a full start");
+  // That side's status cannot show it.
+  services_.host().log(ACKLINE_LOG_WARN, shared_.caveat);
 }
 
 void Standby::open_files() {

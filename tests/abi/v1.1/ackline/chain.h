@@ -108,6 +108,11 @@ typedef struct ackline_chain_api {
    * A chain without this function gets the record through import_record, with that done. */
   ackline_status (*restore_record)(ackline_chain* chain, const ackline_chain_record* record,
                                    int64_t now_unix_ns, ackline_error* error);
+
+  /* Since 1.1, and may be null. Forgets the chain of that id, if it is held, and gives the sink
+   * nothing. A standby follows the active side by dropping each chain that has changed and
+   * restoring it. Without this function it loads every chain as it takes over, which is slower. */
+  ackline_status (*drop_record)(ackline_chain* chain, ackline_str chain_id, ackline_error* error);
 } ackline_chain_api;
 
 #ifdef __cplusplus

@@ -124,8 +124,9 @@ enum {
   ACKLINE_KIND_FEED = 1,
   ACKLINE_KIND_CHAIN = 2,
   ACKLINE_KIND_TELEMETRY = 3,
-  ACKLINE_KIND_ENTRY = 4, /* since 1.1 */
-  ACKLINE_KIND_POLICY = 5 /* since 1.1 */
+  ACKLINE_KIND_ENTRY = 4,  /* since 1.1 */
+  ACKLINE_KIND_POLICY = 5, /* since 1.1 */
+  ACKLINE_KIND_REPLICA = 6 /* since 1.1 */
 };
 
 /* A plugin's description, in static storage. The first three fields stand in every major version.

@@ -218,6 +218,11 @@ typedef struct ackline_feed_api {
   size_t (*bus_offsets)(ackline_feed* feed, ackline_str token, int64_t* offsets, size_t capacity);
   /* The reverse: writes a token of this feed's that starts at those offsets. */
   void (*token_at)(ackline_feed* feed, const int64_t* offsets, size_t count, ackline_writer token);
+
+  /* Since 1.1, and may be null. A standby calls it now and then, before any start, with the active
+   * side's latest token. It does ahead of time what would make a start from there or later slow,
+   * and delivers nothing. It runs on a worker and may block, but a takeover waits for it. */
+  void (*prepare)(ackline_feed* feed, ackline_str token);
 } ackline_feed_api;
 
 #ifdef __cplusplus

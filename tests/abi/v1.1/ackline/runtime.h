@@ -9,6 +9,7 @@
 #include "chain.h"
 #include "entry.h"
 #include "policy.h"
+#include "replica.h"
 #include "telemetry.h"
 
 #ifdef __cplusplus
@@ -27,6 +28,15 @@ typedef struct ackline_config_sink {
    * it, with no secret. If one needs a restart, a reload is refused. */
   void (*changed)(void* context, ackline_str what, uint8_t needs_restart);
 } ackline_config_sink;
+
+/* Since 1.1. Read an unknown role as STANDBY. docs/embedding.md says what a host does in each. */
+enum {
+  ACKLINE_ROLE_ACTIVE = 1,
+  ACKLINE_ROLE_STANDBY = 2, /* it takes no request and sends nothing */
+  /* The same, while another process has its journal. That one has its ports too. */
+  ACKLINE_ROLE_LOCAL_STANDBY = 3,
+  ACKLINE_ROLE_HANDED_OVER = 4 /* a standby has taken over, as was asked; destroy the runtime */
+};
 
 /* Callbacks run on the owner thread, inside a call to the runtime. Their arguments are valid until
  * they return. They must not block, and may call only ackline_metric_record,
@@ -72,13 +82,21 @@ typedef struct ackline_runtime_options {
   /* The config that was last read has passed every check, and the runtime's settings have just
    * changed. The host applies its own here, so that no request meets half of each. */
   void (*on_reload)(void* context);
+
+  /* While another side is active, stand by and take over from it. It needs a journal. */
+  uint8_t standby;
+  /* The role has changed since ackline_runtime_create, and no other callback follows in this poll.
+   * Out of ACTIVE, the host drops its clients and cancels nothing; no request that is outstanding
+   * gets its reply. on_exposure goes on in every role, so a standby's margin is warm too. */
+  void (*on_role)(void* context, int32_t role);
 } ackline_runtime_options;
 
 /* The release, such as "0.1.0", in static storage. Thread: any. */
 ACKLINE_EXPORT const char* ackline_version_string(void);
 
 /* Loads the plugins, opens the journal, restores its chains and starts the exporters. Feeds connect
- * in the background, once the host polls. Blocks. INVALID_ARGUMENT means a bad config. */
+ * in the background, once the host polls. Blocks. INVALID_ARGUMENT means a bad config. Without
+ * standby, it fails if another side is active. */
 ACKLINE_EXPORT ackline_status ackline_runtime_create(const ackline_runtime_options* options,
                                                      ackline_runtime** runtime,
                                                      ackline_error* error);
@@ -97,7 +115,8 @@ ACKLINE_EXPORT ackline_status ackline_runtime_check(const ackline_runtime_option
 ACKLINE_EXPORT int ackline_runtime_fd(const ackline_runtime* runtime);
 
 /* Does the work that is due, taking at most max_batches from each feed. A feed's failure is not
- * poll's: see ackline_runtime_health. */
+ * poll's: see ackline_runtime_health. While the role is not ACTIVE it may block, to load plugins or
+ * to close the journal, and it fails if a takeover does. */
 ACKLINE_EXPORT ackline_status ackline_runtime_poll(ackline_runtime* runtime, uint32_t max_batches,
                                                    ackline_error* error);
 
@@ -119,6 +138,10 @@ typedef struct ackline_health {
    * ackline_runtime_destroy, or they may stay live until the next start. */
   uint64_t cancels_standing;
   uint64_t sequence; /* the latest that was given, in this run or an earlier one */
+  int32_t role;
+  /* Those that could take over now. A standby counts only itself. */
+  uint32_t warm_standbys;
+  int64_t standby_lag_ms; /* of the one that is least behind; 0 with none */
 } ackline_health;
 
 ACKLINE_EXPORT ackline_status ackline_runtime_health(ackline_runtime* runtime,
@@ -138,7 +161,7 @@ ACKLINE_EXPORT ackline_status ackline_runtime_confirm(ackline_runtime* runtime, 
  *   NOT_FOUND           the account has no such open order
  *   ABORTED             too early; try again
  *   RESOURCE_EXHAUSTED  too many replaces stacked, or commands waiting
- *   UNAVAILABLE         not ready; cancels never get this
+ *   UNAVAILABLE         not ready; cancels get this only from a standby, or as a handover ends
  * A place refused for its terms, cid, margin, the limit on open orders, a policy or a halt also
  * gives a REJECTED event, before this returns. A place or replace that misses its deadline, or that
  * a cancel or a halt overtakes, is never sent: its reply and its event say so. */
