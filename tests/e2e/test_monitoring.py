@@ -126,9 +126,13 @@ def test_a_pair_counts_once_and_alerts_only_of_its_failover(simulator, cleanup):
     wait_for(lambda: query(f"({ready}) == 1") and query(f"({counted}) == {open_orders}"))
 
     def alerts():
-        return {each["metric"]["alertname"] for each in query("ALERTS")} - {"AcklineAckSlow"}
+        names = {each["metric"]["alertname"] for each in query("ALERTS")}
+        return names - {"AcklineAckSlow", "AcklineOrdersShed"}  # Orders waited in the black hole.
 
-    wait_for(lambda: alerts() == {"AcklineTakeover", "AcklineReplaced"})
+    expected = {"AcklineTakeover", "AcklineReplaced"}
+    with suppress(TimeoutError):
+        wait_for(lambda: alerts() == expected)
+    assert alerts() == expected
     pair.standby.kill()
     wait_for(lambda: "AcklineStandbyMissing" in alerts())
 

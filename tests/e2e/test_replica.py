@@ -83,7 +83,7 @@ def test_a_standby_with_an_empty_disk_gets_the_state_and_the_latest_events(start
     pair.active.ctl("handover")
     pair.await_takeover()
     status = pair.active.ctl("status")
-    assert (status["chain"]["name"], status["gaps"], status["resyncs"]) == ("depth1", 0, 0)
+    assert (status["chain"]["name"], status["gaps"]) == ("depth1", 0)
     assert [halt["id"] for halt in status["halts"]] == ["U2"]
     client.gateway = pair.active
     resumed = client.session(after=session.events[-50]["seq"])

@@ -177,9 +177,10 @@ def test_a_standby_beside_the_first_release_touches_nothing_until_that_stops(
     with closing(sqlite3.connect(path)) as journal:  # They are of another exchange.
         journal.executescript("DELETE FROM chains; DELETE FROM tokens; DELETE FROM settings")
     stored = path.read_bytes()
+    config = simulator.write_config(lambda config: config["journal"].update(retention_days=0))
     with open(f"{path}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        standby = start_gateway(simulator.config_path, standby=True)
+        standby = start_gateway(config, standby=True)
         wait_for(lambda: "writes format 1" in standby.process.log(), "the warning")
         assert path.read_bytes() == stored
     standby.wait_ready()
