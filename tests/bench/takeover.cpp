@@ -4,6 +4,7 @@
 #include <ackline/sdk/config.hpp>
 
 #include <csignal>
+#include <future>
 
 namespace ackline::bench {
 namespace {
@@ -54,17 +55,25 @@ void take_over_in_a_burst(rig::Stack& stack, bool kills, Spans& spans) {
   burst.place(2'000, 200);
   const std::int64_t start_ns = monotonic_ns();
   std::int64_t paused_ns = start_ns;
+  // Clients do not wait for the operator's answer, which follows the old side's last commit.
+  std::future<object> handover;
   if (kills) {
     stack.gateway().stop(SIGKILL);
   } else {
-    const object result = cli::control(stack.control_socket(), {{"op", "handover"}},
-                                       [&](std::string_view) { paused_ns = monotonic_ns(); });
-    if (!cli::succeeded(result)) sdk::fail(ACKLINE_INTERNAL, cli::operator_error(result));
+    handover = std::async(std::launch::async, [&paused_ns, socket = stack.control_socket()] {
+      return cli::control(socket, {{"op", "handover"}},
+                          [&](std::string_view) { paused_ns = monotonic_ns(); });
+    });
   }
   stack.await_takeover();
   Bidder(stack).place(1);
-  spans.whole_ms.push_back(to_ms(monotonic_ns() - start_ns));
-  spans.pause_ms.push_back(to_ms(monotonic_ns() - paused_ns));
+  const std::int64_t acked_ns = monotonic_ns();
+  if (handover.valid()) {
+    const object result = handover.get();
+    if (!cli::succeeded(result)) sdk::fail(ACKLINE_INTERNAL, cli::operator_error(result));
+  }
+  spans.whole_ms.push_back(to_ms(acked_ns - start_ns));
+  spans.pause_ms.push_back(to_ms(acked_ns - paused_ns));
   check_book(stack);
 }
 
@@ -106,30 +115,36 @@ Figures measure_replica_takeovers(Run& run) {
 
 // A simulator needs the topic to itself, so the two gateways run one after the other.
 Figures measure_replica_acks(Run& run) {
-  constexpr std::int64_t orders_per_second = 1'000;
+  struct Acks {
+    std::vector<double> at_100_ms, at_1000_ms;
+  };
   const rig::StackOptions plain = on_real_broker(run);
   const Postgres postgres(run);
-  const auto trade = [&run](rig::Stack& stack, std::vector<double>& ack_ms) {
+  const auto trade = [&run](rig::Stack& stack) {
+    Acks acks;
     rig::Trader trader(stack, 1);
     trader.reserve(100'000);
-    trader.trade_orders(run.full_or_quick(2'000U, 200U), orders_per_second);
-    trader.trade_orders(run.full_or_quick(10'000U, 500U), orders_per_second, &ack_ms);
+    trader.trade_orders(run.full_or_quick(2'000U, 200U), 1'000);
+    trader.trade_orders(run.full_or_quick(1'000U, 30U), 100, &acks.at_100_ms);
+    trader.trade_orders(run.full_or_quick(10'000U, 500U), 1'000, &acks.at_1000_ms);
     audit(trader);
+    return acks;
   };
-  std::vector<double> ours_ms, baseline_ms;
-  {
+  const Acks baseline = [&] {
     rig::Stack stack(plain);
-    trade(stack, baseline_ms);
-  }
+    return trade(stack);
+  }();
   rig::Stack stack(postgres.added_to(plain));
   start_remote_standby(stack, "standby");
-  trade(stack, ours_ms);
+  const Acks ours = trade(stack);
   return {{"ack_p50_replica",
-           median(ours_ms),
-           median(baseline_ms),
-           {count_of("orders", ours_ms.size()),
-            {"p99_ms", quantile(ours_ms, 0.99)},
-            {"baseline_p99_ms", quantile(baseline_ms, 0.99)}}}};
+           median(ours.at_1000_ms),
+           median(baseline.at_1000_ms),
+           {count_of("orders", ours.at_1000_ms.size()),
+            {"p99_ms", quantile(ours.at_1000_ms, 0.99)},
+            {"baseline_p99_ms", quantile(baseline.at_1000_ms, 0.99)},
+            {"p50_at_100_ms", median(ours.at_100_ms)},
+            {"baseline_p50_at_100_ms", median(baseline.at_100_ms)}}}};
 }
 
 }  // namespace ackline::bench
