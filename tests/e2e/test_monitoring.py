@@ -86,9 +86,7 @@ def test_prometheus_scrapes_a_rollout_and_every_query_has_data(simulator, start_
     )
     query = start_prometheus(simulator.directory, [gateway], cleanup)
     (simulator.directory / "3").mkdir()
-    query_3 = start_prometheus(
-        simulator.directory / "3", [gateway], cleanup, AS_PROMETHEUS_3
-    )
+    query_3 = start_prometheus(simulator.directory / "3", [gateway], cleanup, AS_PROMETHEUS_3)
     session = gateway.session(simulator.accounts[0])
     gateway.ctl("add", "feed", "dropcopy")
     wait_for(lambda: query("ackline_ready == 1"), "the first scrape")

@@ -229,7 +229,9 @@ def test_the_wrong_deployment_or_format_is_refused_and_nothing_changes(start_pai
     assert stored() == before and not (simulator.directory / "c.db").exists()
 
 
-def test_a_journal_with_orders_seeds_a_replica_and_joins_no_other(start_one_site, postgres, cleanup):
+def test_a_journal_with_orders_seeds_a_replica_and_joins_no_other(
+    start_one_site, postgres, cleanup
+):
     site = start_one_site()
     site.session().rest(site.symbol, cid=1)
     site.gateway.stop()
@@ -242,12 +244,16 @@ def test_a_journal_with_orders_seeds_a_replica_and_joins_no_other(start_one_site
     assert "has orders that are not from it" in refusal(stranger, "--standby")
 
 
-def test_tls_is_verified_and_the_url_comes_from_a_file(simulator, postgres, start_gateway, tmp_path):
+def test_tls_is_verified_and_the_url_comes_from_a_file(
+    simulator, postgres, start_gateway, tmp_path
+):
     database = postgres.create_database()
-    (simulator.directory / "url").write_bytes(b"\xef\xbb\xbf%s\r\n" % postgres.url(database).encode())
+    (simulator.directory / "url").write_bytes(
+        b"\xef\xbb\xbf%s\r\n" % postgres.url(database).encode()
+    )
 
     def trusting(certificate):
-        keys = {"url": {"file": "url"}, "name": "o'desk \"1\"", "tls": {"ca_file": str(certificate)}}
+        keys = {"url": {"file": "url"}, "name": 'o\'desk "1"', "tls": {"ca_file": str(certificate)}}
         return side_config(simulator, "a", "", plugins={"replica_postgres": keys})
 
     assert "certificate verify failed" in refusal(trusting(write_certificate(tmp_path)[0]))
@@ -255,7 +261,7 @@ def test_tls_is_verified_and_the_url_comes_from_a_file(simulator, postgres, star
     gateway.session(simulator.accounts[0]).rest(simulator.symbols[0])
     ours = "SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name"
     assert postgres.sql(database, f"{ours} = 'ackline' AND datname = '{database}'") == "t"
-    assert gateway.ctl("status")["replica"]["deployment"] == "o'desk \"1\""
+    assert gateway.ctl("status")["replica"]["deployment"] == 'o\'desk "1"'
     assert PASSWORD not in gateway.process.log()
 
 

@@ -97,7 +97,9 @@ def test_the_role_the_lag_and_a_missing_standby_are_shown(start_one_site, start_
     site.session().rest(site.symbol)
 
 
-def test_a_side_whose_standby_dies_in_a_handover_takes_its_place_back(start_one_site, start_standby):
+def test_a_side_whose_standby_dies_in_a_handover_takes_its_place_back(
+    start_one_site, start_standby
+):
     site = start_one_site()
     standby = start_standby(site)
     session = site.session()

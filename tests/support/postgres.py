@@ -60,7 +60,9 @@ class Postgres:
             self.process.stop(signal.SIGQUIT if crash else signal.SIGINT)
 
     def url(self, database: str = "postgres", address: str = "") -> str:
-        return f"postgresql://{USER}:{PASSWORD}@{address or self.address}/{database}?sslmode=disable"
+        return (
+            f"postgresql://{USER}:{PASSWORD}@{address or self.address}/{database}?sslmode=disable"
+        )
 
     def create_database(self) -> str:
         name = f"test_{next(self._numbers)}"
