@@ -39,7 +39,12 @@ Steps await_standby(const Parts& parts, Operation& operation) {
   const bool has_local_standby = std::ranges::any_of(journal.standbys(), &StandbyReport::is_local);
   journal.attend_to_standbys(report_wait_ns);
   // A standby on this machine reads SQLite, so the less that is left for the pause the better.
-  if (bool is_synced = false; has_local_standby) co_await journal.sync(is_synced);
+  if (bool is_synced = false; has_local_standby) {
+    for (Steps syncing = journal.sync(is_synced); syncing.advance();) {
+      has_answered();  // So that the two waits overlap.
+      co_await next_poll;
+    }
+  }
   check_journal(journal, operation);
   co_await wait_until(parts.services, report_wait_ns, has_answered);
   if (operation.result.contains("standby")) co_return;

@@ -265,9 +265,8 @@ void JournalFile::checkpoint_if_due() {
   if (wal_bytes_ - checkpointed_wal_bytes_ < step_bytes) return;
   checkpointed_wal_bytes_ = wal_bytes_;
   // Readers are waited for only at the limit, and once for each step, as one may never end.
-  const bool full = wal_bytes_ >= settings_.wal_limit_bytes;
   sqlite3* const connection = database_->get();
-  sqlite3_busy_timeout(connection, full ? std::min(reader_wait_ms, lock_wait_ms_) : 0);
+  sqlite3_busy_timeout(connection, is_wal_full() ? std::min(reader_wait_ms, lock_wait_ms_) : 0);
   sqlite3_wal_checkpoint_v2(connection, nullptr, SQLITE_CHECKPOINT_RESTART, nullptr, nullptr);
   sqlite3_busy_timeout(connection, lock_wait_ms_);
 }

@@ -52,6 +52,9 @@ class JournalFile {
               bool sync);
   // Keeps the WAL under its limit, unless a reader is in the way.
   void checkpoint_if_due();
+  [[nodiscard]] bool is_wal_full() const noexcept {
+    return wal_bytes_ >= settings_.wal_limit_bytes;
+  }
   // Counts it among the journal's files, as it is now.
   void watch(const std::string& path);
   // The path of one of its files that has been deleted or replaced, or empty. Writes to such a file

@@ -162,7 +162,8 @@ bool LogFollower::apply(const ackline_time& now) {
         released_offset_.exchange(next.applied.offset) + log_.capacity_bytes();
     if (ring_.head().written_offset > limit) copier_.call();
   }
-  file_.checkpoint_if_due();
+  // A handover would wait for it.
+  if (now.monotonic_ns >= attends_until_ns_ || file_.is_wal_full()) file_.checkpoint_if_due();
   return true;
 }
 
