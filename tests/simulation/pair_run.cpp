@@ -139,7 +139,7 @@ class PairRun {
     timeline_.count("partition", for_ns / ms);
     side.link.cut_until_ns = timeline_.now_ns() + for_ns;
     if (!timeline_.chance(50)) return;
-    for (int each = 0; each < 40; ++each)
+    for (std::int64_t each = 0; each < 40; ++each)
       timeline_.after(each * 5 * ms, [&side] { side.note(std::string(3'000, 'n')); });
   }
 

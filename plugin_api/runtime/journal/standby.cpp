@@ -209,7 +209,7 @@ void Standby::follow_files(const ackline_time& now) {
   since_.reset();
   const std::scoped_lock lock(mutex_);
   if (is_starting_) {
-    shared_.update.emplace();
+    shared_.update = Update();
     shared_.is_busy = true;
   }
   if (format == 0) return;
