@@ -43,6 +43,10 @@ add_compile_options(-Wall -Wextra -Wconversion $<$<BOOL:${ACKLINE_WERROR}>:-Werr
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 if(ACKLINE_SANITIZE)
   add_compile_options(-fsanitize=${ACKLINE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # These guard every member access, and nearly double GCC's time. The fuzzers keep them.
+  if(NOT ACKLINE_FUZZ AND ACKLINE_SANITIZE MATCHES undefined)
+    add_compile_options(-fno-sanitize=null,alignment,vptr,pointer-overflow)
+  endif()
   add_link_options(-fsanitize=${ACKLINE_SANITIZE})
 endif()
 if(ACKLINE_FUZZ)

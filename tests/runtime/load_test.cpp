@@ -35,6 +35,18 @@ TEST(Config, EachMistakeIsNamed) {
     EXPECT_THAT(TestHost(keys).start(), HasSubstr(message)) << keys;
 }
 
+TEST(Config, AStraySlashAnywhereIsRefusedWithItsLineOrItsCause) {
+  const std::string sound = R"( {"a": [1, {"b": null}], "c": true} )";
+  for (std::size_t at = 0; at <= sound.size(); ++at) {
+    if (std::ranges::count(sound.substr(0, at), '"') % 2 != 0) continue;
+    const std::string text = std::string(sound).insert(at, "/6");
+    EXPECT_THAT([&text] { sdk::parse_object(text, "it"); },
+                ::testing::ThrowsMessage<sdk::Error>(
+                    ::testing::AnyOf(HasSubstr("at line 1:"), HasSubstr("a / begins no comment"))))
+        << text;
+  }
+}
+
 TEST(Config, TheEnvironmentOverridesTheFeed) {
   TestHost host;
   setenv("EP3_EXECUTION_FEED", "dropcopy", 1);
