@@ -42,7 +42,7 @@ TEST(Config, AStraySlashAnywhereIsRefusedWithItsLineOrItsCause) {
     const std::string text = std::string(sound).insert(at, "/6");
     EXPECT_THAT([&text] { sdk::parse_object(text, "it"); },
                 ::testing::ThrowsMessage<sdk::Error>(
-                    ::testing::AnyOf(HasSubstr("at line 1:"), HasSubstr("a / begins no comment"))))
+                    ::testing::AnyOf(HasSubstr("at line 1:"), HasSubstr("a stray /"))))
         << text;
   }
 }

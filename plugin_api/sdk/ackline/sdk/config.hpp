@@ -54,9 +54,9 @@ inline boost::json::object parse_object(std::string_view text, std::string_view 
   if (!error) parser.write("\n", 1, error);  // Ends a comment on the last line.
   if (!error) parser.finish(error);
   if (error) {
-    // Boost's count is wild when it fails where a comment might have begun.
+    // Boost's count is wild when it stops at a / in the place of a value.
     if (read > text.size())
-      fail(ACKLINE_INVALID_ARGUMENT, what, " is not valid JSON in UTF-8: a / begins no comment");
+      fail(ACKLINE_INVALID_ARGUMENT, what, " is not valid JSON: a stray / or an open comment");
     const auto line = 1 + std::count(text.begin(), text.begin() + read, '\n');
     fail(ACKLINE_INVALID_ARGUMENT, what, " is not valid JSON in UTF-8 at line ", line, ": ",
          error.message());
