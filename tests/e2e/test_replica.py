@@ -65,8 +65,10 @@ def test_a_standby_with_an_empty_disk_gets_the_state_and_the_latest_events(start
     site.gateway.ctl("halt", "account", "U2")
     sizes = []
     for _ in range(12):
-        for _ in range(200):
-            session.send("p", **terms(site.symbol, "S", 5, tif="IOC"))
+        # A few at a time: a slow machine would refuse the end of a long burst as overload.
+        for _ in range(20):
+            rids = [session.send("p", **terms(site.symbol, "S", 5, tif="IOC")) for _ in range(10)]
+            session.reply(rids[-1])
         last = session.event("n", session.rest(site.symbol))
         sizes.append(int(pair.sql("SELECT sum(length(bytes)) FROM ackline_entries")))
     logged = json.loads(pair.sql("SELECT manifest FROM ackline_deployments"))
