@@ -26,8 +26,11 @@ install(FILES ${ACKLINE_SHARE_DIR}/ep3.binpb DESTINATION share/ackline)
 if(ACKLINE_PROGRAMS)
   install(TARGETS ackline ackline-sim RUNTIME DESTINATION bin)
   install(FILES README.md CHANGELOG.md DESTINATION share/doc/ackline OPTIONAL)
-  install(DIRECTORY docs examples DESTINATION share/doc/ackline
+  set(not_source
     PATTERN target EXCLUDE PATTERN build EXCLUDE PATTERN .gitignore EXCLUDE PATTERN *.lock EXCLUDE)
+  install(DIRECTORY docs examples DESTINATION share/doc/ackline ${not_source})
+  # Where the Rust examples look for the crates.
+  install(DIRECTORY plugin_api/rust DESTINATION share/doc/ackline/plugin_api ${not_source})
 endif()
 
 install(EXPORT AcklineTargets NAMESPACE Ackline:: DESTINATION lib/cmake/Ackline)

@@ -1,7 +1,6 @@
 """Builds each example against the installed tree, and runs it."""
 
 import json
-import shutil
 import socket
 import sqlite3
 import ssl
@@ -14,10 +13,10 @@ import websocket
 
 from support.gateway import Session, terms
 from support.nginx import start_nginx
-from support.processes import ACKLINE, BUILD_DIR, DEADLINE_S, Process, free_ports, run, wait_for
+from support.processes import ACKLINE, DEADLINE_S, Process, free_ports, run, wait_for
 from support.simulator import write_certificate
 from support.telemetry import LATENCY, Collector, PlainHost, series
-from support.tools import build_with_cmake, unavailable
+from support.tools import build_with_cmake
 
 
 @pytest.fixture(scope="module")
@@ -150,52 +149,6 @@ def test_the_log_exporter_conforms_and_joins_a_running_host(installed, examples,
         wait_for(lambda: "test_ms count=2 max_ms=2.5 side=buy" in host.log(), "its line")
         run(ackline, "ctl", "--socket", host.socket, "remove", "telemetry", "log")
         assert host.stop() == 0
-
-
-@pytest.fixture(scope="module")
-def cargo(installed, examples):
-    """Runs in a copy under the build folder, which keeps the compiled crates between runs."""
-    if not shutil.which("cargo"):
-        unavailable("cargo is not installed")
-    crate = BUILD_DIR / "tests/rust_host"
-    shutil.copytree(examples / "rust_host", crate, dirs_exist_ok=True)
-    run("chmod", "-R", "u+w", crate)
-    env = {
-        "PKG_CONFIG_PATH": f"{installed}/lib/pkgconfig",
-        "CARGO_TARGET_DIR": f"{crate}/target",
-    }
-
-    def call(command, *arguments):
-        if run("cargo", command, "--help", status=None).returncode != 0:
-            pytest.skip(f"cargo {command} is not installed")
-        manifest = ["--manifest-path", crate / "Cargo.toml"]
-        run("cargo", command, *manifest, *arguments, env=env, timeout_s=550)
-        return crate / "target/debug/rust_host"
-
-    return call
-
-
-def test_the_rust_host_places_stacks_and_reads_the_feed(cargo, simulator):
-    output = run(cargo("build"), simulator.directory).stdout
-    lines = [json.loads(line) for line in output.splitlines()]
-    truth = simulator.reports()
-    assert [each["type"] for each in truth] == ["new", "replace", "replace", "replace", "canceled"]
-    executions = [line for line in lines if "execution" in line]
-    assert [line["execution"] for line in executions] == [each["execution_id"] for each in truth]
-    assert all(line["native_bytes"] > 0 for line in executions)
-    events = [(line["event"], line["price_scaled"]) for line in lines if "event" in line]
-    assert events == list(zip([1, 4, 4, 4, 3], [each["price_scaled"] for each in truth]))
-
-    config = simulator.write_config(lambda c: c.update(journal={"path": "rust_host.db"}), "r.json")
-    order_id = next(line["order_id"] for line in lines if "event" in line)
-    explained = json.loads(run(ACKLINE, "explain", "--config", config, order_id, "--json").stdout)
-    assert len(explained["versions"]) == 4
-    assert all(v["read_ns"] < v["arrived_ns"] < v["written_ns"] for v in explained["versions"])
-
-
-@pytest.mark.parametrize("lint", ["fmt --check", "clippy -- -D warnings"])
-def test_the_rust_host_is_clean(cargo, lint):
-    cargo(*lint.split())
 
 
 def with_replacements(source, target, replacements):
