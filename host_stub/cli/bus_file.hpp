@@ -3,7 +3,7 @@
 
 #include "commands.hpp"
 #include "feed_kafka/bus.hpp"
-#include "json_lines.hpp"
+#include "simulator/json_lines.hpp"
 
 namespace ackline::cli {
 

@@ -44,18 +44,20 @@ struct ExplainOptions {
 };
 int run_explain(const ExplainOptions& options);
 
-struct ValidateOptions {
-  std::string plugin, config;
-  int timeout_s = 60;
-  bool json = false;
-};
-int run_validate(const ValidateOptions& options);
-
 // How to read a bus.jsonl.
 struct BusFileOptions {
   std::string schema, mapping, chunk_headers;
   std::vector<std::string> symbols;
 };
+
+struct ValidateOptions {
+  std::string plugin, config, capture;
+  BusFileOptions bus;
+  std::size_t resumes = 12;
+  int timeout_s = 60;
+  bool json = false;
+};
+int run_validate(const ValidateOptions& options);
 
 struct TailOptions {
   std::string config, feed, file, token;

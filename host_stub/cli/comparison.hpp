@@ -6,6 +6,7 @@
 
 #include "ep3/native_reader.hpp"
 #include "feeds/parity/message_diff.hpp"
+#include "paired_capture.hpp"
 
 namespace ackline::cli {
 
@@ -14,12 +15,7 @@ class Comparison {
   // Borrows the schema. Throws InvalidArgument if it does not bind.
   explicit Comparison(const ep3::Schema& schema);
 
-  struct Report {
-    bool is_reject = false;
-    std::string_view native;
-    // It came while a live capture was starting or stopping, so the other side may well lack it.
-    bool in_margin = false;
-  };
+  using Report = CapturedReport;
   // All of the drop copy comes first.
   void add_native(const Report& report);
   void add_synthesized(const Report& report);

@@ -54,12 +54,32 @@ void add_serve(CLI::App& app, int& exit_code) {
                    "While another side is active, follow it and take over when it goes");
 }
 
+// Gives the option that only a file can take.
+CLI::Option* add_bus_file(CLI::App& command, BusFileOptions& options) {
+  command.add_option("--schema", options.schema, "Your descriptor set")->type_name("SET");
+  command.add_option("--mapping", options.mapping, "Its mapping file")->type_name("FILE");
+  return command.add_option("--chunk-headers", options.chunk_headers, "Their encoding")
+      ->check(CLI::IsMember({"big_endian", "decimal"}));
+}
+
 void add_validate(CLI::App& app, int& exit_code) {
   CLI::App& command = *app.add_subcommand("validate", "Run the conformance suite on a plugin");
   ValidateOptions& options = on_run(command, run_validate, exit_code);
   command.add_option("plugin", options.plugin, "PLUGIN.so")->required()->check(CLI::ExistingFile);
   command.add_option("--plugin-config", options.config, "JSON to use in place of its example")
       ->type_name("FILE");
+  CLI::Option* capture =
+      command
+          .add_option("--capture", options.capture, "Check what a feed delivers of this capture")
+          ->type_name("DIR")
+          ->check(CLI::ExistingDirectory);
+  command.add_option("--resumes", options.resumes, "The most tokens to resume it from")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str()
+      ->needs(capture);
+  add_bus_file(command, options.bus)->needs(capture);
+  for (const char* name : {"--schema", "--mapping"}) command.get_option(name)->needs(capture);
   command.add_option("--timeout", options.timeout_s, "Seconds that each check may take")
       ->check(CLI::Range(1, 3600));
   command.add_flag("--json", options.json, "Print the result as JSON");
@@ -131,14 +151,6 @@ void add_explain(CLI::App& app, int& exit_code) {
       ->type_name("N")
       ->check(CLI::Range(1, 100'000));
   command.add_flag("--json", options.json, "Print the result as JSON");
-}
-
-// Gives the option that only a file can take.
-CLI::Option* add_bus_file(CLI::App& command, BusFileOptions& options) {
-  command.add_option("--schema", options.schema, "Your descriptor set")->type_name("SET");
-  command.add_option("--mapping", options.mapping, "Its mapping file")->type_name("FILE");
-  return command.add_option("--chunk-headers", options.chunk_headers, "Their encoding")
-      ->check(CLI::IsMember({"big_endian", "decimal"}));
 }
 
 void add_tail(CLI::App& app, int& exit_code) {

@@ -4,10 +4,12 @@
 #include <sys/socket.h>
 #include <ackline/sdk/config.hpp>
 #include <boost/json/serialize.hpp>
+#include <optional>
 
 #include "commands.hpp"
 #include "control_client.hpp"
 #include "installed_tree.hpp"
+#include "validate/capture_checks.hpp"
 #include "validate/child.hpp"
 #include "validate/harness.hpp"
 
@@ -91,9 +93,15 @@ class Report {
   int finish(json::object plugin) {
     plugin["passed"] = failures_ == 0;
     plugin["checks"] = checks_;
-    const std::string outcome = failures_ == 0
-                                    ? cat("passes all ", checks_.size(), " checks")
-                                    : cat("fails ", failures_, " of ", checks_.size(), " checks");
+    std::string outcome = failures_ == 0
+                              ? cat("passes all ", checks_.size(), " checks")
+                              : cat("fails ", failures_, " of ", checks_.size(), " checks");
+    if (const json::value* counts = plugin.if_contains("capture"); counts && failures_ == 0) {
+      const auto count = [&](const char* key) { return counts->at(key).to_number<std::size_t>(); };
+      outcome +=
+          cat(", with ", count("reports"), " executions and cancel rejects, and resumes from ",
+              count("resumes"), " of its ", count("tokens"), " tokens");
+    }
     std::puts(
         (options_.json ? json::serialize(plugin) : cat(options_.plugin, ' ', outcome)).c_str());
     return failures_ == 0 ? 0 : exit_failure;
@@ -118,13 +126,25 @@ int run_validate(const ValidateOptions& options) {
 
   Report report(options);
   const Verdict description = run_in_child([&] { return describe(path); }, timeout);
-  report.add("description", description);
-  if (!description.passed) return report.finish({});
+  if (!description.passed) {
+    report.add("description", description);
+    return report.finish({});
+  }
   json::object plugin = sdk::parse_object(description.text, "the plugin's description");
-  if (!has_config) config = with_closed_ports(plugin["example"].as_object());
-  const bool has_closed_port = !has_config && config != plugin["example"].as_object();
+  const json::object example = plugin["example"].as_object();
   plugin.erase("example");
   const std::string kind = shown(plugin, "kind");
+  if (!has_config) config = options.capture.empty() ? with_closed_ports(example) : example;
+  const bool has_closed_port = !has_config && config != example;
+  std::optional<CaptureChecks> capture;
+  if (!options.capture.empty()) {
+    if (kind != "feed") {
+      sdk::fail(ACKLINE_INVALID_ARGUMENT, "--capture is for a feed, and the kind of ",
+                options.plugin, " is ", kind);
+    }
+    capture.emplace(options, shown(plugin, "name"), config, base_dir);
+  }
+  report.add("description", description);
   // The keys that the runtime would add.
   if (kind == "entry") config.emplace("accounts", json::array(1, "validate"));
   if (kind == "policy") {
@@ -135,12 +155,23 @@ int run_validate(const ValidateOptions& options) {
   if (kind == "feed" || kind == "entry") {
     config.emplace("schema", json::object{{"descriptor_set", stand_in_schema().string()}});
   }
+  const CaptureChecks::Runner in_child = [&](const auto& work) {
+    return run_in_child(
+        [&] {
+          return work({*load(path), json::serialize(config), base_dir, has_closed_port});
+        },
+        timeout);
+  };
   for (const Check& check : checks_for(kind)) {
-    const auto work = [&] {
-      check.run({*load(path), json::serialize(config), base_dir, has_closed_port});
-      return std::string();
-    };
-    report.add(check.name, run_in_child(work, timeout));
+    report.add(check.name, in_child([&](const Subject& subject) {
+                 check.run(subject);
+                 return std::string();
+               }));
+  }
+  if (capture) {
+    plugin["capture"] = capture->run(in_child, [&](std::string_view name, const Verdict& verdict) {
+      report.add(name, verdict);
+    });
   }
   return report.finish(std::move(plugin));
 }

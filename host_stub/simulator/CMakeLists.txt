@@ -20,7 +20,8 @@ target_link_libraries(ackline_sim_server PUBLIC
   ackline_exchange_render gRPC::grpc++ PkgConfig::RDKAFKA Threads::Threads)
 
 add_executable(ackline-sim
-  capture.cpp control.cpp control_socket.cpp gateway_config.cpp main.cpp serve.cpp truth.cpp)
+  capture.cpp captured_bus.cpp captured_dropcopy.cpp control.cpp control_socket.cpp
+  gateway_config.cpp main.cpp serve.cpp serve_capture.cpp truth.cpp)
 target_link_libraries(ackline-sim PRIVATE ackline_sim_server absl::strings CLI11::CLI11)
 add_dependencies(ackline-sim ep3_descriptor_set)
 

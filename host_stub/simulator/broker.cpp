@@ -129,11 +129,27 @@ KafkaClient make_client(rd_kafka_type_t type, const KafkaSettings& settings,
   return client;
 }
 
-EmbeddedBroker::EmbeddedBroker()
+rd_kafka_resp_err_t produce_record(rd_kafka_t* producer, rd_kafka_topic_t* topic,
+                                   const Record& record, void* ticket) {
+  rd_kafka_headers_t* headers = rd_kafka_headers_new(record.headers.size());
+  for (const auto& [name, value] : record.headers) {
+    rd_kafka_header_add(headers, name.data(), std::ssize(name), value.data(), std::ssize(value));
+  }
+  const rd_kafka_resp_err_t error = rd_kafka_producev(
+      producer, RD_KAFKA_V_RKT(topic), RD_KAFKA_V_PARTITION(record.partition),
+      RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+      RD_KAFKA_V_VALUE(const_cast<char*>(record.value.data()), record.value.size()),
+      RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(ticket), RD_KAFKA_V_END);
+  // Otherwise the producer owns them.
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) rd_kafka_headers_destroy(headers);
+  return error;
+}
+
+EmbeddedBroker::EmbeddedBroker(int partitions)
     : owner_(make_client(RD_KAFKA_PRODUCER, {})),
       cluster_(rd_kafka_mock_cluster_new(owner_.get(), 1)) {
   if (cluster_ == nullptr) throw std::runtime_error("cannot start the embedded broker");
-  rd_kafka_mock_topic_create(cluster_, events_topic, partition_count, 1);
+  rd_kafka_mock_topic_create(cluster_, events_topic, partitions, 1);
 }
 
 EmbeddedBroker::~EmbeddedBroker() { rd_kafka_mock_cluster_destroy(cluster_); }

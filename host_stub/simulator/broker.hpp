@@ -6,11 +6,14 @@
 #include <memory>
 #include <utility>
 
+#include "simulator/market.hpp"
 #include "simulator/resume_token.hpp"
 
 struct rd_kafka_mock_cluster_s;
 
 namespace ackline::sim {
+
+struct Record;
 
 inline constexpr const char* events_topic = "events";
 
@@ -30,12 +33,16 @@ using KafkaSettings = std::vector<std::pair<std::string, std::string>>;
 KafkaClient make_client(rd_kafka_type_t type, const KafkaSettings& settings,
                         rd_kafka_conf_t* conf = rd_kafka_conf_new());
 
+// Queues a copy of the record. `ticket` comes back with its confirmation.
+rd_kafka_resp_err_t produce_record(rd_kafka_t* producer, rd_kafka_topic_t* topic,
+                                   const Record& record, void* ticket);
+
 // librdkafka's mock cluster, with one broker and the events topic.
 class EmbeddedBroker {
  public:
   enum class State { up, down, black_hole };
 
-  EmbeddedBroker();
+  explicit EmbeddedBroker(int partitions = partition_count);
   EmbeddedBroker(const EmbeddedBroker&) = delete;
   EmbeddedBroker& operator=(const EmbeddedBroker&) = delete;
   ~EmbeddedBroker();

@@ -5,6 +5,7 @@
 #include "simulator/capture.hpp"
 #include "simulator/scenarios.hpp"
 #include "simulator/serve.hpp"
+#include "simulator/serve_capture.hpp"
 
 namespace ackline::sim {
 namespace {
@@ -65,6 +66,9 @@ void add_options(CLI::App& app, Arguments& arguments) {
                                      "Serve, and write a gateway config into this folder");
   auto* scenario =
       mode->add_option("--scenario", arguments.scenario, "Write a paired capture of NAME, or all");
+  mode->add_option("--serve-capture", arguments.capture_directory,
+                   "Serve this paired capture, and publish it at SIGUSR1")
+      ->check(CLI::ExistingDirectory);
   mode->add_flag("--list-scenarios", arguments.list_scenarios, "Print the scenarios' names");
   scenario->needs(app.add_option("--write", arguments.capture_directory, "The capture's folder")
                       ->needs(scenario));
@@ -107,6 +111,8 @@ int run(int argc, char** argv) {
     for (const auto& [name, must_fail] : scenario_names()) {
       std::cout << name << (must_fail ? " (must fail)" : "") << '\n';
     }
+  } else if (app.count("--serve-capture") > 0) {
+    serve_capture(arguments.capture_directory, arguments.schema);
   } else if (app.count("--write") > 0) {
     write_capture(arguments.scenario, arguments.capture_directory, arguments.schema,
                   arguments.exchange, arguments.bus);

@@ -164,19 +164,10 @@ bool Publisher::send_next(Lock& lock) {
 
 // False if it should be tried again.
 bool Publisher::produce(const Record& record, Unconfirmed::value_type& ticket) {
-  rd_kafka_headers_t* headers = rd_kafka_headers_new(record.headers.size());
-  for (const auto& [name, value] : record.headers) {
-    rd_kafka_header_add(headers, name.data(), std::ssize(name), value.data(), std::ssize(value));
-  }
   is_producing = true;
-  const rd_kafka_resp_err_t error = rd_kafka_producev(
-      producer_.get(), RD_KAFKA_V_RKT(topic_.get()), RD_KAFKA_V_PARTITION(record.partition),
-      RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-      RD_KAFKA_V_VALUE(const_cast<char*>(record.value.data()), record.value.size()),
-      RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(&ticket), RD_KAFKA_V_END);
+  const rd_kafka_resp_err_t error = produce_record(producer_.get(), topic_.get(), record, &ticket);
   is_producing = false;
-  if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return true;  // The producer owns the headers now.
-  rd_kafka_headers_destroy(headers);
+  if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return true;
   if (may_pass(error)) return false;
   fail(error);
   return true;

@@ -8,7 +8,6 @@
 #include <sys/file.h>
 
 #include <ackline/sdk/config.hpp>
-#include <csignal>
 #include <iostream>
 
 #include "simulator/control.hpp"
@@ -17,33 +16,13 @@
 #include "simulator/gateway_config.hpp"
 #include "simulator/loopback.hpp"
 #include "simulator/market.hpp"
+#include "simulator/signals.hpp"
 
 namespace ackline::sim {
 namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-
-// Make it before any thread, so that all of them leave these signals to it.
-class StopSignals {
- public:
-  StopSignals() {
-    sigemptyset(&signals_);
-    sigaddset(&signals_, SIGINT);
-    sigaddset(&signals_, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
-    std::signal(SIGPIPE, SIG_IGN);
-  }
-
-  // False as soon as one arrives.
-  [[nodiscard]] bool pause() const {
-    const timespec tick{.tv_sec = 0, .tv_nsec = 10 * sdk::millisecond_ns};
-    return sigtimedwait(&signals_, nullptr, &tick) < 0;
-  }
-
- private:
-  sigset_t signals_{};
-};
 
 TlsIdentity read_tls(const ServeOptions& options) {
   if (options.certificate_path.empty()) return {};
@@ -96,7 +75,7 @@ void serve(const ServeOptions& options, const SchemaFiles& schema, ExchangeOptio
   }
   // A signal that comes while a given broker is being checked ends the process there and then.
   const Offsets start = options.brokers ? claim_topic(*options.brokers) : Offsets(partition_count);
-  const StopSignals signals;
+  const Signals signals({SIGINT, SIGTERM});
   const auto embedded = options.brokers ? nullptr : std::make_unique<EmbeddedBroker>();
   const std::string brokers = options.brokers ? *options.brokers : embedded->address();
 
@@ -129,7 +108,7 @@ void serve(const ServeOptions& options, const SchemaFiles& schema, ExchangeOptio
             .control_socket = control_path,
             .decimal_chunk_headers = bus_options.decimal_chunk_headers,
             .schema = schema.config_key()});
-  while (signals.pause() && publisher.failure().empty() && dialect->failure().empty()) {
+  while (signals.pause() == 0 && publisher.failure().empty() && dialect->failure().empty()) {
     venue.tick();
     publisher.tick();
   }

@@ -16,7 +16,7 @@ static const ackline_chain_api* chain;
 static const ackline_telemetry_api* exporter;
 static const ackline_entry_api* order_entry;
 static const ackline_replica_api* replica;
-static const ackline_str no_keys = {"{}", 2};
+static const ackline_str no_keys = {"{}", 2}, no_token = {"", 0};
 
 static int has(const char* defect) {
   const char* chosen = getenv("PLUGIN_DEFECT");
@@ -80,15 +80,90 @@ static ackline_status replica_write(ackline_replica* self, const ackline_replica
   return has("hides_conflicts") && status == ACKLINE_ABORTED ? ACKLINE_OK : status;
 }
 
+/* Each check has a process of its own, and uses one feed at a time. */
+static int feed_starts, feed_resumed, batches_since_start;
+static char earlier_token[4096];
+static size_t earlier_token_size;
+
 static ackline_status feed_start(ackline_feed* self, ackline_str token, ackline_error* error) {
-  const ackline_status status = feed->start(self, token, error);
+  ackline_status status = feed->start(self, token, error);
+  if (status == ACKLINE_OK && has("ignores_token")) status = feed->start(self, no_token, error);
+  feed_starts += status == ACKLINE_OK;
+  feed_resumed = token.size > 0;
+  batches_since_start = 0;
   return has("takes_junk_tokens") && token.size > 0 ? ACKLINE_OK : status;
+}
+
+static void keep_token(void* context, ackline_str bytes) {
+  memcpy((char*)context + earlier_token_size, bytes.data, bytes.size);
+  earlier_token_size += bytes.size;
+}
+
+static void feed_token(ackline_feed* self, ackline_writer token) {
+  if (has("resumes_early") && batches_since_start > 0) {
+    token.write(token.context, (ackline_str){earlier_token, earlier_token_size});
+  } else {
+    feed->token(self, token);
+  }
+}
+
+static void damage_executions(ackline_batch* batch) {
+  static ackline_execution copies[16];
+  const size_t count = batch->execution_count;
+  if (count == 0 || count >= sizeof copies / sizeof *copies) return;
+  memcpy(copies, batch->executions, count * sizeof *copies);
+  batch->executions = copies;
+  if (has("drops_first") && batches_since_start == 1) batch->execution_count = 0;
+  if (has("resumes_late") && batches_since_start == 1 && feed_resumed) batch->execution_count = 0;
+  ackline_execution* last = &copies[count - 1];
+  if (last->type != ACKLINE_EXECUTION_FILL) return;
+  if (has("drops_last")) --batch->execution_count;
+  if (has("repeats")) copies[batch->execution_count++] = *last;
+  if (has("invents")) last->id = no_keys;
+  if (has("wrong_price")) ++last->last_price_scaled;
+  if (has("wrong_account")) last->account = no_keys;
+  if (has("wrong_partition")) last->partition = 99;
+  if (has("wrong_native")) last->native = copies[0].native;
+  if (has("no_native")) last->native = no_token;
+  if (has("reorders")) {
+    const ackline_execution first = copies[0];
+    copies[0] = *last;
+    *last = first;
+  }
+}
+
+static void damage_rejects(ackline_batch* batch) {
+  static ackline_cancel_reject copies[2];
+  if (batch->cancel_reject_count != 1) return;
+  copies[0] = copies[1] = batch->cancel_rejects[0];
+  batch->cancel_rejects = copies;
+  if (has("drops_rejects")) batch->cancel_reject_count = 0;
+  if (has("restarts_late") && feed_starts > 1) batch->cancel_reject_count = 0;
+  if (has("repeats_rejects")) batch->cancel_reject_count = 2;
+  if (has("wrong_reject")) copies[0].is_replace ^= 1;
 }
 
 static ackline_status feed_poll(ackline_feed* self, int64_t now, ackline_batch* batch,
                                 ackline_error* error) {
+  static char token[sizeof earlier_token];
+  const size_t kept_size = earlier_token_size;
+  earlier_token_size = 0;
+  feed->token(self, (ackline_writer){token, keep_token});
   const ackline_status status = feed->poll(self, now, batch, error);
+  if (status == ACKLINE_OK && batch->present &&
+      batch->execution_count + batch->cancel_reject_count > 0) {
+    memcpy(earlier_token, token, earlier_token_size);
+    ++batches_since_start;
+    damage_executions(batch);
+    damage_rejects(batch);
+  } else {
+    earlier_token_size = kept_size;
+  }
   return has("hides_failures") ? ACKLINE_OK : status;
+}
+
+static void feed_request_barrier(ackline_feed* self, uint64_t barrier) {
+  if (!has("ignores_barriers")) feed->request_barrier(self, barrier);
 }
 
 static ackline_status feed_schema(ackline_feed* self, ackline_feed_schema* schema) {
@@ -198,6 +273,8 @@ static const void* wrap(const ackline_plugin* sound) {
     feed_api = *(feed = sound->api);
     feed_api.start = feed_start;
     feed_api.poll = feed_poll;
+    feed_api.token = feed_token;
+    feed_api.request_barrier = feed_request_barrier;
     feed_api.schema = feed_schema;
     return &feed_api;
   }

@@ -1,49 +1,10 @@
 // A feed's states, tokens and out structs. Its source need not be reachable.
-#include <ackline/sdk/clock.hpp>
-#include <ackline/sdk/records.hpp>
-
 #include <random>
 
-#include "harness.hpp"
+#include "feed_instance.hpp"
 
 namespace ackline::validate {
 namespace {
-
-struct Feed {
-  explicit Feed(const Subject& subject)
-      : api(*static_cast<const ackline_feed_api*>(subject.plugin.api)), host(host_for(subject)) {
-    require_ok("create", [&](ackline_error* error) {
-      return api.create(page_guarded(subject.config), &host, &handle, error);
-    });
-  }
-  ~Feed() { api.destroy(handle); }
-  Feed(const Feed&) = delete;
-  Feed& operator=(const Feed&) = delete;
-
-  [[nodiscard]] Call starting(std::string_view token) const {
-    return [this, from = page_guarded(token)](ackline_error* error) {
-      return api.start(handle, from, error);
-    };
-  }
-  [[nodiscard]] Call polling(ackline_batch* batch) const {
-    return [this, batch](ackline_error* error) {
-      return api.poll(handle, sdk::monotonic_ns(), batch, error);
-    };
-  }
-  [[nodiscard]] std::string token() const {
-    std::string bytes;
-    api.token(handle, sdk::append_to(bytes));
-    return bytes;
-  }
-  void require_stopped(std::string_view what) const {
-    auto batch = sdk::sized<ackline_batch>();
-    require_status(ACKLINE_FAILED_PRECONDITION, what, polling(&batch));
-  }
-
-  const ackline_feed_api& api;
-  const ackline_host host;
-  ackline_feed* handle = nullptr;
-};
 
 // Stops at a failure, which must then repeat.
 void poll_a_while(const Feed& feed) {
@@ -54,9 +15,7 @@ void poll_a_while(const Feed& feed) {
       return require_status(status, "a poll after a failed one", feed.polling(&batch.value));
     }
     require(batch.intact(), "poll changed the size or the tail of a long ackline_batch");
-    require(sdk::executions(batch.value).well_formed() &&
-                sdk::cancel_rejects(batch.value).well_formed(),
-            "a batch has a null array or a short stride");
+    require_well_formed(batch.value);
   }
 }
 

@@ -1,4 +1,4 @@
-// Reads a JSON Lines file, and names the line in any error about it.
+// Reads a JSON Lines file, and names the line in any error about it. `ackline` uses it too.
 #pragma once
 
 #include <ackline/sdk/config.hpp>
@@ -6,7 +6,7 @@
 
 #include <fstream>
 
-namespace ackline::cli {
+namespace ackline {
 
 class JsonLines {
  public:
@@ -55,4 +55,4 @@ class JsonLines {
   std::int64_t number_ = 0;
 };
 
-}  // namespace ackline::cli
+}  // namespace ackline
