@@ -3,7 +3,7 @@
 
 #include "entry_ep3/client.hpp"
 
-#include <condition_variable>
+#include <ackline/sdk/condition.hpp>
 #include <deque>
 #include <mutex>
 #include <thread>
@@ -82,10 +82,13 @@ class Ep3Entry {
   // On a thread of its own, so that a slow disk under the token's file delays no call.
   void maintain(const std::stop_token& stop) {
     std::mutex mutex;
-    std::condition_variable_any sleeper;
+    sdk::Condition sleeper;
+    const std::stop_callback wake(stop, [&] {
+      const std::lock_guard lock(mutex);
+      sleeper.notify_all();
+    });
     std::unique_lock lock(mutex);
-    while (
-        !sleeper.wait_for(lock, stop, maintenance_period, [&] { return stop.stop_requested(); })) {
+    while (!sleeper.wait_for(lock, maintenance_period, [&] { return stop.stop_requested(); })) {
       sdk::guard(nullptr, [this] {
         std::ignore = client_->connected();  // Reconnects an idle channel.
         client_->renew_token();

@@ -1,7 +1,7 @@
 // The OTLP exporter: one thread that pushes a snapshot at start, at each interval and at stop.
 #include <ackline/sdk/telemetry_plugin.hpp>
 
-#include <condition_variable>
+#include <ackline/sdk/condition.hpp>
 #include <mutex>
 #include <random>
 #include <thread>
@@ -38,7 +38,7 @@ class OtlpExporter {
       const std::lock_guard lock(mutex_);
       deadline_ = Clock::now() + stop_grace;
     }
-    stop_signal_.notify_one();
+    stop_signal_.notify_all();
     worker_.join();
     collector_.reset();
   }
@@ -105,7 +105,7 @@ class OtlpExporter {
   std::string last_problem_;
 
   std::mutex mutex_;
-  std::condition_variable stop_signal_;
+  sdk::Condition stop_signal_;
   std::atomic<Clock::time_point> deadline_{Clock::time_point::max()};  // Set by stop.
   std::unique_ptr<Collector> collector_;
   std::thread worker_;

@@ -2,9 +2,11 @@
 #include <gtest/gtest.h>
 
 #include <ackline/sdk/backoff.hpp>
+#include <ackline/sdk/condition.hpp>
 #include <ackline/sdk/ghost.hpp>
 #include <ackline/sdk/restart.hpp>
 #include <ackline/sdk/visitor.hpp>
+#include <thread>
 
 namespace ackline::sdk {
 namespace {
@@ -15,6 +17,25 @@ TEST(Backoff, DoublesUpToItsLongestAndNeverOverflows) {
   for (const std::int64_t failures : {0L, 1L, 2L, 6L, 7L, 64L, INT64_MAX})
     waits += cat(backoff.after_ns(failures), ' ');
   EXPECT_EQ(waits, "0 100 200 3200 5000 5000 5000 ");
+}
+
+TEST(Condition, WaitsOutItsSpanUnlessItIsTold) {
+  using namespace std::chrono_literals;
+  Condition condition;
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  const std::int64_t began_ns = monotonic_ns();
+  EXPECT_FALSE(condition.wait_for(lock, 5ms, [] { return false; }));
+  EXPECT_GE(monotonic_ns() - began_ns, 5 * millisecond_ns);
+  EXPECT_FALSE(condition.wait_for(lock, -1s, [] { return false; }));
+
+  bool told = false;
+  const std::jthread teller([&] {
+    const std::lock_guard held(mutex);
+    told = true;
+    condition.notify_all();
+  });
+  EXPECT_TRUE(condition.wait_for(lock, 1h, [&] { return told; }));
 }
 
 // Visits orders with the cids 1 to 3, and then returns status.

@@ -70,7 +70,9 @@ void LogFollower::await_applied(std::uint64_t seals, const std::function<bool()>
   wanted_seals_ = std::max<std::uint64_t>(wanted_seals_, seals);
   while (applied_seals_ < seals && !give_up() && sdk::monotonic_ns() < until_ns) {
     copier_.call();
-    progress_.wait_for(lock, std::chrono::nanoseconds(tick_ns));
+    progress_.wait_for(
+        lock, std::chrono::nanoseconds(tick_ns),
+        [&, seen = std::uint64_t{applied_seals_}] { return applied_seals_ != seen; });
   }
 }
 

@@ -2,7 +2,7 @@
 // SQLite. They are apart so that a long transaction does not hold up the copy.
 #pragma once
 
-#include <condition_variable>
+#include <ackline/sdk/condition.hpp>
 
 #include "journal/journal_file.hpp"
 #include "journal/log_file.hpp"
@@ -92,7 +92,7 @@ class LogFollower {
   std::atomic<bool> ring_deleted_ = false;
 
   mutable std::mutex mutex_;
-  std::condition_variable progress_;
+  sdk::Condition progress_;
   std::string displaced_file_;
   std::optional<StandbyReport> local_standby_;
 

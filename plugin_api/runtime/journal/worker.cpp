@@ -1,5 +1,7 @@
 #include "journal/worker.hpp"
 
+#include <poll.h>
+
 #include "support/signals.hpp"
 
 namespace ackline::runtime {
@@ -10,14 +12,9 @@ constexpr std::int64_t worker_retry_ns = 200 * millisecond_ns;
 }  // namespace
 
 Worker::Worker(Services& services, const char* name, Turn turn)
-    : services_(services), name_(name), turn_(std::move(turn)) {
-  sem_init(&bell_, 0, 0);
-}
+    : services_(services), name_(name), turn_(std::move(turn)) {}
 
-Worker::~Worker() {
-  stop();
-  sem_destroy(&bell_);
-}
+Worker::~Worker() { stop(); }
 
 void Worker::start() {
   if (!services_.threaded()) return;
@@ -27,14 +24,14 @@ void Worker::start() {
 
 void Worker::stop() {
   if (!thread_.request_stop()) return;
-  sem_post(&bell_);
+  eventfd_write(bell_.get(), 1);
   thread_.join();
 }
 
 void Worker::call() noexcept {
   if (called_.exchange(true)) return;
   if (services_.threaded()) {
-    sem_post(&bell_);
+    eventfd_write(bell_.get(), 1);
   } else {
     services_.wake();
   }
@@ -59,17 +56,18 @@ Worker::Rest Worker::take_turn(const ackline_time& now) {
 void Worker::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), name_);
   for (;;) {
-    while (sem_trywait(&bell_) == 0) {
-    }
+    eventfd_t rings = 0;
+    eventfd_read(bell_.get(), &rings);
     if (stop.stop_requested()) return;
     const Rest rest = take_turn({sdk::monotonic_ns(), sdk::unix_ns()});
-    const std::int64_t until_ns = sdk::monotonic_ns() + rest.span_ns;
-    const timespec until{until_ns / second_ns, until_ns % second_ns};
+    const std::int64_t span_ns = std::max<std::int64_t>(rest.span_ns, 0);
+    const timespec span{span_ns / second_ns, span_ns % second_ns};
     if (rest.answers_calls) {
-      sem_clockwait(&bell_, CLOCK_MONOTONIC, &until);
+      pollfd bell{bell_.get(), POLLIN, 0};
+      ppoll(&bell, 1, &span, nullptr);
     } else {
       called_ = true;  // So that callers make no system call meanwhile.
-      clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, nullptr);
+      clock_nanosleep(CLOCK_MONOTONIC, 0, &span, nullptr);
     }
   }
 }

@@ -1,11 +1,12 @@
 // A thread of the journal's. It takes turns at one job, and rests between them until it is called.
 #pragma once
 
-#include <semaphore.h>
+#include <sys/eventfd.h>
 
 #include <mutex>
 
 #include "services.hpp"
+#include "support/file_descriptor.hpp"
 
 namespace ackline::runtime {
 
@@ -42,7 +43,7 @@ class Worker {
   const char* name_;
   Turn turn_;
   // A condition variable would have the owner thread take a lock.
-  sem_t bell_{};
+  FileDescriptor bell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd"};
   std::atomic<bool> called_ = false;
   std::atomic<bool> failed_ = false;
   mutable std::mutex mutex_;

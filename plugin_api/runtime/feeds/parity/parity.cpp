@@ -4,8 +4,8 @@
 #include <ackline/sdk/records.hpp>
 #include <boost/lockfree/spsc_queue.hpp>
 
+#include <ackline/sdk/condition.hpp>
 #include <atomic>
-#include <condition_variable>
 #include <mutex>
 #include <thread>
 
@@ -46,7 +46,7 @@ class Parity::State {
       const std::lock_guard lock(mutex_);
       stopping_ = true;
     }
-    stop_signal_.notify_one();
+    stop_signal_.notify_all();
     worker_.join();
   }
 
@@ -143,7 +143,7 @@ class Parity::State {
   std::atomic<std::int64_t> now_ns_{no_time};
 
   std::mutex mutex_;
-  std::condition_variable stop_signal_;
+  sdk::Condition stop_signal_;
   std::atomic<bool> stopping_{false};
   boost::json::object published_;
   std::thread worker_;
