@@ -6,6 +6,7 @@ option(ACKLINE_PROGRAMS "Build ackline and ackline-sim" ${PROJECT_IS_TOP_LEVEL})
 option(ACKLINE_TESTS "Build the tests" OFF)
 option(ACKLINE_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
 option(ACKLINE_STATIC_GRPC "Link gRPC into the plugins; without it, a host must use the same gRPC" ON)
+option(ACKLINE_OWN_ABSEIL "No host shares the Abseil under gRPC, so its log can be taken over" OFF)
 option(ACKLINE_WERROR "Treat compiler warnings as errors" OFF)
 set(ACKLINE_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 

@@ -1,7 +1,11 @@
 // librdkafka's properties: those we fix, those we only suggest, and the operator's.
 #include "feed_kafka/settings.hpp"
 
+#include <librdkafka/rdkafka.h>
+#include <openssl/x509.h>
 #include <strings.h>
+
+#include <ackline/sdk/ca_certificates.hpp>
 
 namespace ackline::kafka {
 namespace {
@@ -81,6 +85,16 @@ bool is_set_to(const Properties& properties, const std::string& name, const char
   return found != properties.end() && strcasecmp(found->second.c_str(), value) == 0;
 }
 
+// For the brokers, and for an OIDC server, whose settings came with librdkafka 2.11.
+void default_to_system_roots(Properties& properties) {
+  const auto roots = sdk::system_ca_file_unless(X509_get_default_cert_dir());
+  if (!roots) return;
+  if (!properties.contains("ssl.ca.pem")) properties.emplace("ssl.ca.location", *roots);
+  if (rd_kafka_version() >= 0x020b0000 && !properties.contains("https.ca.pem")) {
+    properties.emplace("https.ca.location", *roots);
+  }
+}
+
 // With no source of tokens, librdkafka would wait for one for ever.
 std::string read_oauth_token_file(sdk::Config& config, const Properties& properties) {
   const bool bearer = is_set_to(properties, "sasl.mechanism", "OAUTHBEARER") ||
@@ -135,6 +149,7 @@ Settings Settings::read(sdk::Config& config, std::size_t max_message_bytes) {
     check_not_fixed(keys, name, value);
     properties[name] = std::move(value);
   }
+  default_to_system_roots(properties);
   // A consumer uses it only as the least that fetch.max.bytes may be.
   properties["message.max.bytes"] = "1000";
   const std::string& wait = properties["fetch.wait.max.ms"];

@@ -24,7 +24,11 @@ if(ACKLINE_STATIC_GRPC AND NOT ACKLINE_SANITIZE STREQUAL "thread")
 else()
   target_link_libraries(ackline_grpc_client PUBLIC gRPC::grpc++)
 endif()
-# Later releases log through Abseil, whose settings are the host's.
+# Later releases log through Abseil, whose settings are the host's unless it is our own copy.
 if(gRPC_VERSION VERSION_LESS 1.65)
   target_compile_definitions(ackline_grpc_client PRIVATE ACKLINE_GRPC_HAS_LOG_FUNCTION)
+elseif(ACKLINE_OWN_ABSEIL)
+  target_compile_definitions(ackline_grpc_client PRIVATE ACKLINE_OWN_ABSEIL)
+  target_link_libraries(ackline_grpc_client PRIVATE
+    absl::log_globals absl::log_initialize absl::log_sink_registry)
 endif()

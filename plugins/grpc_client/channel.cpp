@@ -10,6 +10,13 @@
 #include <mutex>
 #include <vector>
 
+#ifdef ACKLINE_OWN_ABSEIL
+#include <absl/log/globals.h>
+#include <absl/log/initialize.h>
+#include <absl/log/log_sink.h>
+#include <absl/log/log_sink_registry.h>
+#endif
+
 namespace ackline::grpc_client {
 namespace {
 
@@ -24,15 +31,36 @@ LogHosts& log_hosts() {
   return hosts;
 }
 
-void capture_log() {
-#ifdef ACKLINE_GRPC_HAS_LOG_FUNCTION
-  gpr_set_log_function([](gpr_log_func_args* entry) {
-    sdk::guard(nullptr, [entry] {
-      LogHosts& log = log_hosts();
-      const std::lock_guard lock(log.mutex);
-      if (!log.hosts.empty()) log.hosts.back()->log(ACKLINE_LOG_WARN, "gRPC: ", entry->message);
-    });
+[[maybe_unused]] void forward(std::int32_t level, std::string_view line) {
+  sdk::guard(nullptr, [&] {
+    LogHosts& log = log_hosts();
+    const std::lock_guard lock(log.mutex);
+    if (!log.hosts.empty()) log.hosts.back()->log(level, "gRPC: ", line);
   });
+}
+
+#ifdef ACKLINE_OWN_ABSEIL
+struct Sink final : absl::LogSink {
+  void Send(const absl::LogEntry& entry) override {
+    forward(entry.log_severity() == absl::LogSeverity::kInfo ? ACKLINE_LOG_INFO : ACKLINE_LOG_WARN,
+            entry.text_message());
+  }
+};
+
+// The modules share one Abseil, which aborts if it is initialized twice. This runs as a module is
+// loaded, and the dynamic linker loads one at a time.
+[[gnu::constructor]] void take_log_from_stderr() {
+  if (absl::StderrThreshold() == absl::LogSeverityAtLeast::kFatal) return;
+  absl::InitializeLog();
+  absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
+}
+#endif
+
+void capture_log() {
+#if defined(ACKLINE_GRPC_HAS_LOG_FUNCTION)
+  gpr_set_log_function([](gpr_log_func_args* entry) { forward(ACKLINE_LOG_WARN, entry->message); });
+#elif defined(ACKLINE_OWN_ABSEIL)
+  absl::AddLogSink(new Sink);
 #endif
 }
 

@@ -3,6 +3,8 @@
 #include <libpq-fe.h>
 #include <openssl/x509.h>
 
+#include <ackline/sdk/ca_certificates.hpp>
+
 namespace ackline::postgres {
 namespace {
 
@@ -27,7 +29,9 @@ void check_url(const sdk::Config& config, const std::string& url) {
 }
 
 Keywords read_tls(sdk::Config tls) {
-  Keywords keywords{{"sslmode", "verify-full"}, {"sslrootcert", X509_get_default_cert_file()}};
+  const char* const roots = X509_get_default_cert_file();
+  Keywords keywords{{"sslmode", "verify-full"},
+                    {"sslrootcert", sdk::system_ca_file_unless(roots).value_or(roots)}};
   if (tls.has("cert_file") != tls.has("key_file"))
     tls.refuse("cert_file", "and \"key_file\" must be given together");
   for (const auto& [key, keyword] :

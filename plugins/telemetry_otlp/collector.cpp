@@ -6,6 +6,8 @@
 #include <curl/curl.h>
 #include <sys/socket.h>
 
+#include <ackline/sdk/ca_certificates.hpp>
+
 #include "request.hpp"
 
 namespace ackline::otlp {
@@ -50,6 +52,10 @@ Collector::Collector(const Settings& settings, const std::atomic<Clock::time_poi
   if (!settings.ca_file.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, settings.ca_file.c_str());
     curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);  // Otherwise the system's roots count too.
+  } else if (const auto roots =
+                 sdk::system_ca_file_unless(curl_version_info(CURLVERSION_NOW)->cainfo)) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, roots->c_str());
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
   }
   if (!settings.cert_file.empty()) {
     curl_easy_setopt(curl, CURLOPT_SSLCERT, settings.cert_file.c_str());
