@@ -8,12 +8,12 @@ from contextlib import closing
 import pytest
 
 import freeze
-from support.processes import ACKLINE, BUILD_DIR, SOURCE_DIR, Process, run, wait_for
+from support.processes import ACKLINE, PRODUCT_DIR, SOURCE_DIR, Process, run, wait_for
 from support.tools import exported_symbols, skip_if_sanitized
 
 FIRST = freeze.HERE / "v1.0"
 VERSIONS = sorted(freeze.HERE.glob("v*.*"))
-LIBRARY_DIR = BUILD_DIR / "lib"
+LIBRARY_DIR = PRODUCT_DIR / "lib"
 
 
 def check_layout(include, version):

@@ -11,7 +11,9 @@ INCLUDE, SDK = SOURCE_DIR / "plugin_api/include", SOURCE_DIR / "plugin_api/sdk"
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Werror", "-fsyntax-only"]
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++-16"])
+@pytest.mark.parametrize(
+    "compiler", ["g++", "clang++-16" if shutil.which("clang++-16") else "clang++"]
+)
 @pytest.mark.parametrize(
     "folder, pattern, language",
     [

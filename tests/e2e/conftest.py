@@ -10,7 +10,7 @@ import pytest
 
 from support.gateway import Gateway
 from support.kafka import Kafka, Unavailable
-from support.processes import BUILD_DIR, run
+from support.processes import BUILD_DIR, BUNDLE, run
 from support.proxy import Proxy
 from support.simulator import Simulator
 from support.site import Site, merged
@@ -128,7 +128,10 @@ def installed():
     skip_if_sanitized()
     with tempfile.TemporaryDirectory(prefix="ackline-") as directory:
         root = Path(directory)
-        run("cmake", "--install", BUILD_DIR, "--prefix", root / "first")
+        if BUNDLE:
+            run("cp", "-a", BUNDLE, root / "first")
+        else:
+            run("cmake", "--install", BUILD_DIR, "--prefix", root / "first")
         prefix = (root / "first").rename(root / "moved")
         run("chmod", "-R", "a+rX,a-w", prefix)
         root.chmod(0o755)

@@ -4,14 +4,16 @@ import json
 
 import pytest
 
-from support.processes import BUILD_DIR, PLUGIN_DIR, Process, run
+from support.processes import BUILD_DIR, PLUGIN_DIR, Process, on_product, run
+from support.tools import links_grpc_statically
 
 FEEDS = ["kafka", "dropcopy"]
 
 
 def symbols(module, which):
     lines = run("nm", "--dynamic", which, PLUGIN_DIR / f"{module}.so").stdout.splitlines()
-    return [line.split()[-1] for line in lines]
+    # The bundle's private symbols have a suffix.
+    return [line.split()[-1].removesuffix(".ackline") for line in lines]
 
 
 @pytest.mark.parametrize("module", ["feed_kafka", "feed_dropcopy", "entry_ep3"])
@@ -19,7 +21,9 @@ def test_exports_one_symbol_and_needs_neither_libprotobuf_nor_a_shared_grpc(modu
     assert symbols(module, "--defined-only") == ["ackline_plugin_entry"]
     libraries = run("ldd", PLUGIN_DIR / f"{module}.so").stdout
     assert "libc.so" in libraries
-    assert not [name for name in ("protobuf", "libgrpc", "libgpr", "libupb") if name in libraries]
+    assert "protobuf" not in libraries
+    if links_grpc_statically():
+        assert not [name for name in ("libgrpc", "libgpr", "libupb") if name in libraries]
     assert "6google8protobuf" not in run("nm", PLUGIN_DIR / f"{module}.so").stdout
 
 
@@ -35,7 +39,7 @@ def test_the_kafka_feed_imports_nothing_that_writes():
 @pytest.mark.parametrize("feed", FEEDS)
 def test_works_in_a_host_that_has_registered_the_same_protos(cleanup, simulator, feed):
     config = {key: simulator.config()[key] for key in ("schema", "plugins")} | {"feed": feed}
-    command = [BUILD_DIR / "tests/bin/protobuf_host", json.dumps(config), 10]
+    command = [*on_product(BUILD_DIR / "tests/bin/protobuf_host"), json.dumps(config), 10]
     host = cleanup.enter_context(Process(command, simulator.directory / "host.log"))
     assert host.read_line() == "ready\n"
     simulator.control("sweep", makers=3)

@@ -1,55 +1,10 @@
 """A host in C reloads, halts, changes policies and replays, through the C API alone."""
 
 import json
-import subprocess
 
-from support.processes import BUILD_DIR, wait_for
-
-FIRST, SECOND = "firms/sim/accounts/A1", "firms/sim/accounts/A2"
-ACCEPTED, CANCELED, REJECTED, NOTE = "1", "3", "5", "11"
-
-
-class ForeignHost:
-    """tests/runtime/foreign_host.c has its commands."""
-
-    def __init__(self, config_path):
-        command = [BUILD_DIR / "tests/bin/foreign_host", config_path]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.child = subprocess.Popen(
-            command, cwd=config_path.parent, text=True, bufsize=1, **pipes
-        )
-        self.lines = []
-        wait_for(lambda: self.control(op="status")["status"]["ready"], "the host")
-
-    def ask(self, command, answer):
-        print(command, file=self.child.stdin)
-        while not (line := self.child.stdout.readline()).startswith(answer):
-            assert line, self.lines[-5:]
-            self.lines.append(line.split())
-        return line.removeprefix(answer).strip()
-
-    def control(self, **request):
-        return json.loads(self.ask(f"control {json.dumps(request)}", "result"))
-
-    def place(self, order_id, account, qty=1):
-        return self.ask(f"place {order_id} {account} XAU-PERP 265000 {qty}", "submitted")
-
-    def said(self, label, account):
-        return [words[1:] for words in self.lines if words[0] == label and words[2] == account]
-
-    def await_event(self, account, kind, order_id):
-        def has_come():
-            self.control(op="status")
-            return [kind, order_id] in (event[2:] for event in self.said("event", account))
-
-        wait_for(has_come, f"event {kind} of {order_id}")
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.child.kill()
-        self.child.communicate()
+from support.foreign_host import ACCEPTED, CANCELED, FIRST, NOTE, REJECTED, SECOND
+from support.foreign_host import ForeignHost, trade_in_a_crowded_host
+from support.processes import wait_for
 
 
 def test_a_foreign_host_does_all_of_it(start_simulator):
@@ -96,3 +51,7 @@ def test_a_foreign_host_does_all_of_it(start_simulator):
         assert host.place("b4", SECOND, qty=6) == "ok"
         assert host.ask(f"cancel a1 {FIRST}", "submitted") == "ok"
         host.await_event(FIRST, CANCELED, "a1")
+
+
+def test_a_host_with_its_own_protobuf_grpc_openssl_librdkafka_and_sqlite_trades(start_simulator):
+    trade_in_a_crowded_host(start_simulator("--host-config"))

@@ -10,6 +10,7 @@ import pytest
 from support.gateway import Gateway
 from support.processes import BUILD_DIR, SOURCE_DIR, Process, run
 from support.tools import build_with_cmake, dynamic_section, exported_symbols
+from support.tools import links_grpc_statically
 
 PLUGINS = [
     "chain_depth1.so",
@@ -63,14 +64,16 @@ def test_modules_export_one_symbol_and_nothing_needs_libprotobuf(installed):
         assert exported_symbols(plugin) == {"ackline_plugin_entry"}, plugin
     for binary in [*plugins, installed / "lib/libackline.so"]:
         needed = run("ldd", binary).stdout
-        assert "libc.so" in needed and "libprotobuf" not in needed and "libgrpc" not in needed
+        assert "libc.so" in needed and "libprotobuf" not in needed
+        assert "libgrpc" not in needed or not links_grpc_statically()
 
 
 def test_the_moved_tree_refers_to_no_other(installed):
     assert dynamic_section(installed / "lib/libackline.so", "SONAME") == ["libackline.so.1"]
     assert f"{installed}/bin/../lib/libackline.so.1" in run("ldd", installed / "bin/ackline").stdout
     for binary in [*installed.glob("bin/*"), *installed.glob("lib/**/*.so")]:
-        assert dynamic_section(binary, "RUNPATH") in ([], ["$ORIGIN/../lib"]), binary
+        for folders in dynamic_section(binary, "RUNPATH"):
+            assert all(folder.startswith("$ORIGIN") for folder in folders.split(":")), binary
     for path in [*installed.glob("lib/cmake/*/*"), *installed.glob("lib/pkgconfig/*")]:
         assert str(SOURCE_DIR) not in path.read_text() and str(BUILD_DIR) not in path.read_text()
 
@@ -127,6 +130,8 @@ def test_fetch_content_from_a_git_url(installed, tmp_path):
 
 
 def test_the_deb_and_the_tarball_hold_the_installed_tree(installed, tmp_path):
+    if not links_grpc_statically():
+        pytest.skip("CPack's packages are for a build on Debian's libraries")
     run("cpack", "--config", BUILD_DIR / "CPackConfig.cmake", "-B", tmp_path, timeout_s=500)
     (deb,), (tarball,) = tmp_path.glob("ackline_*.deb"), tmp_path.glob("ackline-*.tar.gz")
     depends = run("dpkg-deb", "--field", deb, "Depends").stdout

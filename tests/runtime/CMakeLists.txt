@@ -21,6 +21,12 @@ ackline_add_test(runtime_test
 add_executable(foreign_host foreign_host.c)
 target_link_libraries(foreign_host PRIVATE Ackline::runtime Threads::Threads)
 
+add_executable(crowded_host foreign_host.c own_libraries.cpp)
+target_link_libraries(crowded_host PRIVATE Ackline::runtime Threads::Threads ep3_protos gRPC::grpc
+  OpenSSL::SSL PkgConfig::RDKAFKA SQLite::SQLite3)
+target_compile_options(crowded_host PRIVATE -O0)
+set_target_properties(crowded_host PROPERTIES ENABLE_EXPORTS ON)
+
 # A program of its own, as it replaces operator new.
 ackline_add_test(stopwatch_test
   SOURCES stopwatch_test.cpp test_host.cpp

@@ -19,6 +19,7 @@ from typing import Any, Mapping, Optional
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 from support.processes import BUILD_DIR, DEADLINE_S, Process, free_ports, run, wait_for
+from support.simulator import write_certificate
 
 TOPIC = "events"
 PARTITIONS = 12
@@ -34,10 +35,17 @@ process.roles=broker,controller
 node.id=1
 controller.quorum.voters=1@127.0.0.1:{controller}
 listeners=PLAINTEXT://127.0.0.1:{plain},SASL_PLAINTEXT://127.0.0.1:{sasl},\
-CONTROLLER://127.0.0.1:{controller}
+SASL_SSL://127.0.0.1:{tls},CONTROLLER://127.0.0.1:{controller}
 controller.listener.names=CONTROLLER
 listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,\
-CONTROLLER:PLAINTEXT
+SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
+ssl.keystore.type=PEM
+ssl.keystore.location={keystore}
+listener.name.sasl_ssl.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256
+listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=\
+org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.sasl_ssl.plain.sasl.jaas.config=\
+org.apache.kafka.common.security.plain.PlainLoginModule required user_{reader}="{password}";
 sasl.enabled.mechanisms=PLAIN,OAUTHBEARER
 listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config=\
 org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required \
@@ -111,6 +119,7 @@ class Node:
         properties: str,
         cluster_id: str,
         java_options: tuple[str, ...] = QUICK_START,
+        format_options: tuple[str, ...] = (),
     ) -> None:
         self.port = port
         self.process: Optional[Process] = None
@@ -119,7 +128,7 @@ class Node:
         self._command = java("kafka.Kafka", java_options) + [path]
         directory.mkdir(parents=True, exist_ok=True)
         path.write_text(f"{properties}log.dirs={directory.resolve() / 'data'}\n")
-        storage = ("format", f"--cluster-id={cluster_id}", "--config", path)
+        storage = ("format", f"--cluster-id={cluster_id}", "--config", path, *format_options)
         run(*java("kafka.tools.StorageTool"), *storage)
 
     def is_running(self) -> bool:
@@ -149,17 +158,26 @@ class Node:
 class Kafka(Node):
     """One broker, which is its own controller.
 
-    `brokers` takes anyone, with every right. `sasl_brokers` takes only the read-only user.
+    `brokers` takes anyone, with every right. `sasl_brokers` takes only the read-only user, and so
+    does `tls_brokers`, by PLAIN or SCRAM-SHA-256 and under `certificate`.
     """
 
     def __init__(self, directory: Path, java_options: tuple[str, ...] = QUICK_START) -> None:
         self._reader_allowed = False
-        plain, sasl, controller = free_ports(3)
+        plain, sasl, tls, controller = free_ports(4)
         self.brokers = f"127.0.0.1:{plain}"
         self.sasl_brokers = f"127.0.0.1:{sasl}"
-        ports = {"plain": plain, "sasl": sasl, "controller": controller}
-        properties = PROPERTIES.format(**ports, reader=READER, password=READER_PASSWORD)
-        super().__init__(directory, plain, properties, new_cluster_id(), java_options)
+        self.tls_brokers = f"127.0.0.1:{tls}"
+        directory.mkdir(parents=True, exist_ok=True)
+        self.certificate, key = write_certificate(directory)
+        keystore = directory.resolve() / "keystore.pem"
+        keystore.write_text(key.read_text() + self.certificate.read_text())
+        ports = {"plain": plain, "sasl": sasl, "tls": tls, "controller": controller}
+        properties = PROPERTIES.format(
+            **ports, keystore=keystore, reader=READER, password=READER_PASSWORD
+        )
+        scram = ("--add-scram", f"SCRAM-SHA-256=[name={READER},password={READER_PASSWORD}]")
+        super().__init__(directory, plain, properties, new_cluster_id(), java_options, scram)
         self.start()
 
     def start(self) -> None:

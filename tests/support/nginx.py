@@ -1,5 +1,6 @@
 """A real nginx on loopback."""
 
+import shutil
 import socket
 from pathlib import Path
 
@@ -14,7 +15,15 @@ def start_nginx(home: Path, http: str, port: int) -> Process:
         "daemon off; master_process off; pid nginx.pid; error_log stderr; events {} "
         f"http {{ access_log off; {scratch} {http} }}"
     )
-    command = ["/usr/sbin/nginx", "-p", home, "-c", "nginx.conf", "-e", "stderr"]
+    command = [
+        shutil.which("nginx") or "/usr/sbin/nginx",
+        "-p",
+        home,
+        "-c",
+        "nginx.conf",
+        "-e",
+        "stderr",
+    ]
     nginx = Process(command, home / "nginx.log")
 
     def listens() -> bool:

@@ -1,4 +1,4 @@
-"""Runs a real PostgreSQL, from Debian's packages, on loopback and with its default durability."""
+"""Runs a real PostgreSQL, on loopback and with its default durability."""
 
 import argparse
 import itertools
@@ -22,6 +22,8 @@ class Postgres:
 
     def __init__(self) -> None:
         installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/postgres"))
+        # Debian keeps it off the PATH.
+        installed = installed or [Path(path) for path in [shutil.which("postgres")] if path]
         if not installed:
             raise FileNotFoundError("PostgreSQL is not installed; ./run test installs it")
         self._bin = installed[-1].parent
@@ -35,7 +37,7 @@ class Postgres:
         # It refuses to run as root.
         self._as_owner = ["setpriv", "--pdeathsig", "KILL"]
         if os.geteuid() == 0:
-            self._as_owner += ["--reuid", "nobody", "--regid", "nogroup", "--clear-groups"]
+            self._as_owner += ["--reuid", "nobody", "--regid", "65534", "--clear-groups"]
             for path in (self.directory, *self.directory.iterdir()):
                 shutil.chown(path, "nobody")
         options = ["--no-sync", "--no-locale", "-E", "UTF8", "-A", "scram-sha-256", "-U", USER]

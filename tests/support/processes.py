@@ -13,10 +13,13 @@ from typing import Any, Callable, Mapping, Optional, Sequence, TypeVar
 
 SOURCE_DIR = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("ACKLINE_BUILD_DIR", SOURCE_DIR / "build")).resolve()
-ACKLINE = BUILD_DIR / "bin/ackline"
-ACKLINE_SIM = Path(os.environ.get("ACKLINE_SIM", BUILD_DIR / "bin/ackline-sim"))
-PLUGIN_DIR = BUILD_DIR / "lib/ackline"
-DESCRIPTOR_SET = BUILD_DIR / "share/ackline/ep3.binpb"
+# An unpacked release bundle. The build then gives only the tests' own hosts and plugins.
+BUNDLE = os.environ.get("ACKLINE_BUNDLE")
+PRODUCT_DIR = Path(BUNDLE or BUILD_DIR).resolve()
+ACKLINE = PRODUCT_DIR / "bin/ackline"
+ACKLINE_SIM = Path(os.environ.get("ACKLINE_SIM", PRODUCT_DIR / "bin/ackline-sim"))
+PLUGIN_DIR = PRODUCT_DIR / "lib/ackline"
+DESCRIPTOR_SET = PRODUCT_DIR / "share/ackline/ep3.binpb"
 
 # Long enough for a loaded machine. Only a failing test waits it out.
 DEADLINE_S = 60.0
@@ -49,6 +52,11 @@ def _environment(added: Environment) -> dict[str, str]:
     # A developer's own settings must not point a test at a real broker or collector.
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("EP3_", "OTEL_"))}
     return kept | dict(added or {})
+
+
+def on_product(host: Path) -> list[Any]:
+    """The command that runs a host from the build on the runtime that is under test."""
+    return ["env", f"LD_LIBRARY_PATH={PRODUCT_DIR / 'lib'}", host]
 
 
 def run(

@@ -34,6 +34,7 @@ class Proxy:
         self._refusing = False
         self._hiding = False
         self.held_fetches = 0
+        self.damage: Callable[[bytes], bytes] = bytes  # Applied to each of a broker's responses.
         self._fetching = threading.Event()
         self._fetching.set()
         self._flowing = threading.Event()
@@ -118,7 +119,7 @@ class Proxy:
         broker, proxy = (
             HOST.encode() + port.to_bytes(4, "big") for port in (self._target_port, self._port)
         )
-        return response.replace(broker, proxy).replace(NO_TOPIC, TOPIC)
+        return self.damage(response.replace(broker, proxy).replace(NO_TOPIC, TOPIC))
 
     def __enter__(self) -> "Proxy":
         return self

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Optional, Sequence
 
 from support.gateway import fetch
-from support.processes import BUILD_DIR, Environment, Process, wait_for
+from support.processes import BUILD_DIR, Environment, Process, on_product, wait_for
 
 Json = dict[str, Any]
 Samples = dict[tuple[str, frozenset], float]
@@ -37,7 +37,7 @@ class PlainHost(Process):
     ) -> None:
         self.socket = directory / "host.sock"
         config = {"control_socket": str(self.socket)} | config
-        command = [PLAIN_HOST, json.dumps(config), json.dumps(samples)]
+        command = [*on_product(PLAIN_HOST), json.dumps(config), json.dumps(samples)]
         super().__init__(command, directory / "host.log", DIRECT | dict(env or {}))
         self.status: Json = self.read_json()
 

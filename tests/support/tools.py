@@ -3,12 +3,14 @@
 import functools
 import os
 import re
+import shutil
+import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
 import pytest
 
-from support.processes import BUILD_DIR, run
+from support.processes import BUILD_DIR, BUNDLE, run
 
 OPENTELEMETRY_PROTO = "opentelemetry-proto==1.27.0"
 
@@ -25,15 +27,29 @@ def python_with_opentelemetry() -> Path:
     venv = BUILD_DIR / "tests/opentelemetry"
     python = venv / "bin/python"
     if not (venv / "bin/pip").exists():
-        run("/usr/bin/python3", "-m", "venv", venv)
+        run(sys.executable, "-m", "venv", venv)
     pip = run(python, "-m", "pip", "install", OPENTELEMETRY_PROTO, status=None)
     if pip.returncode != 0:
         unavailable(f"pip cannot install {OPENTELEMETRY_PROTO}: {pip.stderr[-500:]}")
     return python
 
 
+def needs(*programs: str) -> None:
+    if missing := [name for name in programs if not shutil.which(name)]:
+        unavailable(f"not installed: {', '.join(missing)}")
+
+
+def build_option(name: str) -> str:
+    return re.findall(f"^{name}:.*=(.*)", (BUILD_DIR / "CMakeCache.txt").read_text(), re.M)[0]
+
+
+def links_grpc_statically() -> bool:
+    """The bundle has a private shared one, and a build on conda-forge has that environment's."""
+    return not BUNDLE and build_option("ACKLINE_STATIC_GRPC").upper() in ("ON", "TRUE")
+
+
 def skip_if_sanitized() -> None:
-    if re.search("^ACKLINE_SANITIZE:STRING=.", (BUILD_DIR / "CMakeCache.txt").read_text(), re.M):
+    if build_option("ACKLINE_SANITIZE"):
         pytest.skip("a sanitized library loads only into a sanitized program")
 
 
