@@ -32,13 +32,14 @@ pub(crate) fn stopped() -> Error {
     Error::new(Code::Unavailable, "the runtime has stopped")
 }
 
-type Record = unsafe extern "C" fn(*mut ackline_metric, f64);
+type RawMetric = *mut ackline_metric;
+type Record = unsafe extern "C" fn(RawMetric, f64);
 
 /// One series. Open it once, and record from any thread.
 #[derive(Clone, Debug)]
 pub struct Metric {
     gate: Arc<Gate>,
-    raw: *mut ackline_metric,
+    raw: RawMetric,
     record: Record,
 }
 
@@ -55,7 +56,7 @@ impl Metric {
         gate: &Arc<Gate>,
         (kind, name, help, labels): (MetricKind, &str, &str, &[(&str, &str)]),
         record: Record,
-        open: impl FnOnce(&ackline_metric_desc, &mut *mut ackline_metric, *mut ackline_error) -> i32,
+        open: impl FnOnce(&ackline_metric_desc, &mut RawMetric, *mut ackline_error) -> ackline_status,
     ) -> Result<Self> {
         let label = |&(name, value)| ackline_label { name: lend(name), value: lend(value) };
         let labels: Vec<_> = labels.iter().map(label).collect();

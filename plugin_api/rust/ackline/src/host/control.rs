@@ -155,7 +155,8 @@ impl Runtime {
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> ackline::Result<()> {
     /// # let simulator = test_support::Simulator::start();
-    /// # let (runtime, _updates) = ackline::Options::from_file(simulator.host_config())?.start().await?;
+    /// # let options = ackline::Options::from_file(simulator.host_config())?;
+    /// # let (runtime, _updates) = options.start().await?;
     /// runtime.control(Operation::swap(PluginKind::Chain, "depth1")).await?;
     /// assert_eq!(runtime.status().await?["chain"]["name"], "depth1");
     ///

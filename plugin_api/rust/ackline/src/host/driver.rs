@@ -103,7 +103,7 @@ impl Driver {
                 Some(call) => call(owner),
                 None => (self.has_callers, owner.is_stopping) = (false, true),
             },
-            Some((command_id, outcome)) = owner.calls.next() => owner.complete(command_id, &outcome)?,
+            Some((id, outcome)) = owner.calls.next() => owner.complete(id, &outcome)?,
             Some(()) = async { sleep_until(self.stop_by?).await; Some(()) } => {}
         }
         Ok(Next::Wait)
