@@ -163,9 +163,10 @@ impl Owner {
     }
 
     fn add_checkpoint(&mut self, sequence: u64) -> Result<()> {
-        // SAFETY: the writer outlives the call.
-        let cursor =
-            written(|out, error| unsafe { ackline_runtime_cursor(self.raw(), out, error) })?;
+        let cursor = written(|out, error| {
+            // SAFETY: the writer outlives the call.
+            unsafe { ackline_runtime_cursor(self.raw(), out, error) }
+        })?;
         let updates = &mut locked(&self.context.outbox).updates;
         if !updates.is_empty() || cursor != self.last_cursor {
             self.last_cursor.clone_from(&cursor);

@@ -100,10 +100,10 @@ pub struct Proposal<'a> {
     raw: &'a ackline_proposal,
 }
 
-impl<'a> Proposal<'a> {
+impl Proposal<'_> {
     /// # Safety
     ///
-    /// `raw` is as `check` was given it, and `'a` ends when that returns.
+    /// `raw` is as `check` was given it, and the result is dropped before that returns.
     unsafe fn new(raw: *const ackline_proposal) -> Result<Self> {
         // SAFETY: the caller's promise.
         let (raw, account, symbol) = unsafe {
@@ -126,13 +126,13 @@ impl<'a> Proposal<'a> {
     }
 
     pub fn request(&self) -> Request {
-        // SAFETY: `new` has checked it, and it outlives 'a.
+        // SAFETY: `new` has checked it, and it outlives `self`.
         unsafe { Request::read(&*self.raw.request) }
     }
 
     /// Of a replace: the newest version that can still trade, whose terms the replace inherits.
     pub fn head(&self) -> Option<Order> {
-        // SAFETY: it is null or outlives 'a, and has not grown since policies came.
+        // SAFETY: it is null or outlives `self`, and has not grown since policies came.
         unsafe { Order::read_nullable(self.raw.head) }
     }
 
