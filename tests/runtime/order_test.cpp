@@ -260,7 +260,9 @@ TEST(Recovery, ASlowSnapshotDoesNotReopenAnOrderThatHasEndedAndBeenForgotten) {
     host.run_ms(500);
     const Execution stale = TestHost::order("O0", ACKLINE_STATE_ACCEPTED, 0);
     if (!ours) host.complete(ACKLINE_OK, {&stale});
+    if (!ours) host.publish("newO0", ACKLINE_EXECUTION_NEW, "O0");
     host.publish("outO0", ACKLINE_EXECUTION_CANCELED, "O0");
+    host.publish("newP0", ACKLINE_EXECUTION_NEW, "P0");
     host.publish("outP0", ACKLINE_EXECUTION_CANCELED, "P0");
     host.run_ms(50);
     host.events.clear();

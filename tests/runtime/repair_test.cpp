@@ -222,6 +222,60 @@ TEST_F(Repair, AWholeOrderThatTheDropCopyClampedAwayIsFetched) {
   EXPECT_EQ(gap_counts(), "1 1 0");
 }
 
+TEST_F(Repair, AnAnswerThatTheDropCopyClampedAwayComesBeforeTheOrdersNextExecution) {
+  struct Case {
+    std::string_view name;
+    std::int32_t request, answer;
+    std::string order;
+  };
+  for (const Case& each :
+       {Case{"place", ACKLINE_REQUEST_PLACE, ACKLINE_EXECUTION_NEW, "N1"},
+        Case{"replace", ACKLINE_REQUEST_REPLACE, ACKLINE_EXECUTION_REPLACE, "O0"},
+        Case{"placed elsewhere", 0, ACKLINE_EXECUTION_NEW, "N1"}}) {
+    SCOPED_TRACE(each.name);
+    TestHost side(TestHost::trading);
+    side.configure(R"({"feed":"dropcopy"})");
+    side.executions = Executions::from_log;
+    ASSERT_EQ(side.start(), "");
+    side.rest("O0");
+    side.answers_snapshots = false;
+    if (each.request != 0) {
+      const auto edit = [&each](ackline_request& request) {
+        if (each.request == ACKLINE_REQUEST_REPLACE) repricing("O0", 9)(request);
+      };
+      ASSERT_EQ(side.submit(each.request, "N1", edit), ACKLINE_OK);
+      side.complete();
+    }
+    side.dropcopy.poll_status = ACKLINE_UNAVAILABLE;
+    side.publish("answer", each.answer, "N1");
+    const std::string exchange_order_id = "E" + each.order;
+    ackline_execution answer = *side.log.back();
+    answer.exchange_order_id = sdk::str(exchange_order_id);
+    side.log.back() = Execution(answer);
+    side.dropcopy.skipped = side.log.size() - 1;
+    side.publish("out", ACKLINE_EXECUTION_CANCELED, each.order);
+    side.run_ms(2'000);
+    EXPECT_EQ(side.events, "newO0 answer out ");
+    EXPECT_EQ(side.status("/gaps_repaired"), 1);
+  }
+}
+
+TEST_F(Repair, AResumeThatSkipsNoAnswerHoldsNothingBack) {
+  start(R"({"feed":"dropcopy"})");
+  host.executions = Executions::by_hand;
+  ASSERT_EQ(host.submit(ACKLINE_REQUEST_PLACE, "O1"), ACKLINE_OK);
+  host.complete();
+  host.dropcopy.poll_status = ACKLINE_UNAVAILABLE;
+  host.publish("newO1", ACKLINE_EXECUTION_NEW, "O1");
+  host.publish("fillO1", ACKLINE_EXECUTION_PARTIAL_FILL, "O1", 10, 10);
+  host.run_ms(500);
+  // It can have had no answer before the resume, so a fill may pass it.
+  ASSERT_EQ(host.submit(ACKLINE_REQUEST_REPLACE, "R1", repricing("O0", 9)), ACKLINE_OK);
+  fill("live", 10, 10);
+  host.run_ms(50);
+  EXPECT_EQ(host.events, "newO1 fillO1 live ");
+}
+
 TEST_F(Repair, AFetchedReplaceDoesNotDisplaceOneThatTookEffectAfterIt) {
   start(R"({"feed":"dropcopy"})");
   host.answers_snapshots = false;

@@ -95,7 +95,7 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   // RecoveryTarget
   std::uint64_t send_search(ackline_command command) override;
   void withdraw_search(std::uint64_t command_id) override { dispatch_.withdraw_search(command_id); }
-  void apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns, bool checks_totals,
+  void apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns, Checks checks,
              std::optional<std::size_t>& jump) override;
   bool apply_fetched(const ackline_execution& execution) override;
   [[nodiscard]] std::optional<Filled> filled(const ackline_execution& report) const override;
@@ -233,6 +233,8 @@ class OrderManager final : HostedChain::Listener, public RecoveryTarget {
   class ReportScope;
   // False if the execution only repeats what was delivered of an order that has ended.
   bool prepare_chain_for(const ackline_execution& execution, bool is_latest);
+  [[nodiscard]] bool overtakes_answer(const ackline_execution& execution,
+                                      std::int64_t until_unix_ns) const;
   [[nodiscard]] bool has_foreign_terms(const ackline_execution& order) const;
 
   // order_records.cpp

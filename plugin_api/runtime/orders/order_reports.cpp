@@ -27,7 +27,7 @@ class OrderManager::ReportScope {
 };
 
 void OrderManager::apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns,
-                         bool checks_totals, std::optional<std::size_t>& jump) {
+                         Checks checks, std::optional<std::size_t>& jump) {
   const std::int64_t now_unix_ns = chain_time();
   const auto skips_fills = [this](const ackline_execution& execution) {
     if (execution.cum_qty_scaled <= execution.last_qty_scaled) return false;
@@ -43,7 +43,9 @@ void OrderManager::apply(const ackline_batch& batch, std::int64_t arrival_monoto
     if (!settings_.accounts.contains(view(execution.account))) continue;
     sdk::guard(&last_failure, [&] {
       if (!prepare_chain_for(execution, is_latest)) return;
-      if (checks_totals && skips_fills(execution)) {
+      const auto& until_unix_ns = checks.answers_until_unix_ns;
+      if ((checks.totals && skips_fills(execution)) ||
+          (until_unix_ns && overtakes_answer(execution, *until_unix_ns))) {
         jump = index;
         return;
       }
@@ -56,6 +58,27 @@ void OrderManager::apply(const ackline_batch& batch, std::int64_t arrival_monoto
   }
   arrival_monotonic_ns_ = 0;
   last_failure.check(last_failure.code);
+}
+
+// The chain would have to guess that answer, and would then drop the exchange's own as stale.
+bool OrderManager::overtakes_answer(const ackline_execution& execution,
+                                    std::int64_t until_unix_ns) const {
+  if (execution.block_trade != 0) return false;
+  const bool answers_place =
+      execution.type == ACKLINE_EXECUTION_NEW || execution.type == ACKLINE_EXECUTION_REJECTED;
+  const bool answers = answers_place || execution.type == ACKLINE_EXECUTION_REPLACE;
+  const std::string chain_id = chain_id_of(execution);
+  if (chain_id.empty()) return !answers_place;
+  bool overtakes = false;
+  chain_->with(chain_id, [&](const ackline_chain_record& record) {
+    for (const ackline_version& version : sdk::versions(record)) {
+      if (version.status != ACKLINE_VERSION_IN_FLIGHT) continue;
+      overtakes = version.received_unix_ns <= until_unix_ns &&
+                  !(answers && view(version.order_id) == view(execution.clord_id));
+      return;
+    }
+  });
+  return overtakes;
 }
 
 // The feed may bring it yet, so an order that it ends is kept as one that a search has ended.

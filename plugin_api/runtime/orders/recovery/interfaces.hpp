@@ -37,10 +37,17 @@ struct Filled {
 // What a gap's repair needs.
 class ExecutionSink {
  public:
-  // Applies all that it can, then throws if any execution failed. If it checks totals, it stops
-  // before an execution that shows fills missing, and sets jump to its index.
-  virtual void apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns,
-                     bool checks_totals, std::optional<std::size_t>& jump) = 0;
+  // The executions that apply stops before.
+  struct Checks {
+    bool totals = false;  // One that shows fills missing.
+    // If set, one that comes ahead of the answer to a place or replace from before then.
+    std::optional<std::int64_t> answers_until_unix_ns{};
+  };
+
+  // Applies all that it can, then throws if any execution failed. If a check stops it, it sets
+  // jump to that execution's index.
+  virtual void apply(const ackline_batch& batch, std::int64_t arrival_monotonic_ns, Checks checks,
+                     std::optional<std::size_t>& jump) = 0;
   // For one that a search found. Returns whether the chain had not had it.
   virtual bool apply_fetched(const ackline_execution& execution) = 0;
   // Empty if no chain holds the order.

@@ -73,7 +73,7 @@ void Recovery::offer(const ackline_batch& batch, std::int64_t arrival_monotonic_
     const std::int64_t unix_ns = sdk::executions(batch)[0].transact_unix_ns;
     if (unix_ns > state_.complete_unix_ns) unverified_->span.until_unix_ns = unix_ns;
   }
-  repair_.offer(batch, arrival_monotonic_ns);
+  repair_.offer(batch, arrival_monotonic_ns, resumed_unix_ns_);
 }
 
 void Recovery::on_gap(Remedy remedy, std::optional<std::int64_t> lost_unix_ns) {
@@ -96,7 +96,9 @@ void Recovery::on_unverified_continuity() {
         "the end of the journal's log may be lost, and the feed may not repeat it", Remedy::repair);
   }
   audit_wanted_ = true;
-  if (repair_.is_possible()) unverified_ = {{earliest_loss_unix_ns()}, feeds_.request_barrier()};
+  if (!repair_.is_possible()) return;
+  unverified_ = {{earliest_loss_unix_ns()}, feeds_.request_barrier()};
+  resumed_unix_ns_ = services_.now().unix_ns;
 }
 
 void Recovery::want_resync() {
@@ -160,9 +162,13 @@ void Recovery::follow_start() {
 }
 
 void Recovery::follow_repair() {
-  if (unverified_ && !repair_.is_busy() && feeds_.passed(unverified_->barrier))
-    repair_.fetch(std::exchange(unverified_, std::nullopt)->span, {});
+  if (unverified_) {
+    const bool events_wait = held() != 0 && !repair_.in_gap();
+    if (events_wait || (!repair_.is_busy() && feeds_.passed(unverified_->barrier)))
+      repair_.fetch(std::exchange(unverified_, std::nullopt)->span, {});
+  }
   const Repair::Outcome outcome = repair_.poll();
+  if (!unverified_ && !repair_.is_busy()) resumed_unix_ns_.reset();
   if (outcome == Repair::Outcome::none) return;
   feeds_.close_gaps(outcome == Repair::Outcome::repaired);
   if (outcome == Repair::Outcome::failed) {

@@ -45,7 +45,8 @@ class Recovery {
 
  private:
   enum class Task : std::uint8_t { none, resync, reconcile_account, audit };
-  // A stretch that the feed may have skipped. It is fetched once the feed has passed the barrier.
+  // A stretch that the feed may have skipped. It is fetched once the feed has passed the barrier,
+  // or as soon as the feed is held for it.
   struct UnverifiedSpan {
     TimeSpan span;
     std::uint64_t barrier;
@@ -90,6 +91,7 @@ class Recovery {
   bool catching_up_ = true;
   std::uint64_t start_barrier_ = 0;
   std::optional<UnverifiedSpan> unverified_;
+  std::optional<std::int64_t> resumed_unix_ns_;  // Set with it, and until its fetch has ended.
   Task task_ = Task::none;
   std::string task_account_;
   bool audit_wanted_ = false;

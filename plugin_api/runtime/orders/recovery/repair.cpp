@@ -28,15 +28,20 @@ Repair::Repair(Services& services, const OrderSettings& settings, SearchSender& 
           ACKLINE_METRIC_COUNTER, "ackline_executions_fetched_total",
           "Executions that came from a search, as the feed had lost them or was late")) {}
 
-void Repair::offer(const ackline_batch& batch, std::int64_t arrival_monotonic_ns) {
+void Repair::offer(const ackline_batch& batch, std::int64_t arrival_monotonic_ns,
+                   std::optional<std::int64_t> resumed_unix_ns) {
   if (in_gap_ || held() != 0) return hold(batch, 0, arrival_monotonic_ns);
   std::optional<std::size_t> jump;
   sdk::ErrorSlot error;
-  const ackline_status status = sdk::guard(
-      &error, [&] { orders_.apply(batch, arrival_monotonic_ns, checks_totals(), jump); });
+  const ExecutionSink::Checks checks{checks_totals(),
+                                     checks_totals() ? resumed_unix_ns : std::nullopt};
+  const ackline_status status =
+      sdk::guard(&error, [&] { orders_.apply(batch, arrival_monotonic_ns, checks, jump); });
   if (jump) {
     hold(batch, *jump, arrival_monotonic_ns);
-    report_jump(sdk::executions(batch)[*jump]);
+    const ackline_execution& execution = sdk::executions(batch)[*jump];
+    const std::optional<Filled> known = orders_.filled(execution);
+    if (known && known->is_short_of(execution)) report_jump(execution);
   }
   error.check(status);
 }
@@ -109,7 +114,7 @@ void Repair::search_on() {
 }
 
 Steps Repair::gather() {
-  if (in_gap_) {
+  if (in_gap_ || held() != 0) {
     co_await wait_out_search_lag();
   }
   Searches::Query query{ACKLINE_COMMAND_EXECUTIONS};
@@ -231,12 +236,12 @@ void Repair::release() {
     const ackline_status status = sdk::guard(&error, [&] {
       if (queue_.empty()) {
         const auto& [reject, arrival_ns] = rejects_.front();
-        return orders_.apply(sdk::batch_of({}, {&*reject, 1}), arrival_ns, false, jump);
+        return orders_.apply(sdk::batch_of({}, {&*reject, 1}), arrival_ns, {}, jump);
       }
       const Item& item = queue_.front();
       if (item.arrival_monotonic_ns == 0) return release_fetched(*item.execution);
       orders_.apply(sdk::batch_of({&*item.execution, 1}, {}), item.arrival_monotonic_ns,
-                    !item.checked && !failed_ && checks_totals(), jump);
+                    {!item.checked && !failed_ && checks_totals()}, jump);
     });
     if (jump) return report_jump(*queue_.front().execution);
     queue_.empty() ? rejects_.pop_front() : queue_.pop_front();

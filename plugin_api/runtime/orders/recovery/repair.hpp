@@ -19,11 +19,13 @@ class Repair {
   Repair(Services& services, const OrderSettings& settings, SearchSender& sender,
          ExecutionSink& orders, FeedSet& feeds);
 
-  // Throws as ExecutionSink::apply does.
-  void offer(const ackline_batch& batch, std::int64_t arrival_monotonic_ns);
+  // Throws as ExecutionSink::apply does. If the feed may have skipped something before a resume,
+  // it is held from the first execution that overtakes an answer, and the caller must then fetch.
+  void offer(const ackline_batch& batch, std::int64_t arrival_monotonic_ns,
+             std::optional<std::int64_t> resumed_unix_ns);
   // Holds the feed until everything since then is fetched.
   void after_gap(std::int64_t since_unix_ns);
-  // Fetches what the feed should have brought, and holds nothing meanwhile.
+  // Fetches what the feed should have brought, and begins no hold.
   void fetch(std::optional<TimeSpan> span, Targets targets);
   // Says how a gap's repair has ended, once all that it held is released.
   Outcome poll();
