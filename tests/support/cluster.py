@@ -10,7 +10,7 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import NewTopic
 
 from support.kafka import PARTITIONS, START_DEADLINE_S, TOPIC
-from support.kafka import Node, admin_client, new_cluster_id, run_tool
+from support.kafka import Kafka, Node, admin_client, new_cluster_id, run_tool
 from support.processes import free_ports, wait_for
 
 CONTROLLER, BROKERS = 0, (1, 2, 3)
@@ -122,6 +122,8 @@ class Cluster:
         arguments = ("--execute", "--reassignment-json-file", plan)
         run_tool("reassign.ReassignPartitionsCommand", self.brokers, *arguments)
         self.await_in_sync(replicas)
+
+    delete_records = Kafka.delete_records
 
     def elect_preferred_leaders(self) -> None:
         arguments = ("--election-type", "preferred", "--all-topic-partitions")

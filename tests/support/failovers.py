@@ -13,6 +13,7 @@ from typing import Any, Callable, Iterator
 import websocket
 
 from support.gateway import Follower, Gateway, Json, await_live, price_at, terms
+from support.ledger import Ledger
 from support.postgres import Postgres
 from support.processes import free_ports, wait_for
 from support.proxy import Proxy
@@ -20,8 +21,7 @@ from support.simulator import Simulator
 from support.site import merged
 
 KEPT_QUOTES = 30
-# Unanswered requests are looked up after 10 s, at EP3's 12 searches a minute.
-SETTLE_S = 240.0
+REQUESTS_PER_TURN = 5
 
 
 def side_config(simulator: Simulator, side: str, url: str, **changes: Any) -> Path:
@@ -43,23 +43,30 @@ def side_config(simulator: Simulator, side: str, url: str, **changes: Any) -> Pa
 class Clients:
     """A maker whose orders must outlive a failover, and one whose orders must not."""
 
-    def __init__(self, simulator: Simulator, gateway: Gateway) -> None:
+    def __init__(
+        self,
+        simulator: Simulator,
+        gateway: Gateway,
+        requests_per_second: int = 1250,
+        symbol_count: int = 1,
+    ) -> None:
         self.simulator = simulator
+        self.symbols = simulator.symbols[:symbol_count]
         self.staying = Follower(gateway.client(simulator.accounts[0]))
         self.leaving = Follower(gateway.client(simulator.accounts[1]), cancel_on_disconnect="true")
+        self.ledgers = (Ledger(simulator, 0, self.staying), Ledger(simulator, 1, self.leaving))
+        self._pause_s = REQUESTS_PER_TURN / requests_per_second
         self._cids = itertools.count(1)
         self._draw = random.Random(1)
-        self._quotes: list[int] = []
-        self._placed: list[tuple[Json, int, int]] = []  # A session's replies, a rid, and its cid.
+        self._quotes: list[tuple[int, Json]] = []
 
     @contextlib.contextmanager
     def trading(self) -> Iterator[None]:
         stop = threading.Event()
         thread = threading.Thread(target=self._trade, args=(stop,), daemon=True)
-        heard = len(self.staying.session.events)
         thread.start()
         try:
-            self.staying.session.wait(lambda: len(self.staying.session.events) > heard + 40)
+            self.await_events(40)
             time.sleep(self._draw.random() / 20)
             yield
             time.sleep(0.05)
@@ -67,74 +74,60 @@ class Clients:
             stop.set()
             thread.join()
 
+    def await_events(self, count: int) -> None:
+        session = self.staying.session
+        wanted = len(session.events) + count
+        session.wait(lambda: len(session.events) > wanted, "more events")
+
+    def place(self, symbol: Json, ticks: int, account: int = 0) -> int:
+        """Bids for four, and returns the cid at once."""
+        ledger, cid = self.ledgers[account], next(self._cids)
+        rid = ledger.follower.session.send("p", **terms(symbol, "B", ticks, 4, cid=cid))
+        ledger.note_place(rid, cid)
+        return cid
+
+    def hit(self, symbol: Json) -> None:
+        """The house sells one to the best bid, if that is within two ticks."""
+        price = symbol["price_scaled"] - 2 * symbol["tick_scaled"]
+        qty = symbol["quantity_scale"]
+        self.simulator.insert(symbol["symbol"], "sell", qty, price, time_in_force="ioc")
+
     def _trade(self, stop: threading.Event) -> None:
-        symbol = self.simulator.symbols[0]
         with contextlib.suppress(OSError, websocket.WebSocketException):
-            for turn in range(10_000):
-                if stop.wait(0.004):
+            for turn in range(100_000):
+                if stop.wait(self._pause_s):
                     return
-                follower = self.leaving if turn % 4 == 0 else self.staying
-                session, cid = follower.session, next(self._cids)
-                ticks = -self._draw.randint(1, 5)
-                rid = session.send("p", **terms(symbol, "B", ticks, 4, cid=cid))
-                self._placed.append((session.replies, rid, cid))
-                if follower is self.staying:
-                    self._quotes.append(cid)
-                    cid = self._draw.choice(self._quotes)
+                account, symbol = int(turn % 4 == 0), self._draw.choice(self.symbols)
+                session = self.ledgers[account].follower.session
+                cid = self.place(symbol, -self._draw.randint(1, 5), account)
+                if account == 0:
+                    self._quotes.append((cid, symbol))
+                    cid, symbol = self._draw.choice(self._quotes)
                     if len(self._quotes) > KEPT_QUOTES:
-                        session.send("x", cid=self._quotes.pop(0))
+                        session.send("x", cid=self._quotes.pop(0)[0])
                 for _ in range(3):
                     session.send("r", cid=cid, p=price_at(symbol, -self._draw.randint(1, 5)))
-                price = symbol["price_scaled"] - 2 * symbol["tick_scaled"]
-                self.simulator.insert(symbol["symbol"], "sell", 1, price, time_in_force="ioc")
+                self.hit(symbol)
 
     def move_to(self, gateway: Gateway) -> None:
-        for follower in (self.staying, self.leaving):
-            follower.drop()
-            follower.resume(gateway)
-            await_live(follower.session)
-        wait_for(lambda: not self._at_exchange(1, open=True), "cancel on disconnect")
+        for ledger in self.ledgers:
+            ledger.follower.drop()
+            ledger.forget_checked_events()
+            ledger.follower.resume(gateway)
+            await_live(ledger.follower.session)
+        wait_for(lambda: not self.ledgers[1].open_at_exchange(), "cancel on disconnect")
 
-    def _at_exchange(self, account: int, **filters: Any) -> list[Json]:
-        name = self.simulator.accounts[account]["exchange_account"]
-        return self.simulator.orders(accounts=[name], **filters)
+    def counts(self) -> Json:
+        maker, other = (ledger.counts for ledger in self.ledgers)
+        return {name: count + other[name] for name, count in maker.items()}
 
     def check(self) -> Json:
         """Nothing is lost. Returns how much there was."""
-
-        def books_agree() -> bool:
-            held = self.staying.session.request("o")["orders"]
-            assert all("cid" in order for order in held)
-            at_exchange = self._at_exchange(0, open=True)
-            time.sleep(0.2)
-            return {order["oid"] for order in held} == {order["clord_id"] for order in at_exchange}
-
-        wait_for(books_agree, "the open orders to be the exchange's", SETTLE_S)
-        assert self._at_exchange(0, open=True) and not self._at_exchange(1, open=True)
-        counts = {"executions": 0, "fills": 0, "orders": 0, "repeats": 0}
-        cids = {}
-        for account, follower in enumerate((self.staying, self.leaving)):
-            name = self.simulator.accounts[account]["exchange_account"]
-            reports = [r for r in self.simulator.reports(accounts=[name]) if "execution_id" in r]
-            ids = {report["execution_id"] for report in reports}
-            wait_for(lambda: ids <= {e.get("eid") for e in follower.events()}, "each event")
-            events = follower.events()
-            sequences = [event["seq"] for event in events if "seq" in event]
-            assert sequences == sorted(set(sequences))
-            acks = {event["o"]["oid"]: event["o"]["cid"] for event in events if event["t"] == "n"}
-            orders = self._at_exchange(account)
-            assert len(set(acks.values())) == len(acks) == len(orders)
-            assert all("cid" in e["o"] for e in events if e.get("eid") in ids and e["t"] != "j")
-            cids |= acks
-            counts["executions"] += len(ids)
-            counts["fills"] += sum(report["last_qty_scaled"] != 0 for report in reports)
-            counts["orders"] += len(orders)
-            counts["repeats"] += sum(event.get("eid") in ids for event in events) - len(ids)
-        for replies, rid, cid in self._placed:
-            if order_id := replies.get(rid, {}).get("res", {}).get("oid"):
-                assert cids[order_id] == cid
-        assert counts["fills"] > 0
-        return counts
+        problems = [problem for ledger in self.ledgers for problem in ledger.check()]
+        assert not problems, problems[:10]
+        assert self.ledgers[0].open_at_exchange() and not self.ledgers[1].open_at_exchange()
+        assert self.counts()["fills"] > 0
+        return self.counts()
 
 
 class Pair:
@@ -165,9 +158,18 @@ class Pair:
     def sql(self, query: str) -> str:
         return self.postgres.sql(self.database, query)
 
-    def kill(self, clients: Clients) -> None:
+    def hand_over(self, clients: Clients) -> None:
+        with clients.trading():
+            self.active.ctl("handover")
+        assert self.active.process.wait() == 0
+        self.await_takeover()
+        clients.move_to(self.active)
+        self.standby.start(standby=True)
+
+    def kill(self, clients: Clients, meanwhile: Callable[[], None] = lambda: None) -> None:
         with clients.trading():
             self.active.kill()
+        meanwhile()
         self.await_takeover()
         clients.move_to(self.active)
         self._kills += 1
