@@ -2,12 +2,13 @@
 """Freezes the public headers as vMAJOR.MINOR: a copy, layout assertions and an abidiff baseline.
 
 To grow the ABI, raise ACKLINE_ABI_MINOR and run this. Earlier versions' folders stay, and the
-tests hold the headers to each of them. Never run it again for a version that has been released.
+tests hold the headers to each of them. It refuses a version that is frozen already.
 """
 
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -42,6 +43,10 @@ def structs(include: Path) -> dict[str, list[str]]:
 
 def functions(include: Path) -> list[str]:
     return re.findall(r"^ACKLINE_EXPORT [^(]*?(\w+)\(", declarations(include), re.MULTILINE)
+
+
+def prototypes(include: Path) -> str:
+    return "\n".join(re.findall(r"^ACKLINE_EXPORT [^;]*;", declarations(include), re.MULTILINE))
 
 
 def constants(include: Path) -> list[str]:
@@ -93,7 +98,8 @@ def layout_assertions(directory: Path) -> str:
 
 def freeze() -> None:
     target = frozen_dir()
-    shutil.rmtree(target, ignore_errors=True)
+    if target.exists():
+        sys.exit(f"{target.name} is frozen already; raise ACKLINE_ABI_MINOR first")
     shutil.copytree(INCLUDE, target)
     with tempfile.TemporaryDirectory() as scratch:
         (target / "layout.inc").write_text(layout_assertions(Path(scratch)))

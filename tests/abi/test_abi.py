@@ -16,9 +16,11 @@ VERSIONS = sorted(freeze.HERE.glob("v*.*"))
 LIBRARY_DIR = PRODUCT_DIR / "lib"
 
 
-def check_layout(include, version):
-    options = ["-std=c11", "-fsyntax-only", f"-I{include}", "-xc"]
-    return run("cc", *options, version / "layout.inc", status=None)
+def check_promises(include, version, scratch):
+    """C refuses a second declaration of a function with another type."""
+    source = scratch / "promises.c"
+    source.write_text((version / "layout.inc").read_text() + freeze.prototypes(version))
+    return run("cc", "-std=c11", "-fsyntax-only", f"-I{include}", source, status=None)
 
 
 def abidiff(include, scratch):
@@ -28,8 +30,8 @@ def abidiff(include, scratch):
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=lambda path: path.name)
-def test_every_frozen_layout_and_function_stands(version):
-    result = check_layout(freeze.INCLUDE, version)
+def test_every_frozen_layout_and_function_stands(version, tmp_path):
+    result = check_promises(freeze.INCLUDE, version, tmp_path)
     assert result.returncode == 0, result.stderr
     promised = set(freeze.functions(version)) - {"ackline_plugin_entry"}
     assert promised <= exported_symbols(LIBRARY_DIR / "libackline.so")
@@ -48,23 +50,35 @@ def test_the_headers_are_those_of_the_version_that_they_state(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "header, old, new, breaks_layout, changes_types",
+    "header, old, new, breaks, changes_types",
     [
-        ("feed.h", "  int32_t order_state;", "  int64_t order_state;", True, True),
-        ("feed.h", "  void (*stop)", "  void (*pause)(void);\n  void (*stop)", True, True),
-        ("common.h", "} ackline_str;", "  int flags;\n} ackline_str;", True, True),
-        ("order.h", "ACKLINE_EVENT_FILL = 2", "ACKLINE_EVENT_FILL = 12", True, False),
-        ("feed.h", "int64_t silence_ns;", "double silence_ns;", False, True),
-        ("runtime.h", "uint32_t max_batches", "uint64_t max_batches", False, True),
-        ("feed.h", "} ackline_batch;", "  int64_t more;\n} ackline_batch;", False, True),
+        ("feed.h", "  int32_t order_state;", "  int64_t order_state;", "v1.0 v1.1", True),
+        ("feed.h", "  void (*stop)", "  void (*pause)(void);\n  void (*stop)", "v1.0 v1.1", True),
+        ("common.h", "} ackline_str;", "  int flags;\n} ackline_str;", "v1.0 v1.1", True),
+        ("order.h", "ACKLINE_EVENT_FILL = 2", "ACKLINE_EVENT_FILL = 12", "v1.0 v1.1", False),
+        ("runtime.h", "uint32_t max_batches", "uint64_t max_batches", "v1.0 v1.1", True),
+        ("feed.h", "int64_t silence_ns;", "double silence_ns;", "", True),
+        ("feed.h", "} ackline_batch;", "  int64_t more;\n} ackline_batch;", "", True),
+        ("explain.h", "  int64_t total_ns;", "  int32_t total_ns;", "v1.1", True),
+        ("order.h", "} ackline_trace;", "  int64_t more;\n} ackline_trace;", "v1.1", True),
+        ("common.h", "ACKLINE_KIND_POLICY = 5", "ACKLINE_KIND_POLICY = 7", "v1.1", False),
+        ("runtime.h", "ackline_runtime_note(", "ackline_runtime_note(int more, ", "v1.1", True),
     ],
 )
-def test_the_guard_sees_a_change(tmp_path, header, old, new, breaks_layout, changes_types):
+def test_the_guard_sees_a_change(tmp_path, header, old, new, breaks, changes_types):
     include = shutil.copytree(freeze.INCLUDE, tmp_path / "include")
     path = include / "ackline" / header
+    assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new, 1))
-    assert (check_layout(include, FIRST).returncode != 0) == breaks_layout
+    broken = [v.name for v in VERSIONS[:2] if check_promises(include, v, tmp_path).returncode]
+    assert broken == breaks.split()
     assert bool(abidiff(include, tmp_path).returncode & 4) == changes_types
+
+
+def test_a_frozen_version_cannot_be_frozen_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(freeze, "frozen_dir", lambda: tmp_path)
+    with pytest.raises(SystemExit, match="frozen already"):
+        freeze.freeze()
 
 
 @pytest.fixture
