@@ -3,18 +3,22 @@
 #include "fuzz.hpp"
 #include "journal/codec.hpp"
 #include "journal/log_records.hpp"
+#include "journal/timings.hpp"
 
 namespace {
 
 using namespace ackline;
 using namespace ackline::runtime;
 
+// All of them, and an unknown one at each end.
+constexpr int kinds = static_cast<int>(RecordKind::control) + 2;
+
 // Each record takes a kind, a size and then that many of the bytes.
 std::string framed(std::string_view bytes) {
   std::string log;
   std::string record;
   for (std::uint64_t number = 1; bytes.size() >= 2; ++number) {
-    begin_record(record, static_cast<RecordKind>(bytes[0] & 15));
+    begin_record(record, static_cast<RecordKind>(static_cast<std::uint8_t>(bytes[0]) % kinds));
     const std::string_view body = bytes.substr(2, static_cast<std::uint8_t>(bytes[1]));
     stamp_record(record += body, number);
     log += record;
@@ -39,6 +43,13 @@ void read_log(const std::string& log, bool is_framed) {
   for (const JournalChanges::Chain& chain : groups.changes.chains)
     fuzz::require(sdk::view(DecodedChain(chain.record).record.chain_id) == chain.id);
   for (const std::string& event : groups.changes.events) const DecodedEvent decoded(event);
+  MergedTimings timings;
+  timings.add_all(groups.changes.timings);
+  timings.join_writes();
+  for (ackline_timing version : timings.versions())
+    add_up_waits(version, last_step_unix_ns(version));
+  if (groups.changes.recovery_state)
+    decode_recovery_state(with_checksum(*groups.changes.recovery_state));
 }
 
 }  // namespace

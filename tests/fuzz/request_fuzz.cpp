@@ -1,8 +1,9 @@
-// Any bytes as a client's frame, body or query. Whatever goes back must be JSON.
+// Any bytes as a client's frame, body, query or token. Whatever goes back must be JSON.
 #include <boost/json/parse.hpp>
 
 #include "fuzz.hpp"
 #include "gateway/protocol/answer.hpp"
+#include "gateway/protocol/auth.hpp"
 #include "gateway/protocol/render.hpp"
 #include "gateway/protocol/terms.hpp"
 
@@ -27,7 +28,24 @@ void check_place(const Request& place) {
   fuzz::require(boost::json::parse(event).at("o").at("s").as_string() == place.symbol);
 }
 
+// Only the token that was issued is taken, however the header spells it.
+void check_token(std::string_view text) {
+  static const Settings settings = [] {
+    Settings one;
+    one.accounts["A"].keys.push_back({.name = "k", .secret = "s"});
+    return one;
+  }();
+  static Authenticator keys(settings);
+  static const std::string token = keys.issue({.name = "k", .secret = "s"}, 1).value().token;
+  for (const std::string& header :
+       {std::string(text), sdk::cat(text, token), sdk::cat(token.substr(0, 32), text)}) {
+    fuzz::require(!keys.verify(header, 2) || header.ends_with(token));
+  }
+  fuzz::require(keys.verify(token, 2).has_value());
+}
+
 void check_input(std::string_view text) {
+  check_token(text);
   const Frame frame = parse_frame(text, json_depth);
   if (frame.problem.empty() && frame.request.action == Action::place) check_place(frame.request);
   fuzz::require(
