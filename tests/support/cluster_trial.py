@@ -52,22 +52,32 @@ class ClusterTrial:
     def kill_leader(self, partition: int, meanwhile: Callable[[], None] = lambda: None) -> None:
         broker = self.cluster.leaders()[partition]
         self.cluster.nodes[broker].kill()
-        meanwhile()
-        self._serve_without(broker)
-        self.cluster.start(broker)
+        try:
+            meanwhile()
+            self._serve_without(broker)
+        finally:
+            self.cluster.start(broker)
 
     def hang_leader(self, partition: int, linger_s: float = 0) -> None:
         broker = self.cluster.leaders()[partition]
         self.cluster.hang(broker)
-        self._serve_without(broker)
-        time.sleep(linger_s)
-        self.cluster.thaw()
+        try:
+            self._serve_without(broker)
+            time.sleep(linger_s)
+        finally:
+            self.cluster.thaw()
 
     def _serve_without(self, broker: int) -> None:
         """The feed moves to the new leaders, and a new one can start and pass a barrier."""
         self.cluster.await_replaced(broker)
         self.await_healthy()
-        self.site.gateway.ctl("swap", "feed", "kafka")
+        wait_for(self._try_swap, "the new leaders to serve a new feed")
+
+    def _try_swap(self) -> bool:
+        """A broker can be named as the leader some seconds before it serves as one."""
+        result = self.site.gateway.ctl("swap", "feed", "kafka", status=None)
+        assert result["ok"] or "no leader has answered" in result["cause"], result
+        return result["ok"]
 
     def reassign(self, *steps: Sequence[int]) -> None:
         for replicas in steps:

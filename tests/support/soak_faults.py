@@ -284,9 +284,13 @@ class Faults:
         """As when one machine had both."""
         self._use_feed("kafka")
         broker = self.cluster.leaders()[self._busy_partition()]
-        self.pair.kill(self.clients, meanwhile=self.cluster.nodes[broker].kill)
+        try:
+            self.pair.kill(self.clients, meanwhile=self.cluster.nodes[broker].kill)
+        finally:
+            self.cluster.nodes[broker].kill()
+            self.cluster.nodes[broker].launch()
         with self.clients.trading():
-            self.cluster.start(broker)
+            self.cluster.await_in_sync()
 
     def kill_and_lose_history(self) -> None:
         """Retention takes fills from the brokers before the standby can read them."""
