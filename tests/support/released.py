@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from support.gateway import Json
-from support.processes import PLUGIN_DIR, SOURCE_DIR, Process, run
+from support.processes import PRODUCT_DIR, SOURCE_DIR, Process, run
 from support.simulator import Simulator
 from support.site import merged
 
@@ -34,7 +34,8 @@ def replica_keys(url: str) -> Json:
 
 
 def postgres_program(name: str) -> Path:
-    return sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))[-1]
+    """Debian keeps it off the PATH."""
+    return max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=Path(name))
 
 
 def ring_path(folder: Path) -> Path:
@@ -52,7 +53,7 @@ class TradeStore:
         self.config_path = self._folder / "store.json"
         keys = ("feed", "feeds", "schema", "plugins", "control_socket")
         self.config_path.write_text(json.dumps({key: simulator.config()[key] for key in keys}))
-        source, libraries = SOURCE_DIR / "examples/trade_store/trade_store.c", PLUGIN_DIR.parent
+        source, libraries = SOURCE_DIR / "examples/trade_store/trade_store.c", PRODUCT_DIR / "lib"
         links = (f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lackline", "-lsqlite3")
         run(
             "cc", f"-I{SOURCE_DIR}/plugin_api/include", source, "-o", self._folder / "store", *links
