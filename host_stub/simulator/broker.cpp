@@ -150,6 +150,10 @@ EmbeddedBroker::EmbeddedBroker(int partitions)
       cluster_(rd_kafka_mock_cluster_new(owner_.get(), 1)) {
   if (cluster_ == nullptr) throw std::runtime_error("cannot start the embedded broker");
   rd_kafka_mock_topic_create(cluster_, events_topic, partitions, 1);
+  // A client newer than librdkafka 2.0 cannot read that release's mock answers to later versions.
+  constexpr std::int16_t list_offsets = 2, last_sound_version = 3;
+  check(rd_kafka_mock_set_apiversion(cluster_, list_offsets, 0, last_sound_version),
+        "limit the broker's protocol");
 }
 
 EmbeddedBroker::~EmbeddedBroker() { rd_kafka_mock_cluster_destroy(cluster_); }
