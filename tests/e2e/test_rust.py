@@ -11,9 +11,9 @@ import pytest
 
 from support.processes import (
     ACKLINE,
-    BUILD_DIR,
     DEADLINE_S,
     PLUGIN_DIR,
+    PRODUCT_DIR,
     SOURCE_DIR,
     Process,
     run,
@@ -30,7 +30,7 @@ pytestmark = pytest.mark.timeout(1800)
 BUILT = TARGET_DIR / "debug"
 ACCOUNT = "firms/sim/accounts/A1"
 TERMS = {"symbol": "XAU-PERP", "qty_scaled": 5, "price_scaled": 265000}
-LOADER_PATH = {"LD_LIBRARY_PATH": str(BUILD_DIR / "lib")}
+LOADER_PATH = {"LD_LIBRARY_PATH": str(PRODUCT_DIR / "lib")}
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def repository():
 @pytest.fixture(scope="module")
 def workspace(repository):
     folder = repository / "plugin_api/rust"
-    cargo(folder, "build", "--workspace", "--all-targets", ACKLINE_PREFIX=BUILD_DIR)
+    cargo(folder, "build", "--workspace", "--all-targets", ACKLINE_PREFIX=PRODUCT_DIR)
     return folder
 
 
@@ -74,12 +74,12 @@ def host_config(simulator, plugin_dir, name="host.json", **changes):
 
 
 def test_the_crates_tests_and_doc_tests_pass_and_reach_every_export(workspace):
-    result = cargo(workspace, "test", "--workspace", ACKLINE_PREFIX=BUILD_DIR)
+    result = cargo(workspace, "test", "--workspace", ACKLINE_PREFIX=PRODUCT_DIR)
     assert "Manual (line" in result.stdout and "a_feed_that_panics" in result.stdout
     # The linker keeps only what the tests can reach, and they have no unsafe code.
     program = re.search(r"tests/api/main.rs \((.*)\)", result.stderr)[1]
     used = set(run("nm", "--dynamic", "--undefined-only", program).stdout.split())
-    assert exported_symbols(BUILD_DIR / "lib/libackline.so") - used == set()
+    assert exported_symbols(PRODUCT_DIR / "lib/libackline.so") - used == set()
 
 
 def test_the_example_plugins_conform_and_the_feed_does_so_running(plugin_dir, simulator):
@@ -92,23 +92,27 @@ def test_the_example_plugins_conform_and_the_feed_does_so_running(plugin_dir, si
 
 
 def test_the_rust_feed_delivers_what_the_shipped_drop_copy_does(plugin_dir, simulator, cleanup):
-    hosts = []
-    for feed in ("rust", "dropcopy"):
-        config = host_config(
-            simulator, plugin_dir, f"{feed}.json", feed=feed, chain=None, entry=None
-        )
-        command = [BUILT / "examples/follow", config]
-        hosts.append(
-            cleanup.enter_context(Process(command, config.with_suffix(".log"), LOADER_PATH))
-        )
-        assert hosts[-1].read_line() == "following\n"
+    def follow(feed):
+        only = {"feed": feed, "chain": None, "entry": None}
+        config = host_config(simulator, plugin_dir, f"{feed}.json", **only)
+        host = Process([BUILT / "examples/follow", config], config.with_suffix(".log"), LOADER_PATH)
+        assert cleanup.enter_context(host).read_line() == "following\n"
+        return host
+
+    # It is alone at first, as only one stream is cut inside a batch.
+    ours = follow("rust")
     simulator.control("dropcopy", part_executions=2)
     simulator.control("cut_dropcopy", mid_batch=True)
+    simulator.control("sweep", symbol="XAU-PERP", makers=3)
+    swept = simulator.reports()
+    assert all(f' id: "{each["execution_id"]}"' in ours.read_line() for each in swept)
+    assert "resumed from its token" in ours.log()
+
+    shipped = follow("dropcopy")
     simulator.control("scenario", name="all")
-    count = len(simulator.reports())
-    ours, shipped = (sorted(host.read_line() for _ in range(count)) for host in hosts)
-    assert ours == shipped and len(set(ours)) > 100
-    assert "resumed from its token" in hosts[0].log()
+    count = len(simulator.reports()) - len(swept)
+    lines = [sorted(host.read_line() for _ in range(count)) for host in (ours, shipped)]
+    assert lines[0] == lines[1] and count > 100
 
 
 @pytest.fixture(scope="module")
