@@ -13,14 +13,17 @@ if(ACKLINE_STATIC_GRPC AND NOT ACKLINE_SANITIZE STREQUAL "thread")
     message(FATAL_ERROR "There is no ${grpc_library}. -DACKLINE_STATIC_GRPC=OFF links the shared "
       "gRPC, which is safe only in a host that uses this same gRPC, or none.")
   endif()
-  # Its CMake targets are shared and bring libprotobuf, so the archives are named here.
-  pkg_check_modules(GRPCXX REQUIRED grpc++)
+  # Its CMake targets are shared and bring libprotobuf, so the archives are named here. pkg-config
+  # could list what they need, but takes minutes over Abseil's files.
+  cmake_path(GET grpc_library PARENT_PATH grpc_folder)
   set(grpc_archives grpc++ grpc gpr upb address_sorting)
-  list(REMOVE_ITEM GRPCXX_LIBRARIES ${grpc_archives})
-  list(TRANSFORM grpc_archives REPLACE "(.+)" "-l:lib\\1.a")
-  target_include_directories(ackline_grpc_client SYSTEM PUBLIC ${GRPCXX_INCLUDE_DIRS})
-  target_link_directories(ackline_grpc_client PUBLIC ${GRPCXX_LIBRARY_DIRS})
-  target_link_libraries(ackline_grpc_client PUBLIC ${grpc_archives} ${GRPCXX_LIBRARIES})
+  list(TRANSFORM grpc_archives REPLACE "(.+)" "${grpc_folder}/lib\\1.a")
+  get_target_property(grpc_needs gRPC::grpc INTERFACE_LINK_LIBRARIES)
+  get_target_property(gpr_needs gRPC::gpr INTERFACE_LINK_LIBRARIES)
+  list(FILTER grpc_needs EXCLUDE REGEX "^gRPC::")
+  target_include_directories(ackline_grpc_client SYSTEM PUBLIC
+    $<TARGET_PROPERTY:gRPC::grpc++,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(ackline_grpc_client PUBLIC ${grpc_archives} ${grpc_needs} ${gpr_needs})
 else()
   target_link_libraries(ackline_grpc_client PUBLIC gRPC::grpc++)
 endif()
