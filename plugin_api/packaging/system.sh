@@ -62,6 +62,8 @@ conda_create() {
   micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
     --file "$list" "${@:3}" >&2
   cp "$list" "$prefix/made-from.txt"
+  # Backup tools, and the test of the docs' links, then leave the folder alone.
+  echo 'Signature: 8a477f597d28d172789f06886806bc55' >"$conda_dir/CACHEDIR.TAG"
 }
 
 use_conda_toolchain() {

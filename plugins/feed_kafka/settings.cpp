@@ -40,7 +40,7 @@ constexpr std::array fixed_properties{
     Fixed{"log.queue", "", "logs go to the host"},
     Fixed{"plugin.library.paths", "", "an interceptor could change or drop records"}};
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 14> suggested_properties{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 15> suggested_properties{{
     {"client.id", "ackline"},
     {"fetch.min.bytes", "1"},
     // A broker answers as soon as there is data. This only sets how often an idle one
@@ -51,6 +51,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 14> suggeste
     {"fetch.max.bytes", "16384"},
     {"fetch.error.backoff.ms", "10"},
     {"topic.metadata.refresh.fast.interval.ms", "20"},
+    // For this long a current librdkafka hides that a topic has gone, and would read on in a new
+    // one of the same name. The feed confirms a missing topic itself.
+    {"topic.metadata.propagation.max.ms", "0"},
     // A full queue stops fetching for a second, so it is bounded by bytes alone.
     {"queued.min.messages", "1000000"},
     {"queued.max.messages.kbytes", "262144"},

@@ -1,8 +1,8 @@
 // The last offset of a partition that is known to belong to the log we have been reading. Its
 // record is fetched again now and then, to prove that the log is still the same. Pure logic.
 //
-// This librdkafka knows no topic id or leader epoch. If a log is recreated or truncated, and
-// outgrows our offset before the next fetch, it reads on with no error.
+// If a log is recreated or truncated, and outgrows our offset before the next fetch, librdkafka can
+// read on with no error.
 #pragma once
 
 #include "feed_kafka/token.hpp"

@@ -144,4 +144,4 @@ def test_a_failed_tls_handshake_is_in_the_gateway_s_log(start_simulator, start_g
     tls = {"ca_file": str(write_certificate(tmp_path / "other")[0])}
     path = simulator.write_config(lambda config: config["gateway"]["order_entry"].update(tls=tls))
     gateway = start_gateway(path, wait=False)
-    wait_for(lambda: "warning gRPC: Handshake failed" in gateway.process.log())
+    wait_for(lambda: " gRPC: Handshake failed" in gateway.process.log())

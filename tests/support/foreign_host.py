@@ -61,7 +61,9 @@ class ForeignHost:
 def trade_in_a_crowded_host(simulator, env=None):
     """On each feed, with a journal, in a host that uses its own copy of each of our libraries."""
     path = simulator.directory / "host.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"journal": {"path": "host.db"}}))
+    config = json.loads(path.read_text()) | {"journal": {"path": "host.db"}}
+    config["plugins"]["feed_dropcopy"] = simulator.config()["plugins"]["feed_dropcopy"]
+    path.write_text(json.dumps(config))
     with ForeignHost(path, "crowded_host", env) as host:
         for feed in ("dropcopy", "kafka"):
             assert host.control(op="swap", kind="feed", name=feed)["ok"]

@@ -2,12 +2,16 @@
 
 import collections
 import contextlib
+import re
 import socket
 import threading
 from typing import Callable
 
 HOST = "127.0.0.1"
-TOPIC, NO_TOPIC = b"\0\6events", b"\0\6absent"
+# A name follows its length, which later versions of the protocol write in another way. Those also
+# fetch by an id, which follows the name in the broker's metadata.
+HIDDEN_AS = {b"\0\6events": b"\0\6absent", b"\7events": b"\7absent"}
+TOPIC_ID = re.compile(rb"\0\0\x07events(.{16})\0", re.S)
 KAFKA_REQUESTS = {1: "Fetch", 2: "ListOffsets", 3: "Metadata"}
 
 
@@ -33,6 +37,7 @@ class Proxy:
         self._sockets: set[socket.socket] = set()
         self._refusing = False
         self._hiding = False
+        self._hidden_as = dict(HIDDEN_AS)
         self.held_fetches = 0
         self.damage: Callable[[bytes], bytes] = bytes  # Applied to each of a broker's responses.
         self._fetching = threading.Event()
@@ -113,13 +118,19 @@ class Proxy:
         if kind == "Fetch" and not self._fetching.is_set():
             self.held_fetches += 1
             self._fetching.wait()
-        return request.replace(TOPIC, NO_TOPIC) if self._hiding else request
+        for name, alias in list(self._hidden_as.items()) if self._hiding else ():
+            request = request.replace(name, alias)
+        return request
 
     def _pass_response(self, response: bytes) -> bytes:
         broker, proxy = (
             HOST.encode() + port.to_bytes(4, "big") for port in (self._target_port, self._port)
         )
-        return self.damage(response.replace(broker, proxy).replace(NO_TOPIC, TOPIC))
+        if found := TOPIC_ID.search(response):
+            self._hidden_as[found[1]] = found[1][::-1]
+        for name, alias in list(self._hidden_as.items()):
+            response = response.replace(alias, name)
+        return self.damage(response.replace(broker, proxy))
 
     def __enter__(self) -> "Proxy":
         return self
