@@ -59,7 +59,7 @@ def contents(title: str, own_files: list[str], packages: list[Package]) -> str:
 def notices(packages: list[Package]) -> str:
     parts = [
         "This bundle holds other people's software, under the licences below. Each library is its\n"
-        "origin's build, with its soname, its symbols' names and its search path changed. The origin\n"
+        "origin's build, with its soname, symbols' names and search path changed. The origin\n"
         "has the source and the recipe of each version that CONTENTS.txt lists.\n"
     ]
     for each in packages:
