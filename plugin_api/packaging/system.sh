@@ -17,7 +17,7 @@ declare -A debian_packages=(
     python3-pytest python3-pytest-timeout python3-pytest-xdist python3-websocket python3-protobuf
     python3-grpcio python3-yaml dpkg-dev libjansson-dev nginx-light systemd procps'
   [lint]='clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck black flake8'
-  [fuzz]='clang-16 libclang-rt-16-dev sqlite3'
+  [fuzz]='clang-16 libclang-rt-16-dev sqlite3 python3-protobuf'
   [release]='debootstrap'
 )
 

@@ -9,7 +9,7 @@ import pytest
 
 import freeze
 from support.processes import ACKLINE, PRODUCT_DIR, SOURCE_DIR, Process, run, wait_for
-from support.tools import exported_symbols, skip_if_sanitized
+from support.tools import exported_symbols, needs, skip_if_sanitized
 
 FIRST = freeze.HERE / "v1.0"
 VERSIONS = sorted(freeze.HERE.glob("v*.*"))
@@ -24,6 +24,7 @@ def check_promises(include, version, scratch):
 
 
 def abidiff(include, scratch):
+    needs("abidiff")
     baseline = freeze.frozen_dir() / "baseline.abi"
     surface = freeze.build_surface(include, scratch)
     return run("abidiff", "--harmless", "--no-architecture", baseline, surface, status=None)
