@@ -16,7 +16,7 @@ from support.nginx import start_nginx
 from support.processes import ACKLINE, DEADLINE_S, Process, free_ports, run, wait_for
 from support.simulator import write_certificate
 from support.telemetry import LATENCY, Collector, PlainHost, series
-from support.tools import build_with_cmake
+from support.tools import build_with_cmake, needs
 
 
 @pytest.fixture(scope="module")
@@ -161,6 +161,7 @@ def with_replacements(source, target, replacements):
 
 
 def test_systemd_takes_the_unit(installed, examples, tmp_path):
+    needs("systemd-analyze")
     unit = with_replacements(
         examples / "deploy/ackline.service",
         tmp_path / "ackline.service",
