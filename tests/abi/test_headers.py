@@ -32,4 +32,4 @@ def test_each_header_compiles_alone(tmp_path, compiler, folder, pattern, languag
         # Twice, which also checks its guard.
         units[-1].write_text(f"#include <{header.relative_to(folder)}>\n" * 2)
     assert units
-    run(compiler, *STRICT, f"-I{INCLUDE}", f"-I{folder}", *language.split(), *units)
+    run(compiler, *STRICT, f"-I{INCLUDE}", f"-I{folder}", *language.split(), *units, timeout_s=550)

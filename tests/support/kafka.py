@@ -163,6 +163,7 @@ class Kafka(Node):
     """
 
     def __init__(self, directory: Path, java_options: tuple[str, ...] = QUICK_START) -> None:
+        fetch_jars()  # First, so that a machine without Java is told just that.
         self._reader_allowed = False
         plain, sasl, tls, controller = free_ports(4)
         self.brokers = f"127.0.0.1:{plain}"
