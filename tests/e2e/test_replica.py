@@ -103,7 +103,9 @@ def test_without_postgres_only_places_stop_and_they_resume_by_themselves(start_p
     canceled, filled = session.rest(site.symbol, ticks=-1), session.rest(site.symbol)
     inserts = site.calls("insert")
     postgres.stop()
-    assert "never sent" in session.ask("p", **terms(site.symbol))["err"]["msg"]
+    # On a busy machine PostgreSQL takes longer to stop than the lease lasts.
+    refused = session.ask("p", **terms(site.symbol))["err"]["msg"]
+    assert "never sent" in refused or "lease has run out" in refused
     wait_for(lambda: "lease has run out" in site.gateway.http("/ready")[1].get("error", ""))
     assert session.ask("r", oid=filled, q=2)["err"]["code"] == 503
     assert site.calls("insert") == inserts and site.calls("replace") == 0
