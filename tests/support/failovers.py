@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import os
 import random
 import signal
 import threading
@@ -22,6 +23,8 @@ from support.site import merged
 
 KEPT_QUOTES = 30
 REQUESTS_PER_TURN = 5
+# A gateway under TSan falls ever further behind the full rate.
+USUAL_REQUESTS_PER_SECOND = 250 if os.environ.get("ACKLINE_LOAD_PER_SECOND") else 1250
 
 
 def side_config(simulator: Simulator, side: str, url: str, **changes: Any) -> Path:
@@ -47,7 +50,7 @@ class Clients:
         self,
         simulator: Simulator,
         gateway: Gateway,
-        requests_per_second: int = 1250,
+        requests_per_second: int = USUAL_REQUESTS_PER_SECOND,
         symbol_count: int = 1,
     ) -> None:
         self.simulator = simulator
