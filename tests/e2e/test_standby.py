@@ -146,7 +146,8 @@ def test_margin_is_reserved_again_after_a_takeover(start_one_site, start_standby
     session.request("x", oid=gone)
     session.event("c", gone)
     session.rest(site.symbol)
-    site.gateway.ctl("handover")
+    # The standby repeats the active side's reload, and is not warm meanwhile.
+    wait_for(lambda: site.gateway.ctl("handover", status=None)["ok"], "a handover")
     take_over(site, standby)
     session = site.session()
     session.rest(site.symbol)
