@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from support.processes import SOURCE_DIR, run
-from support.tools import unavailable
+from support.tools import needs
 
 INCLUDE, SDK = SOURCE_DIR / "plugin_api/include", SOURCE_DIR / "plugin_api/sdk"
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Werror", "-fsyntax-only"]
@@ -24,8 +24,7 @@ STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Werror", "-fsyntax-only"]
     ids=["abi-c11", "abi-c++11", "sdk-c++20"],
 )
 def test_each_header_compiles_alone(tmp_path, compiler, folder, pattern, language):
-    if shutil.which(compiler) is None:
-        unavailable(f"{compiler} is not installed")
+    needs(compiler)
     units = []
     for header in sorted(folder.rglob(pattern)):
         units.append(tmp_path / f"{header.stem}.unit")
