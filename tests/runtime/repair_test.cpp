@@ -192,6 +192,25 @@ TEST_F(Repair, ALateFeedsExecutionsAreFetchedWithNoGapAndDeliveredOnce) {
   EXPECT_EQ(gap_counts(), "0 0 0");
 }
 
+TEST_F(Repair, AFetchedAnswerFollowsWhatElseAStuckFeedHoldsOfItsSymbol) {
+  start();
+  host.kafka.published = 1;
+  fill("earlier", 30, 30);
+  host.run_ms(2'000);
+  host.created_unix_ns = host.now.unix_ns;
+  host.submit(ACKLINE_REQUEST_PLACE, "P0");
+  host.run_ms(50);
+  host.complete();
+  host.publish("newP0", ACKLINE_EXECUTION_NEW, "P0");
+  while (host.commands.empty()) host.run_ms(50);
+  host.complete(ACKLINE_OK, {&host.log.back()});
+  host.run_ms(62'000);
+  host.kafka.published = SIZE_MAX;
+  host.run_ms(100);
+  EXPECT_EQ(host.events, "earlier newP0 ");
+  EXPECT_EQ(gap_counts(), "0 0 0");
+}
+
 TEST_F(Repair, AnAuditFetchesAFillThatWasSkippedInSilence) {
   start();
   fill("lost", 30, 30);

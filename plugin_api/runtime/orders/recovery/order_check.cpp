@@ -297,11 +297,14 @@ Steps OrderCheck::fetch_executions() {
     targets.emplace_back(order);
     if (!dated) continue;
     // An order can rest for days, so a hole further back is left for its total to show.
-    const TimeSpan own{known.transact_unix_ns == 0 && order.create_unix_ns != 0
-                           ? order.create_unix_ns
-                           : std::max(known.transact_unix_ns,
-                                      order.transact_unix_ns - settings_.answer_timeout_ns),
-                       order.transact_unix_ns + millisecond_ns};  // A schema may round it down.
+    const std::int64_t floor_unix_ns = order.transact_unix_ns - settings_.answer_timeout_ns;
+    TimeSpan own{known.transact_unix_ns == 0 && order.create_unix_ns != 0
+                     ? order.create_unix_ns
+                     : std::max(known.transact_unix_ns, floor_unix_ns),
+                 order.transact_unix_ns + millisecond_ns};  // A schema may round it down.
+    // A stuck feed also holds other orders' executions in the symbol, and those come first.
+    if (const std::int64_t fed_unix_ns = feeds_.progress().latest_unix_ns(view(order.symbol)))
+      own.since_unix_ns = std::min(own.since_unix_ns, std::max(fed_unix_ns, floor_unix_ns));
     span = own.joined(span.value_or(own));
   }
   if (targets.empty()) co_return;
