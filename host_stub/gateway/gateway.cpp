@@ -169,6 +169,7 @@ class Gateway {
   Readiness readiness() {
     const ackline_health runtime = health();
     Readiness now{{}, is_active(), runtime.warm_standbys, runtime.standby_lag_ms};
+    now.wants_clients = phase_ == Phase::serving && runtime.sole_active != 0;
     if (phase_ != Phase::serving) {
       now.why_not = "the gateway is stopping";
     } else if (runtime.ready == 0) {

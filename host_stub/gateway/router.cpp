@@ -49,7 +49,7 @@ std::optional<Admission> Router::handle(const HttpRequest& request, const Assign
       respond({405, sdk::cat("this route takes ", route->method())});
     } else if (route->endpoint == Endpoint::authenticate) {
       executors_.owner([send, response = authenticate(request)] { send(response); });
-    } else if (route->endpoint == Endpoint::health || route->endpoint == Endpoint::ready) {
+    } else if (route->is_probe()) {
       respond(health(route->endpoint));
     } else if (!grant) {
       respond({401, "the token is missing, unknown or expired"});
@@ -90,17 +90,18 @@ HttpResponse Router::authenticate(const HttpRequest& request) {
 }
 
 Answer Router::health(Endpoint endpoint) const {
-  const Readiness now = endpoint == Endpoint::ready ? readiness_() : Readiness();
-  Answer answer{now.why_not.empty() ? 200 : 503, {}};
+  const Readiness now = endpoint == Endpoint::health ? Readiness() : readiness_();
+  const bool passes = endpoint == Endpoint::active ? now.wants_clients : now.why_not.empty();
+  Answer answer{passes ? 200 : 503, {}};
   answer.is_json = true;
   JsonObject object(answer.body);
-  if (now.why_not.empty()) {
+  if (passes) {
     object.text("status", "OK").text("timestamp", rfc3339(sdk::unix_ns()));
     object.text("version", ackline_version_string());
   } else {
     object.text("error", now.why_not);
   }
-  if (endpoint == Endpoint::ready) {
+  if (endpoint != Endpoint::health) {
     object.text("role", now.is_active ? "active" : "standby");
     object.number("warm_standbys", now.warm_standbys).number("standby_lag_ms", now.standby_lag_ms);
   }

@@ -33,6 +33,7 @@ struct Readiness {
   bool is_active = false;
   std::uint32_t warm_standbys = 0;
   std::int64_t standby_lag_ms = 0;
+  bool wants_clients = false;  // If only for their cancels.
 };
 
 class Router {

@@ -164,6 +164,8 @@ std::vector<StandbyReport> Runtime::standbys() const {
 ackline_health Runtime::health() {
   auto health = is_active() ? trading_->health() : sdk::sized<ackline_health>();
   health.role = role_;
+  const ReplicaWriter* const replica = is_active() && journal_ ? journal_->replica() : nullptr;
+  health.sole_active = is_active() && (replica == nullptr || replica->is_leased()) ? 1 : 0;
   const std::vector<StandbyReport> reports = standbys();
   for (const StandbyReport& report : reports) {
     health.warm_standbys += report.warm ? 1 : 0;

@@ -150,13 +150,18 @@ def exchange(start_simulator, tmp_path):
 
 
 @pytest.fixture
-def cluster(exchange, postgres, tmp_path):
+def bus(exchange, start_proxy):
+    return start_proxy(exchange.brokers, kafka=True)
+
+
+@pytest.fixture
+def cluster(exchange, bus, postgres, tmp_path):
     """The files of each ConfigMap and Secret, by its name."""
     (generator,) = KUSTOMIZATION["configMapGenerator"]
     (name,) = generator["files"]
     config = json.loads((DEPLOY / "kubernetes" / name).read_text())
     plugins = config["plugins"]
-    plugins["feed_kafka"]["brokers"] = exchange.brokers
+    plugins["feed_kafka"]["brokers"] = bus.address
     for client in (plugins["feed_dropcopy"], config["gateway"]["order_entry"]):
         client["target"] = exchange.grpc
         client["tls"]["ca_file"] = str(tmp_path / "certificate.pem")
@@ -175,6 +180,7 @@ def roles(pods):
     (active,) = wait_for(lambda: [pod for pod in pods if pod.passes("readiness")], "a Ready pod")
     (standby,) = set(pods) - {active}
     wait_for(lambda: standby.passes("startup"), "the standby's startup probe")
+    wait_for(active.is_ready, "orders to be taken")
     wait_for(lambda: active.http("/ready")[1]["warm_standbys"] == 1, "a warm standby")
     wait_for(lambda: standby.http("/ready")[1]["warm_standbys"] == 1, "the standby to say so")
     assert active.probes() == ["startup", "liveness", "readiness"]
@@ -201,7 +207,7 @@ def test_the_manifests_agree_with_the_image_and_the_config():
         assert not mounts[path.rpartition("/")[0]]
 
 
-def test_a_start_a_reload_an_upgrade_and_a_crash(cleanup, exchange, postgres, cluster):
+def test_a_start_a_reload_an_upgrade_and_a_crash(cleanup, exchange, bus, postgres, cluster):
     assert STATEFUL_SET["podManagementPolicy"] == "Parallel"
     folders = [
         exchange.directory.with_name(f"ackline-{n}") for n in range(STATEFUL_SET["replicas"])
@@ -254,6 +260,17 @@ def test_a_start_a_reload_an_upgrade_and_a_crash(cleanup, exchange, postgres, cl
     orders = [(event["t"], event["o"]["oid"], event["o"]["cid"]) for event in events.values()]
     assert orders == [(kind, order_id, 7) for kind in "npf"]
     active, standby = standby, active
+
+    # Without the bus no order is taken, but the Service still brings a new connection's cancel.
+    order_id = client.session.rest(symbol)
+    bus.cut()
+    wait_for(lambda: not active.is_ready(), "orders to be refused")
+    assert [pod.passes("readiness") for pod in (active, standby)] == [True, False]
+    assert active.client(key).post("cancel-order", oid=order_id)[0] == 200
+    wait_for(lambda: not exchange.orders(open=True), "the cancel")
+    bus.restore()
+    client.session.event("c", order_id)
+    assert roles(pods) == (active, standby)
 
     # Without PostgreSQL no side is Ready, the kubelet restarts neither, and an operator can cancel.
     client.session.rest(symbol)

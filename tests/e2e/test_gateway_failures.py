@@ -76,6 +76,7 @@ def test_a_graceful_stop_answers_cancels_and_then_says_goodbye(start_site):
     site.gateway.process.send_signal(signal.SIGTERM)
     guarded.event("c", doomed)
     assert not site.gateway.is_ready() and site.gateway.http("/health")[0] == 200
+    assert site.gateway.http("/active")[0] == 503
     assert plain.ask("p", **terms(site.symbol))["err"]["code"] == 503
     site.simulator.control("clear_faults")
     kept = plain.reply(in_flight)["res"]["oid"]
@@ -123,6 +124,7 @@ def test_while_it_recovers_it_is_alive_and_takes_cancels_but_not_orders(start_si
     site.gateway.start(wait=False)
     site.await_held_call()
     assert site.gateway.http("/health")[0] == 200 and not site.gateway.is_ready()
+    assert site.gateway.http("/active")[0] == 200
     session = site.session()
     assert session.ask("p", **terms(site.symbol))["err"]["code"] == 503
     assert session.ask("r", oid=oid, q=2)["err"]["code"] == 503

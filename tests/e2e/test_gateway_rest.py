@@ -46,7 +46,7 @@ def test_every_order_route_needs_a_token(site):
 
 
 def test_health_needs_no_token(site):
-    for path in ("/orders/health", "/api/health", "/health", "/ready"):
+    for path in ("/orders/health", "/api/health", "/health", "/ready", "/active"):
         status, reply = site.gateway.http(path)
         assert (status, reply["status"]) == (200, "OK")
         assert datetime.fromisoformat(reply["timestamp"]).tzinfo

@@ -1,4 +1,4 @@
-# For your TLS proxy. It leads to the side that takes orders, or to none.
+# For your TLS proxy. It leads to the active side, or to none.
 apiVersion: v1
 kind: Service
 metadata:

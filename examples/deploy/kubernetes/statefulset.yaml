@@ -75,9 +75,9 @@ spec:
             failureThreshold: 6
             # A hung side can neither hand over nor stop, and has already lost its lease.
             terminationGracePeriodSeconds: 10
-          # 200 only on the side that takes orders, so the Service leads there alone.
+          # Not /ready: while the feed is down, clients must still reach the active side to cancel.
           readinessProbe:
-            httpGet: {path: /ready, port: http}
+            httpGet: {path: /active, port: http}
             periodSeconds: 1
             timeoutSeconds: 2
             failureThreshold: 2

@@ -8,7 +8,7 @@
 
 namespace ackline::gateway {
 
-enum class Endpoint : std::uint8_t { authenticate, health, ready, websocket, write, read };
+enum class Endpoint : std::uint8_t { authenticate, health, ready, active, websocket, write, read };
 
 struct Route {
   std::string_view path;
@@ -18,6 +18,10 @@ struct Route {
 
   [[nodiscard]] constexpr std::string_view method() const noexcept {
     return endpoint == Endpoint::authenticate || endpoint == Endpoint::write ? "POST" : "GET";
+  }
+  [[nodiscard]] constexpr bool is_probe() const noexcept {
+    return endpoint == Endpoint::health || endpoint == Endpoint::ready ||
+           endpoint == Endpoint::active;
   }
   [[nodiscard]] constexpr std::string_view allowed() const noexcept {
     return method() == "GET" ? "GET, HEAD" : method();
@@ -48,6 +52,8 @@ inline constexpr Route routes[] = {
     {"/health", Endpoint::health},
     {"/orders/ready", Endpoint::ready},
     {"/ready", Endpoint::ready},
+    {"/orders/active", Endpoint::active},
+    {"/active", Endpoint::active},
 };
 
 inline constexpr std::string_view unmatched_label = "unmatched";

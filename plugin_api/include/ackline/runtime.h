@@ -142,6 +142,9 @@ typedef struct ackline_health {
   /* Those that could take over now. A standby counts only itself. */
   uint32_t warm_standbys;
   int64_t standby_lag_ms; /* of the one that is least behind; 0 with none */
+  /* It is active, and no other side can be: any lease is still good. Send clients here even while
+   * it is not ready, so that they can cancel. */
+  uint8_t sole_active;
 } ackline_health;
 
 ACKLINE_EXPORT ackline_status ackline_runtime_health(ackline_runtime* runtime,

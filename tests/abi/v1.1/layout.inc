@@ -334,12 +334,11 @@ AT(on_role, 168, 8)
 #undef T
 
 #define T ackline_health
-LEAST(T, 80) ALIGN(T, 8)
+LEAST(T, 88) ALIGN(T, 8)
 AT(struct_size, 0, 4) AT(feed_healthy, 4, 1) AT(ready, 5, 1)
 AT(latch, 8, 4) AT(detail, 16, 16) AT(summary, 32, 16)
 AT(cancels_standing, 48, 8) AT(sequence, 56, 8) AT(role, 64, 4)
-AT(warm_standbys, 68, 4)
-AT(standby_lag_ms, 72, 8)
+AT(warm_standbys, 68, 4) AT(standby_lag_ms, 72, 8) AT(sole_active, 80, 1)
 #undef T
 
 #define T ackline_open_orders_query

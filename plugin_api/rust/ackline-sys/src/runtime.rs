@@ -81,6 +81,7 @@ pub struct ackline_health {
     pub role: i32,
     pub warm_standbys: u32,
     pub standby_lag_ms: i64,
+    pub sole_active: u8,
 }
 
 #[repr(C)]

@@ -24,6 +24,9 @@ mirror! {
         /// Those that could take over now. A standby counts only itself.
         warm_standbys: u32,
         standby_lag_ms: i64,
+        /// It is active, and no other side can be. Send clients here even while it is not ready, so
+        /// that they can cancel.
+        sole_active: bool,
     } with |raw| {
         /// Set when it cannot go on until an operator acts.
         latch: Option<Code> = (raw.latch != ackline_sys::ACKLINE_OK).then(|| raw.latch.into()),
