@@ -218,7 +218,8 @@ std::string Loader::stem_of(std::int32_t kind, const std::string& name) const {
 Module Loader::load(std::int32_t kind, const std::string& name) const {
   const std::string stem = stem_of(kind, name);
   const std::string path = path_of(stem);
-  const ackline_plugin& plugin = describe(path, sdk::Host(&host_));
+  const sdk::Host host(&host_);
+  const ackline_plugin& plugin = describe(path, host);
   if (kind != any_kind && plugin.kind != kind) {
     const auto a_plugin = [](std::int32_t of) {
       return sdk::cat(of == ACKLINE_KIND_ENTRY ? "an " : "a ", kind_name(of), " plugin");
