@@ -22,7 +22,8 @@ class LogRing {
     std::atomic<std::uint64_t> sealed_offset;
     std::atomic<std::uint64_t> seals;
     std::atomic<std::uint64_t> last_sequence;
-    std::atomic<bool> trails_host;  // The host may have events that are not in the ring.
+    // The host may have events that the ring lacks. Not a bool, which damage could make invalid.
+    std::atomic<std::uint8_t> trails_host;
     // The bytes before this are in the log's file, so their room is free.
     alignas(64) std::atomic<std::uint64_t> copied_offset;
     std::array<char, 3'840> log_path;

@@ -46,7 +46,7 @@ LogTail recover_log_tail(const std::string& journal_path, const std::string& rin
   }
   const bool whole = !groups.damaged && groups.end.offset >= ring->head().sealed_offset;
   return {std::move(groups.changes), ring->head().last_sequence, whole ? "" : damage,
-          ring->head().trails_host};
+          ring->head().trails_host != 0};
 }
 
 }  // namespace ackline::runtime
