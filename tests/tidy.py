@@ -16,8 +16,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-CLANG = "clang-16"
-TIDY = "clang-tidy-16"
+# From release 22 the checks leave system headers out, which were most of their time.
+CLANG = "clang-22"
+TIDY = "clang-tidy-22"
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ackline/tidy"
 
 Unit = dict[str, str]
@@ -49,8 +50,10 @@ def check(build: Path, unit: Unit) -> tuple[str, list[Path]]:
     stamp = PASSED / fingerprint(unit, inputs)
     if stamp.exists():
         return "unchanged", inputs
-    # The commands are GCC's, and may name a warning that only it has.
-    options = ("--quiet", "--extra-arg=-Wno-unknown-warning-option")
+    # The commands are GCC's, and may name a warning that only it has. Clang also warns of what
+    # GCC 12's own stable_sort calls.
+    silenced = ("unknown-warning-option", "deprecated-declarations")
+    options = ("--quiet", *(f"--extra-arg=-Wno-{name}" for name in silenced))
     command = (TIDY, "-p", build, f"--config-file={ROOT}/.clang-tidy", *options, unit["file"])
     result = subprocess.run(command, capture_output=True, text=True)
     if result.returncode != 0:

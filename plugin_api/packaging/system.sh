@@ -16,7 +16,7 @@ declare -A debian_packages=(
   [test]='libgtest-dev libgmock-dev git file openssl prometheus abigail-tools python3-venv
     python3-pytest python3-pytest-timeout python3-pytest-xdist python3-websocket python3-protobuf
     python3-grpcio python3-yaml dpkg-dev libjansson-dev nginx-light systemd procps'
-  [lint]='clang-format-16 clang-tidy-16 libclang-rt-16-dev shellcheck black flake8'
+  [lint]='clang-format-16 clang-tidy-22 libclang-rt-22-dev shellcheck black flake8'
   [fuzz]='clang-16 libclang-rt-16-dev sqlite3 python3-protobuf'
   [release]='debootstrap'
 )
