@@ -54,7 +54,8 @@ def skip_if_sanitized() -> None:
 
 
 def build_with_cmake(source: Path, build: Path, *options: Any, target: str = "all") -> Path:
-    run("cmake", "-G", "Ninja", "-S", source, "-B", build, *options)
+    # On Debian 13, gRPC's package makes pkg-config walk Abseil's libraries, which is slow.
+    run("cmake", "-G", "Ninja", "-S", source, "-B", build, *options, timeout_s=500)
     run("cmake", "--build", build, "--target", target)
     return build
 
