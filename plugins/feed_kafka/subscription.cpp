@@ -120,6 +120,7 @@ void Subscription::note_extent(Partition& partition, Extent extent, std::string&
   if (extent.edge >= emit) return attach(partition, extent, gaps, now_ns);
   partition.short_log = extent;
   ++partition.short_answers;
+  partition.in_doubt_since_ns = now_ns;
   partition.cause =
       sdk::cat("its leader says that it ends at offset ", extent.edge, ", not ", emit);
   partition.settles_ns = now_ns + settle_ns;
@@ -132,6 +133,7 @@ void Subscription::attach(Partition& partition, Extent extent, std::string& gaps
   }
   partition.state = State::starting;
   partition.short_log.reset();
+  partition.in_doubt_since_ns.reset();
   partition.short_answers = 0;
   partition.extent = extent;
   partition.next = bus_.start_offset(partition.number);
@@ -178,6 +180,11 @@ void Subscription::review_detached(Partition& partition, Requests& requests, std
     requests.stops.insert(partition.number);
     partition.state = State::detached;
     partition.detached_sequence = sequence_;
+    partition.in_doubt_since_ns = now_ns;
+  }
+  if (now_ns - partition.in_doubt_since_ns.value_or(now_ns) > longest_doubt_ns) {
+    sdk::fail(ACKLINE_UNAVAILABLE, "no leader gives the offsets of partition ", partition.number,
+              ", which is not being read: ", partition.cause);
   }
   if (take_turn(partition.offsets_due_ns, now_ns)) requests.extents.insert(partition.number);
 }

@@ -35,6 +35,9 @@ class Subscription {
   // How many responses in a row must show a log too short, or gone, before we believe it. A count
   // and not a time, so that an outage confirms nothing.
   static constexpr int confirmations = 10;
+  // After a topic is recreated, a handle of librdkafka 2.8 can time out on offsets for ever, so the
+  // feed then reconnects. By this time Kafka has replaced a leader that is only hung.
+  static constexpr std::int64_t longest_doubt_ns = 15'000'000'000;
   static constexpr int orphan_samples = 120;  // Half a minute of statistics.
 
   // Borrows bus, which has one position for each leader. Every partition begins detached.
@@ -71,6 +74,7 @@ class Subscription {
     std::uint64_t detached_sequence = 0;
     std::optional<Extent> short_log{};  // The latest answer, if it ends before our position.
     int short_answers = 0;
+    std::optional<std::int64_t> in_doubt_since_ns{};  // Its stop, or the last short answer.
 
     std::int32_t leader = -1;
     std::optional<std::int64_t> settles_ns{};  // Until then its leader's end offsets are ignored.

@@ -223,12 +223,22 @@ TEST_F(KafkaSubscription, AnEndThatTrailsForAMomentIsNoGap) {
   EXPECT_EQ(health.trouble, "");
 }
 
+TEST_F(KafkaSubscription, APartitionInDoubtThatGetsNoMoreAnswersEndsInAReconnectAndNotAGap) {
+  start({"a b c"});
+  lanes[0].log = log_of("a");
+  run(1000);
+  lanes[0].hung = true;
+  const sdk::Error failure = failure_within(16'000);
+  EXPECT_EQ(failure.code(), ACKLINE_UNAVAILABLE);
+  EXPECT_THAT(failure.what(), HasSubstr("no leader gives the offsets of partition 0"));
+}
+
 TEST_F(KafkaSubscription, AnOutageDoesNotConfirmATrailingEnd) {
   start({"a b c"});
   lanes[0].log = log_of("a");
   run(1000);
   lanes[0].hung = true;
-  run(60'000);
+  run(14'000);
   lanes[0].hung = false;
   run(1000);
   lanes[0].log = log_of("a b c d");
