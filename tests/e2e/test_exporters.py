@@ -13,7 +13,7 @@ from support.processes import ACKLINE, SOURCE_DIR, run, wait_for
 from support.simulator import write_certificate
 from support.telemetry import COUNTER, GAUGE, LATENCY, Answer, Collector, PlainHost
 from support.telemetry import key, parse_prometheus, scrape, series
-from support.tools import python_with_opentelemetry
+from support.tools import needs, python_with_opentelemetry
 
 AWKWARD = 'a "quote", a \\, a\nline and an é'
 SAMPLES = [
@@ -106,6 +106,7 @@ def test_prometheus_serves_histograms_and_windows(start_host):
     assert math.isnan(samples[key("test_ms_window", side="sell", quantile=0)])
     assert samples[key("test_total", text=AWKWARD)] == 3
     assert samples[key("test_level")] == -1.5
+    needs("promtool")
     lint = subprocess.run(
         ["promtool", "check", "metrics"], input=text, text=True, capture_output=True
     )

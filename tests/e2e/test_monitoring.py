@@ -11,6 +11,7 @@ from support.gateway import fetch, price_at, terms
 from support.postgres import Postgres
 from support.processes import SOURCE_DIR, Process, free_ports, run, wait_for
 from support.telemetry import DIRECT, Answer, Collector
+from support.tools import needs
 
 MONITORING = SOURCE_DIR / "examples/monitoring"
 RULES = (MONITORING / "alerts.yml").read_text()
@@ -75,6 +76,7 @@ def exercise(gateway, session, simulator):
 
 
 def test_promtool_fires_each_alert():
+    needs("promtool")
     run("promtool", "test", "rules", MONITORING / "alerts_test.yml")
     fired = re.findall(r'alertname="(\w+)"', (MONITORING / "alerts_test.yml").read_text())
     assert list(dict.fromkeys(fired)) == re.findall(r"alert: (\w+)", RULES)

@@ -9,7 +9,7 @@ import pytest
 
 from support.gateway import Gateway
 from support.processes import BUILD_DIR, SOURCE_DIR, Process, run
-from support.tools import build_with_cmake, dynamic_section, exported_symbols
+from support.tools import build_option, build_with_cmake, dynamic_section, exported_symbols
 from support.tools import links_grpc_statically
 
 PLUGINS = [
@@ -124,7 +124,8 @@ def test_fetch_content_from_a_git_url(installed, tmp_path):
         "target_link_libraries(feed_old PRIVATE jansson)",
     )
     # The runtime takes minutes to compile, so the host is only planned and the plugin is built.
-    build = build_with_cmake(tmp_path, tmp_path / "build", target="feed_old")
+    grpc = f"-DACKLINE_STATIC_GRPC={build_option('ACKLINE_STATIC_GRPC')}"
+    build = build_with_cmake(tmp_path, tmp_path / "build", grpc, target="feed_old")
     assert "passes all" in run(installed / "bin/ackline", "validate", build / "feed_old.so").stdout
     assert "libackline.so.1" in run("ninja", "-C", build, "-t", "commands", "host").stdout
 

@@ -22,8 +22,14 @@ def _factory() -> message_factory.MessageFactory:
     return message_factory.MessageFactory(pool)
 
 
+def class_from(factory: message_factory.MessageFactory, full_name: str) -> Any:
+    # Debian's protobuf has only the second, and conda-forge's only the first.
+    make = getattr(message_factory, "GetMessageClass", None) or factory.GetPrototype
+    return make(factory.pool.FindMessageTypeByName(full_name))
+
+
 def message_class(full_name: str) -> Any:
-    return _factory().GetPrototype(_factory().pool.FindMessageTypeByName(full_name))
+    return class_from(_factory(), full_name)
 
 
 class Ep3Client:

@@ -10,6 +10,7 @@ from typing import Any, Callable, NamedTuple, Optional
 
 from support.processes import DEADLINE_S, PLUGIN_DIR
 from support.simulator import Simulator
+from support.tools import skip_if_grpc_would_clash
 
 INVALID_ARGUMENT, NOT_FOUND, PERMISSION_DENIED, FAILED_PRECONDITION = 3, 5, 7, 9
 OUT_OF_RANGE, UNAVAILABLE, DATA_LOSS, UNAUTHENTICATED = 11, 14, 15, 16
@@ -135,6 +136,8 @@ class Health(NamedTuple):
 
 
 def load_plugin(name: str) -> Any:
+    if name == "dropcopy":
+        skip_if_grpc_would_clash()
     entry = c.CDLL(str(PLUGIN_DIR / f"feed_{name}.so")).ackline_plugin_entry
     entry.restype = c.POINTER(_Plugin)
     return entry().contents

@@ -7,6 +7,7 @@ from typing import Any, Callable, Iterable, Iterator, Optional
 
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
 
+from support.ep3 import class_from
 from support.processes import ACKLINE, DESCRIPTOR_SET, run
 
 NATIVE = "connamara.ep3.v1beta1"
@@ -133,7 +134,7 @@ class Schema:
             for file in self.set.file:
                 pool.Add(file)
             self._factory = message_factory.MessageFactory(pool)
-        return self._factory.GetPrototype(self._factory.pool.FindMessageTypeByName(full_name))()
+        return class_from(self._factory, full_name)()
 
     def encode(self, full_name: str, fields: Json) -> bytes:
         return json_format.ParseDict(fields, self.message(full_name)).SerializeToString()

@@ -48,6 +48,11 @@ def links_grpc_statically() -> bool:
     return not BUNDLE and build_option("ACKLINE_STATIC_GRPC").upper() in ("ON", "TRUE")
 
 
+def skip_if_grpc_would_clash() -> None:
+    if not BUNDLE and not links_grpc_statically() and "grpc" in sys.modules:
+        pytest.skip("a plugin on a shared gRPC cannot load beside Python's; run this file alone")
+
+
 def skip_if_sanitized() -> None:
     if build_option("ACKLINE_SANITIZE"):
         pytest.skip("a sanitized library loads only into a sanitized program")
